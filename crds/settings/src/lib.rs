@@ -1,0 +1,116 @@
+//! Spark's settings and the way their values are written.
+
+mod units;
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+pub use units::{GIB, KIB, MIB, SIZE_PATTERN, UnitError, parse_duration, parse_size};
+
+/// A setting whose value cannot be used.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{key} is set to '{value}': {reason}")]
+pub struct InvalidSetting {
+    pub key: String,
+    pub value: String,
+    pub reason: String,
+}
+
+/// Settings by their full names, such as `spark.task.maxFailures`.
+///
+/// The typed getters give `None` for an unset key, so each default stands where it is used.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Settings(BTreeMap<String, String>);
+
+impl Settings {
+    pub fn set(&mut self, key: impl Into<String>, value: impl Into<String>) {
+        self.0.insert(key.into(), value.into());
+    }
+
+    pub fn unset(&mut self, key: &str) {
+        self.0.remove(key);
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.0.get(key).map(String::as_str)
+    }
+
+    /// Every setting, ordered by name.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
+    pub fn flag(&self, key: &str) -> Result<Option<bool>, InvalidSetting> {
+        self.parse(key, |text| text.to_lowercase().parse().map_err(|_| "expected true or false"))
+    }
+
+    pub fn number<T: FromStr>(&self, key: &str) -> Result<Option<T>, InvalidSetting> {
+        self.parse(key, |text| text.parse().map_err(|_| "expected a number in the setting's range"))
+    }
+
+    /// A size in bytes. A bare number counts `unit` bytes.
+    pub fn size(&self, key: &str, unit: u64) -> Result<Option<u64>, InvalidSetting> {
+        self.parse(key, |text| parse_size(text, unit))
+    }
+
+    /// A span of time. A bare number counts `unit`s.
+    pub fn duration(&self, key: &str, unit: Duration) -> Result<Option<Duration>, InvalidSetting> {
+        self.parse(key, |text| parse_duration(text, unit))
+    }
+
+    /// The trimmed value as `parser` reads it.
+    pub fn parse<T, E: ToString>(
+        &self,
+        key: &str,
+        parser: impl FnOnce(&str) -> Result<T, E>,
+    ) -> Result<Option<T>, InvalidSetting> {
+        let parsed = self.get(key).map(|value| parser(value.trim()));
+        parsed.transpose().map_err(|reason| self.invalid(key, reason.to_string()))
+    }
+
+    /// The error for a value that parses but breaks some other rule.
+    pub fn invalid(&self, key: &str, reason: impl Into<String>) -> InvalidSetting {
+        let value = self.get(key).unwrap_or_default().to_owned();
+        InvalidSetting { key: key.to_owned(), value, reason: reason.into() }
+    }
+}
+
+impl<K: Into<String>, V: Into<String>> Extend<(K, V)> for Settings {
+    fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, pairs: I) {
+        self.0.extend(pairs.into_iter().map(|(key, value)| (key.into(), value.into())));
+    }
+}
+
+impl<K: Into<String>, V: Into<String>> FromIterator<(K, V)> for Settings {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
+        let mut settings = Self::default();
+        settings.extend(pairs);
+        settings
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_are_trimmed_and_flags_ignore_case() {
+        let settings = Settings::from_iter([("flag", " TRUE "), ("count", "4\n")]);
+        assert_eq!(settings.flag("flag"), Ok(Some(true)));
+        assert_eq!(settings.number("count"), Ok(Some(4)));
+        assert_eq!(settings.flag("unset"), Ok(None));
+    }
+
+    #[test]
+    fn an_error_names_the_key_and_the_value() {
+        let settings = Settings::from_iter([("spark.speculation", "yes")]);
+        assert_eq!(
+            settings.flag("spark.speculation").unwrap_err().to_string(),
+            "spark.speculation is set to 'yes': expected true or false"
+        );
+    }
+}

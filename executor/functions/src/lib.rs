@@ -1,0 +1,1 @@
+//! Spark's types, casts, operators and functions.

@@ -1,0 +1,1 @@
+//! Spark SQL's parser, analyser and optimiser rules.

@@ -1,0 +1,1 @@
+//! Runs Spark applications without a JVM.

@@ -1,0 +1,1 @@
+//! Runs tasks, and stores and serves their shuffle output.

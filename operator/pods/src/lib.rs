@@ -1,0 +1,1 @@
+//! Builds an application's pods from its manifest.

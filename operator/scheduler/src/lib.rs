@@ -1,0 +1,1 @@
+//! DAG and task scheduling as a pure state machine.

@@ -1,0 +1,1 @@
+//! The scheduler behind gRPC, for the operator and for local runs.
