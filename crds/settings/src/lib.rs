@@ -1,5 +1,6 @@
 //! Spark's settings and the way their values are written.
 
+pub mod env;
 mod units;
 
 use std::collections::BTreeMap;
