@@ -1,0 +1,20 @@
+# docker build --target firesteel -t REGISTRY/firesteel:TAG .
+# docker build --target firesteel-operator -t REGISTRY/firesteel-operator:TAG .
+
+FROM rust:1.95-bookworm AS build
+WORKDIR /src
+COPY . .
+RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/src/target \
+    cargo build --locked --release --workspace \
+    && e2e/rootfs target/release/firesteel /images/firesteel \
+    && e2e/rootfs target/release/firesteel-operator /images/firesteel-operator
+
+FROM scratch AS firesteel-operator
+COPY --from=build /images/firesteel-operator /
+USER 185:185
+ENTRYPOINT ["/usr/local/bin/firesteel-operator"]
+
+FROM scratch AS firesteel
+COPY --from=build /images/firesteel /
+USER 185:185
+ENTRYPOINT ["/usr/local/bin/firesteel"]

@@ -1,0 +1,1 @@
+"""Tests and benchmarks that use Firesteel as its users do."""

@@ -1,0 +1,1 @@
+"""Benchmarks. Each checks its answers and takes its ratios side by side."""

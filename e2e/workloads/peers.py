@@ -1,0 +1,81 @@
+"""Runs a workload on two cores of Apache Spark, or of Sail with two workers."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .answers import Answer
+from .cache import CACHE
+from .workload import Workload
+
+PACKAGES = {
+    "spark": ["pyspark[connect]==4.3.0", "pandas<3"],
+    "sail": ["pysail==0.7.2", "pyspark-client==4.2.0", "pandas<3"],
+}
+
+# One JVM, and few shuffle partitions: Spark's fastest form on one machine.
+SPARK = {
+    "PYSPARK_SUBMIT_ARGS": "--master local[2] --driver-memory 12g"
+    " --conf spark.sql.shuffle.partitions=8 --conf spark.ui.enabled=false"
+    " --conf spark.ui.showConsoleProgress=false pyspark-shell",
+    "SPARK_LOCAL_IP": "127.0.0.1",
+}
+SAIL = {
+    "RUST_LOG": "error",
+    "SAIL_CLUSTER__WORKER_INITIAL_COUNT": "2",
+    "SAIL_CLUSTER__WORKER_MAX_COUNT": "2",
+    "SAIL_CLUSTER__WORKER_TASK_SLOTS": "64",
+    "SAIL_EXECUTION__DEFAULT_PARALLELISM": "2",
+    "SAIL_MODE": "local-cluster",
+    "SAIL_OPTIMIZER__ENABLE_JOIN_REORDER": "true",
+}
+
+
+def install(peer: str) -> Path:
+    """The folder with that peer's programs."""
+    venv = CACHE / "peers" / peer
+    if not (venv / "installed").exists():
+        subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+        subprocess.run([venv / "bin/pip", "install", "--quiet", *PACKAGES[peer]], check=True)
+        (venv / "installed").touch()
+    return venv / "bin"
+
+
+def run(peer: str, workload: Workload) -> dict[str, Answer]:
+    programs = install(peer)
+    environment = os.environ | {
+        "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
+        "PYSPARK_PYTHON": str(programs / "python"),
+        "TZ": "UTC",
+    }
+    if peer == "spark":
+        return _client(workload, environment | SPARK)
+    with _sail_server(environment | SAIL) as address:
+        return _client(workload, environment | {"SPARK_REMOTE": address})
+
+
+def _client(workload: Workload, environment: dict[str, str]) -> dict[str, Answer]:
+    output = subprocess.check_output(
+        ["python", "-m", "e2e.workloads.pyspark_client", workload.name],
+        cwd=Path(__file__).parents[2],
+        env=environment,
+    )
+    answers: dict[str, Answer] = json.loads(output)
+    return answers
+
+
+@contextmanager
+def _sail_server(environment: dict[str, str]) -> Iterator[str]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = ["sail", "spark", "server", "--ip", "127.0.0.1", "--port", str(port)]
+    with subprocess.Popen(command, env=environment, stdout=sys.stderr) as server:
+        try:
+            yield f"sc://127.0.0.1:{port}"
+        finally:
+            server.kill()
