@@ -1,0 +1,57 @@
+//! What passes between a host and one of its applications.
+
+use firesteel_protocol::join::Program;
+use firesteel_scheduler::{Event, ExecutorId, PodRequest, Removal, SpeculationPod, Warning};
+use firesteel_settings::Settings;
+use tokio::sync::mpsc;
+
+use crate::Service;
+
+#[derive(Debug, Clone, Default)]
+pub struct ApplicationSpec {
+    /// As in [`firesteel_protocol::Identity`].
+    pub submission: String,
+    pub settings: Settings,
+    pub program: Program,
+    /// After a failover, the executors whose reports the scheduler waits for. Otherwise empty.
+    pub running: Vec<ExecutorId>,
+}
+
+/// What an application asks of its host, or tells it. See [`firesteel_scheduler::Action`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum HostAction {
+    SetTarget(u32),
+    RemoveExecutor(ExecutorId, Removal),
+    StartSpeculationPod(SpeculationPod),
+    CancelSpeculationPod(PodRequest),
+    Warn(Warning),
+    /// The executor has connected and made its report, perhaps not for the first time.
+    ExecutorReported(ExecutorId),
+    /// The scheduler has panicked. Fail the application with this message.
+    Fail(String),
+}
+
+pub type HostActions = mpsc::UnboundedReceiver<HostAction>;
+
+/// An open application. Dropping it ends its scheduler and its pods' connections, after all that
+/// it was told has been handled.
+pub struct Application {
+    pub(crate) service: Service,
+    pub(crate) submission: String,
+    pub(crate) events: mpsc::UnboundedSender<Event>,
+}
+
+impl Application {
+    /// Says what has happened to a pod or a node. Pods' messages, their disconnections and the
+    /// timer are the service's business.
+    pub fn tell(&self, event: Event) {
+        // It fails only after a panic, of which the host hears through `HostAction::Fail`.
+        let _ = self.events.send(event);
+    }
+}
+
+impl Drop for Application {
+    fn drop(&mut self) {
+        self.service.close(&self.submission);
+    }
+}
