@@ -1,0 +1,1 @@
+"""What the scenarios drive Firesteel with: kubectl, the command, metrics and node faults."""

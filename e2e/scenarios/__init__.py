@@ -1,0 +1,1 @@
+"""Scenarios: each does what a user would do, and checks what a user would see."""
