@@ -1,1 +1,18 @@
 //! The driver's side of scheduling: submits jobs, serves their code and collects results.
+//!
+//! A [`Dataset`] or [`Shuffle`] is a handle on lineage. What it names can be recomputed for as long
+//! as a handle or a job refers to it, and its files are deleted when the last one is dropped.
+
+mod assembly;
+mod error;
+mod jobs;
+mod ledger;
+mod lineage;
+mod server;
+mod stage;
+
+pub use error::{ConnectError, JobError};
+pub use firesteel_protocol::control::{Determinism, StageProgress};
+pub use jobs::Jobs;
+pub use lineage::{Dataset, DatasetSpec, Dependency, Shuffle, ShuffleRead};
+pub use stage::ShuffleSizes;

@@ -1,0 +1,166 @@
+//! A driver's way to its scheduler.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use bytes::Bytes;
+use firesteel_protocol::Membership;
+use firesteel_protocol::control::job::Goal;
+use firesteel_protocol::control::to_driver::Message;
+use firesteel_protocol::control::{DriverReport, Job, Partitions, StageProgress};
+use firesteel_protocol::link::{self, Event, Link, LinkError};
+use firesteel_settings::{GIB, MIB};
+use futures::StreamExt;
+use futures::stream::{self, BoxStream};
+use parking_lot::Mutex;
+use tokio::sync::{mpsc, watch};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::ledger::{Ledger, News, SharedLedger, map_stage, result_stage};
+use crate::lineage::{self, HeldShuffle};
+use crate::stage::Stage;
+use crate::{
+    ConnectError, Dataset, DatasetSpec, Dependency, JobError, Shuffle, ShuffleSizes, server,
+};
+
+/// Jobs wait while no scheduler can be reached, and go on under the next. Clones share all.
+#[derive(Clone)]
+pub struct Jobs(Arc<Shared>);
+
+struct Shared {
+    ledger: SharedLedger,
+    last_id: AtomicU64,
+    progress: watch::Receiver<Vec<StageProgress>>,
+    _connections: AbortOnDropHandle<()>,
+}
+
+impl Jobs {
+    /// Starts serving the executors and following the scheduler, on the caller's runtime.
+    pub async fn connect(driver: &Membership) -> Result<Self, ConnectError> {
+        let limit = driver.settings.size("spark.driver.maxResultSize", MIB)?.unwrap_or(GIB);
+        let ledger = Arc::new(Mutex::new(Ledger::new(if limit == 0 { u64::MAX } else { limit })));
+        let listener = driver.listen().await?;
+        let report = DriverReport { address: listener.address().to_string(), ..Default::default() };
+        let (watchers, progress) = watch::channel(Vec::new());
+        let (link, shared) = (Link::start(driver), ledger.clone());
+        let connections = tokio::spawn(async move {
+            let why = tokio::select! {
+                Err(error) = listener.serve(server::routes(shared.clone())) => {
+                    format!("cannot serve the executors: {error}")
+                }
+                refusal = follow(link, report, &shared, watchers) => refusal.to_string(),
+            };
+            shared.lock().disconnect(JobError::Disconnected(why));
+        });
+        let (last_id, _connections) = (AtomicU64::new(0), AbortOnDropHandle::new(connections));
+        Ok(Self(Arc::new(Shared { ledger, last_id, progress, _connections })))
+    }
+
+    pub fn dataset(&self, spec: DatasetSpec) -> Dataset {
+        Dataset { id: self.mint(), spec: Arc::new(spec) }
+    }
+
+    /// `code` computes a partition of `dataset` and writes its blocks. Nothing runs yet.
+    pub fn shuffle(&self, dataset: &Dataset, reduces: u32, code: Bytes) -> Shuffle {
+        let (id, ledger) = (self.mint(), self.0.ledger.clone());
+        ledger.lock().add_stage(map_stage(id), Stage::new(code, reduces));
+        Shuffle(Arc::new(HeldShuffle { id, dataset: dataset.clone(), reduces, ledger }))
+    }
+
+    /// Makes all of the shuffle's output available. Dropping the future cancels the job.
+    pub async fn run_map_stage(&self, shuffle: &Shuffle) -> Result<ShuffleSizes, JobError> {
+        let root = Dependency::Broadcast(shuffle.clone());
+        let mut job = self.submit(self.mint(), root, Goal::Shuffle(shuffle.id()));
+        loop {
+            if let News::Ended(outcome) = job.next().await {
+                return outcome;
+            }
+        }
+    }
+
+    /// Runs `code` on distinct partitions of `dataset`, and gives each once, as it arrives, with
+    /// the chunks that its task sent. Dropping the stream cancels the job.
+    pub fn run(
+        &self,
+        dataset: &Dataset,
+        partitions: Vec<u32>,
+        code: Bytes,
+    ) -> BoxStream<'static, Result<(u32, Vec<Bytes>), JobError>> {
+        let id = self.mint();
+        self.0.ledger.lock().add_stage(result_stage(id), Stage::new(code, 0));
+        let root = Dependency::Narrow { parent: dataset.clone(), offset: 0 };
+        let job =
+            self.submit(id, root, Goal::Result(Partitions { dataset: dataset.id, partitions }));
+        let next = |mut job: Submitted| async move {
+            match job.next().await {
+                News::Partition(partition, chunks) => Ok(Some(((partition, chunks), job))),
+                News::Ended(outcome) => outcome.map(|_| None),
+            }
+        };
+        stream::try_unfold(job, next).boxed()
+    }
+
+    /// The running stages, as the scheduler last told them.
+    pub fn progress(&self) -> watch::Receiver<Vec<StageProgress>> {
+        self.0.progress.clone()
+    }
+
+    fn mint(&self) -> u64 {
+        self.0.last_id.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    fn submit(&self, id: u64, root: Dependency, goal: Goal) -> Submitted {
+        let job = Job { id, goal: Some(goal), ..lineage::describe(&root) };
+        let news = self.0.ledger.lock().submit(job);
+        Submitted { id, news, jobs: self.clone(), _lineage: root }
+    }
+}
+
+/// A job, which keeps its lineage from being released.
+struct Submitted {
+    id: u64,
+    news: mpsc::UnboundedReceiver<News>,
+    jobs: Jobs,
+    _lineage: Dependency,
+}
+
+impl Submitted {
+    async fn next(&mut self) -> News {
+        self.news.recv().await.unwrap_or_else(|| News::Ended(Err(cancelled())))
+    }
+}
+
+impl Drop for Submitted {
+    fn drop(&mut self) {
+        self.jobs.0.ledger.lock().cancel(self.id, cancelled());
+    }
+}
+
+fn cancelled() -> JobError {
+    JobError::Failed("the job was cancelled".into())
+}
+
+/// Returns only when the scheduler has refused this driver for good.
+async fn follow(
+    mut link: Link<link::Driver>,
+    report: DriverReport,
+    ledger: &SharedLedger,
+    watchers: watch::Sender<Vec<StageProgress>>,
+) -> LinkError {
+    loop {
+        match link.recv().await {
+            Ok(Event::Connected(opening)) => ledger.lock().connect(opening, report.clone()),
+            Ok(Event::Messages(messages)) => {
+                for message in messages.into_iter().filter_map(|sent| sent.message) {
+                    match message {
+                        Message::JobEnded(ended) => ledger.lock().job_ended(ended),
+                        Message::Record(record) => ledger.lock().record(record),
+                        Message::Progress(progress) => drop(watchers.send_replace(progress.stages)),
+                        Message::Warning(warning) => tracing::warn!("{warning}"),
+                    }
+                }
+            }
+            Err(refusal) => return refusal,
+        }
+    }
+}

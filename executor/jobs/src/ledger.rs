@@ -1,0 +1,183 @@
+//! All that the driver knows of its jobs and shuffles, from which a new scheduler can take over.
+//!
+//! One lock covers it and the outbox, so every change is either in a report or follows it. It holds
+//! no handle on lineage, since dropping one takes that lock.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use firesteel_protocol::control::from_driver::Message;
+use firesteel_protocol::control::job::Goal;
+use firesteel_protocol::control::{
+    Cancel, DriverReport, FromDriver, Job, JobEnded, Record, Recorded, Release, StageKey, cancel,
+};
+use firesteel_protocol::data::{Ending, Parcel, Receipt};
+use firesteel_protocol::link::{Driver, Opening, Outbox};
+use parking_lot::Mutex;
+use tokio::sync::mpsc;
+
+use crate::assembly::Assembly;
+use crate::stage::Stage;
+use crate::{JobError, ShuffleSizes};
+
+pub(crate) type SharedLedger = Arc<Mutex<Ledger>>;
+
+/// What a job's owner hears: any partitions, and then one ending.
+pub(crate) enum News {
+    Partition(u32, Vec<Bytes>),
+    /// With the sizes of the shuffle, if that was its goal.
+    Ended(Result<ShuffleSizes, JobError>),
+}
+
+#[derive(Default)]
+pub(crate) struct Ledger {
+    outbox: Outbox<Driver>,
+    /// By id, which is by age.
+    jobs: BTreeMap<u64, (Job, mpsc::UnboundedSender<News>)>,
+    /// The map stage of every shuffle that is held, and the result stage of every such job.
+    stages: HashMap<StageKey, Stage>,
+    max_result_bytes: u64,
+    broken: Option<JobError>,
+}
+
+impl Ledger {
+    pub fn new(max_result_bytes: u64) -> Self {
+        Self { max_result_bytes, ..Self::default() }
+    }
+
+    /// Opens a connection with `report`, once the jobs, shuffles and records are added to it.
+    pub fn connect(&mut self, opening: Opening<Driver>, mut report: DriverReport) {
+        report.jobs = self.jobs.values().map(|(job, _)| self.remainder(job.clone())).collect();
+        report.shuffles = self.stages.keys().filter(|key| !key.result).map(|key| key.id).collect();
+        report.records = self.stages.values().filter_map(|stage| stage.record.clone()).collect();
+        self.outbox = opening.open(report);
+    }
+
+    /// Fails every job, now and from now on.
+    pub fn disconnect(&mut self, error: JobError) {
+        while let Some(&job) = self.jobs.keys().next() {
+            self.end(job, Err(error.clone()));
+        }
+        self.broken = Some(error);
+    }
+
+    pub fn add_stage(&mut self, key: StageKey, stage: Stage) {
+        self.stages.insert(key, stage);
+    }
+
+    pub fn code(&self, key: StageKey) -> Option<Bytes> {
+        self.stages.get(&key).map(|stage| stage.code.clone())
+    }
+
+    pub fn release(&mut self, shuffle: u64) {
+        self.stages.remove(&map_stage(shuffle));
+        self.send(Message::Release(Release { shuffles: vec![shuffle], datasets: Vec::new() }));
+    }
+
+    pub fn submit(&mut self, job: Job) -> mpsc::UnboundedReceiver<News> {
+        let (id, (owner, news)) = (job.id, mpsc::unbounded_channel());
+        self.jobs.insert(id, (job.clone(), owner));
+        match self.broken.clone() {
+            Some(error) => drop(self.end(id, Err(error))),
+            None => self.send(Message::Submit(job)),
+        }
+        news
+    }
+
+    /// Ends a job from the driver's side, unless it has ended.
+    pub fn cancel(&mut self, job: u64, why: JobError) {
+        if self.end(job, Err(why)) {
+            self.send(Message::Cancel(Cancel { target: Some(cancel::Target::Job(job)) }));
+        }
+    }
+
+    pub fn job_ended(&mut self, JobEnded { job, error }: JobEnded) {
+        self.end(job, error.map_or(Ok(()), |error| Err(JobError::Failed(error))));
+    }
+
+    pub fn record(&mut self, record: Record) {
+        let (key, serial) = (record.stage.unwrap_or_default(), record.serial);
+        if self.stages.get_mut(&key).is_some_and(|stage| stage.keep(record)) && key.result {
+            self.cancel(key.id, JobError::RolledBack);
+        }
+        self.send(Message::Recorded(Recorded { serial }));
+    }
+
+    /// Adds a parcel to what has come of its attempt, and answers the last. The first complete
+    /// attempt at a partition wins.
+    pub fn receive(&mut self, parcel: Parcel, assembly: &mut Assembly) -> Option<Receipt> {
+        let complete = parcel.ending() == Ending::Complete;
+        let Parcel { attempt, stage, generation, partition, pieces, sizes, .. } = parcel;
+        let key = stage.unwrap_or_default();
+        let receipt =
+            |accepted| complete.then(|| Receipt { attempt, accepted, error: String::new() });
+        let current = self.stages.get_mut(&key).filter(|stage| stage.generation() <= generation);
+        let Some(stage) = current else { return receipt(false) };
+        if !key.result {
+            let error = complete.then(|| stage.take_sizes(partition, &sizes))?.err();
+            return Some(Receipt {
+                attempt,
+                accepted: error.is_none(),
+                error: error.unwrap_or_default(),
+            });
+        }
+        if stage.taken.contains(&partition) {
+            return receipt(true);
+        }
+        assembly.add(pieces);
+        if stage.result_bytes + assembly.bytes > self.max_result_bytes {
+            self.cancel(key.id, JobError::TooLarge(self.max_result_bytes));
+            return receipt(false);
+        }
+        if complete && let Some((_, owner)) = self.jobs.get(&key.id) {
+            stage.taken.insert(partition);
+            stage.result_bytes += assembly.bytes;
+            let _ = owner.send(News::Partition(partition, std::mem::take(&mut assembly.chunks)));
+        }
+        receipt(true)
+    }
+
+    /// False if it had already ended.
+    fn end(&mut self, id: u64, outcome: Result<(), JobError>) -> bool {
+        let Some((job, owner)) = self.jobs.remove(&id) else { return false };
+        let job = self.remainder(job);
+        self.stages.remove(&result_stage(id));
+        let outcome = outcome.and_then(|()| match job.goal {
+            Some(Goal::Shuffle(shuffle)) => Ok(self
+                .stages
+                .get(&map_stage(shuffle))
+                .map(|s| s.sizes.clone())
+                .unwrap_or_default()),
+            // Whatever the scheduler says, a result with a hole is never passed off as whole.
+            Some(Goal::Result(left)) if !left.partitions.is_empty() => Err(JobError::Failed(
+                format!("the job ended without partition {} of its result", left.partitions[0]),
+            )),
+            _ => Ok(ShuffleSizes::default()),
+        });
+        let _ = owner.send(News::Ended(outcome));
+        true
+    }
+
+    /// The job without the partitions that have been received.
+    fn remainder(&self, mut job: Job) -> Job {
+        if let Some(Goal::Result(goal)) = &mut job.goal
+            && let Some(stage) = self.stages.get(&result_stage(job.id))
+        {
+            goal.partitions.retain(|partition| !stage.taken.contains(partition));
+        }
+        job
+    }
+
+    fn send(&self, message: Message) {
+        self.outbox.send(FromDriver { message: Some(message) });
+    }
+}
+
+pub(crate) fn map_stage(shuffle: u64) -> StageKey {
+    StageKey { result: false, id: shuffle }
+}
+
+pub(crate) fn result_stage(job: u64) -> StageKey {
+    StageKey { result: true, id: job }
+}

@@ -1,0 +1,146 @@
+//! Datasets and shuffles as the driver holds them, and as a job describes them to the scheduler.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use firesteel_protocol::control::dependency::Kind;
+use firesteel_protocol::control::{self, Determinism, Job};
+
+use crate::ledger::SharedLedger;
+
+#[derive(Clone, Default)]
+pub struct DatasetSpec {
+    /// For messages about its stage.
+    pub name: String,
+    pub partitions: u32,
+    pub dependencies: Vec<Dependency>,
+    /// The size of each partition's input, which tells skew from slowness. Empty if unknown.
+    pub input_bytes: Vec<u64>,
+    pub determinism: Determinism,
+}
+
+#[derive(Clone)]
+pub enum Dependency {
+    /// Computed in the same task: partition `offset + i` reads the parent's partition `i`.
+    Narrow { parent: Dataset, offset: u32 },
+    /// Every partition reads all of it.
+    Broadcast(Shuffle),
+    /// With what each partition reads.
+    Shuffle { shuffle: Shuffle, reads: Vec<ShuffleRead> },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ShuffleRead {
+    pub maps: Range<u32>,
+    pub reduces: Range<u32>,
+}
+
+#[derive(Clone)]
+pub struct Dataset {
+    pub(crate) id: u64,
+    pub(crate) spec: Arc<DatasetSpec>,
+}
+
+/// One map task for each partition of a dataset, and their output.
+#[derive(Clone)]
+pub struct Shuffle(pub(crate) Arc<HeldShuffle>);
+
+pub(crate) struct HeldShuffle {
+    pub id: u64,
+    pub dataset: Dataset,
+    pub reduces: u32,
+    pub ledger: SharedLedger,
+}
+
+impl Shuffle {
+    pub fn id(&self) -> u64 {
+        self.0.id
+    }
+
+    pub fn maps(&self) -> u32 {
+        self.0.dataset.spec.partitions
+    }
+
+    pub fn reduces(&self) -> u32 {
+        self.0.reduces
+    }
+
+    fn describe(&self) -> control::Shuffle {
+        let HeldShuffle { id, ref dataset, reduces, .. } = *self.0;
+        control::Shuffle { id, dataset: dataset.id, reduces, checksummed: false }
+    }
+}
+
+impl Drop for HeldShuffle {
+    fn drop(&mut self) {
+        self.ledger.lock().release(self.id);
+    }
+}
+
+/// A job with no id or goal yet that carries all that `root` depends on, and `root` itself.
+pub(crate) fn describe(root: &Dependency) -> Job {
+    let mut job = Job::default();
+    // Datasets and shuffles draw their ids from one counter.
+    let mut seen = HashSet::new();
+    let mut waiting = vec![root];
+    while let Some(dependency) = waiting.pop() {
+        let dataset = match dependency {
+            Dependency::Narrow { parent, .. } => parent,
+            Dependency::Broadcast(shuffle) | Dependency::Shuffle { shuffle, .. } => {
+                job.shuffles.extend(seen.insert(shuffle.id()).then(|| shuffle.describe()));
+                &shuffle.0.dataset
+            }
+        };
+        if seen.insert(dataset.id) {
+            job.datasets.push(dataset.describe());
+            waiting.extend(&dataset.spec.dependencies);
+        }
+    }
+    job
+}
+
+impl Dataset {
+    fn describe(&self) -> control::Dataset {
+        let DatasetSpec { name, partitions, dependencies, input_bytes, determinism } = &*self.spec;
+        let dependency = |on: &Dependency| control::Dependency { kind: Some(on.kind(*partitions)) };
+        control::Dataset {
+            id: self.id,
+            name: name.clone(),
+            partitions: *partitions,
+            dependencies: dependencies.iter().map(dependency).collect(),
+            input_bytes: input_bytes.clone(),
+            determinism: (*determinism).into(),
+            ..Default::default()
+        }
+    }
+}
+
+impl Dependency {
+    /// For a child of this many partitions.
+    fn kind(&self, partitions: u32) -> Kind {
+        let range = |range: &Range<u32>| control::Range { start: range.start, end: range.end };
+        match self {
+            Self::Narrow { parent, offset } => {
+                let read_by = |partition: u32| {
+                    let own = partition.checked_sub(*offset);
+                    let own = own.filter(|own| *own < parent.spec.partitions);
+                    range(&own.map_or(0..0, |own| own..own + 1))
+                };
+                let parents = (0..partitions).map(read_by).collect();
+                Kind::Narrow(control::Narrow { dataset: parent.id, parents })
+            }
+            Self::Broadcast(shuffle) => Kind::Broadcast(shuffle.id()),
+            Self::Shuffle { shuffle, reads } => {
+                let slices = reads.iter().map(|read| control::Slice {
+                    maps: Some(range(&read.maps)),
+                    reduces: Some(range(&read.reduces)),
+                });
+                Kind::Shuffle(control::ShuffleRead {
+                    shuffle: shuffle.id(),
+                    slices: slices.collect(),
+                })
+            }
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! What the driver keeps for one stage: its code, its generation, and what its tasks have delivered.
+
+use std::collections::HashSet;
+
+use bytes::Bytes;
+use firesteel_protocol::control::Record;
+use firesteel_protocol::data::ReduceSize;
+
+/// For each reduce partition.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ShuffleSizes {
+    pub rows: Vec<u64>,
+    pub bytes: Vec<u64>,
+}
+
+#[derive(Default)]
+pub(crate) struct Stage {
+    pub code: Bytes,
+    pub record: Option<Record>,
+    /// The partitions that have a winner in this generation.
+    pub taken: HashSet<u32>,
+    /// Of a map stage's winners.
+    pub sizes: ShuffleSizes,
+    /// Of a result stage's winners.
+    pub result_bytes: u64,
+}
+
+impl Stage {
+    /// A result stage has no reduce partitions.
+    pub fn new(code: Bytes, reduces: u32) -> Self {
+        let zeros = vec![0; reduces as usize];
+        Self { code, sizes: ShuffleSizes { rows: zeros.clone(), bytes: zeros }, ..Self::default() }
+    }
+
+    pub fn generation(&self) -> u32 {
+        self.record.as_ref().map_or(0, |record| record.generation)
+    }
+
+    /// Keeps the record. True if that voids partitions that had been taken.
+    pub fn keep(&mut self, record: Record) -> bool {
+        let voided = record.generation > self.generation() && !self.taken.is_empty();
+        if voided {
+            *self = Self::new(self.code.clone(), self.sizes.rows.len() as u32);
+        }
+        self.record = Some(record);
+        voided
+    }
+
+    /// Counts a map task's output, unless another attempt's has been.
+    pub fn take_sizes(&mut self, map: u32, sizes: &[ReduceSize]) -> Result<(), String> {
+        let reduces = self.sizes.rows.len();
+        if let Some(ReduceSize { reduce, .. }) = sizes.iter().find(|s| s.reduce as usize >= reduces)
+        {
+            return Err(format!("the task wrote to partition {reduce} of a shuffle of {reduces}"));
+        }
+        if self.taken.insert(map) {
+            for size in sizes {
+                self.sizes.rows[size.reduce as usize] += size.rows;
+                self.sizes.bytes[size.reduce as usize] += size.bytes;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,83 @@
+//! Reading shuffle output, wherever it is held, and serving it to peers.
+
+mod cursor;
+mod read;
+mod server;
+mod take_over;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use firesteel_protocol::control::{self, Locations};
+use firesteel_protocol::data::blocks_client::BlocksClient;
+use firesteel_protocol::{Membership, Peer, Role, TransportError};
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+use tokio::sync::watch;
+use tonic::transport::Channel;
+
+use crate::store::Store;
+use cursor::Holder;
+pub use read::StageContext;
+pub use server::routes;
+
+/// Knows where every shuffle's output is, and keeps one connection to each peer.
+pub struct Fetcher {
+    store: Arc<Store>,
+    membership: Membership,
+    /// Network calls run here, so they go on while a task computes.
+    io: Handle,
+    /// The most that one read fetches ahead.
+    bytes_in_flight: u64,
+    locations: Mutex<HashMap<u64, watch::Sender<Arc<Locations>>>>,
+    /// By executor, with the address that each leads to.
+    clients: Mutex<HashMap<u32, (String, BlocksClient<Channel>)>>,
+}
+
+impl Fetcher {
+    pub fn new(store: Arc<Store>, membership: Membership, bytes_in_flight: u64) -> Self {
+        let (locations, clients) = Default::default();
+        Self { store, membership, io: Handle::current(), bytes_in_flight, locations, clients }
+    }
+
+    /// Takes the scheduler's latest word. True if output that could be read before is now gone.
+    pub fn locate(&self, latest: Locations) -> bool {
+        let latest = Arc::new(latest);
+        let mut locations = self.locations.lock();
+        let known = locations.entry(latest.shuffle);
+        let known = known.or_insert_with(|| watch::Sender::new(Arc::clone(&latest)));
+        let before = known.send_replace(Arc::clone(&latest));
+        let mut holders = before.executors.iter().zip(&latest.executors);
+        before.generation != latest.generation || holders.any(|(&was, &is)| was != 0 && is == 0)
+    }
+
+    /// Forgets a shuffle and deletes its files.
+    pub fn release(&self, shuffle: u64) {
+        self.locations.lock().remove(&shuffle);
+        if let Some(files) = self.store.release(shuffle) {
+            self.io.spawn_blocking(move || {
+                if let Err(error) = files.delete() {
+                    tracing::warn!("cannot delete the files of shuffle {shuffle}: {error}");
+                }
+            });
+        }
+    }
+
+    fn holder(&self, peer: &control::Peer) -> Result<Holder, TransportError> {
+        if self.membership.identity.role == Role::Executor(peer.executor) {
+            return Ok(Holder::Local(Arc::clone(&self.store)));
+        }
+        let mut clients = self.clients.lock();
+        let client = match clients.get(&peer.executor) {
+            Some((address, client)) if *address == peer.address => client.clone(),
+            _ => {
+                let _io = self.io.enter();
+                let channel = self.membership.channel(&peer.address, Peer::Executor)?;
+                let client = BlocksClient::new(channel);
+                clients.insert(peer.executor, (peer.address.clone(), client.clone()));
+                client
+            }
+        };
+        Ok(Holder::Peer(client, self.io.clone()))
+    }
+}

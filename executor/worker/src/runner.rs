@@ -1,0 +1,198 @@
+//! The slots and the queue behind them.
+//!
+//! One lock covers the attempts and the outbox, so every ending is either in a report or follows
+//! it. A task that ends starts the next itself, without waiting for any other thread.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Instant;
+
+use firesteel_protocol::control::ended::Outcome;
+use firesteel_protocol::control::from_executor::Message;
+use firesteel_protocol::control::{
+    Ended, ExecutorReport, FromExecutor, Heartbeat, Kill, Launch, StageKey, Work,
+};
+use firesteel_protocol::link::{Executor, Opening, Outbox};
+use futures::FutureExt;
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
+
+use crate::courier::Courier;
+use crate::stages::{Loader, Stages};
+use crate::store::Store;
+use crate::{Engine, Progress, StageContext, Task, outcome};
+
+pub struct Runner {
+    engine: Box<dyn Engine>,
+    context: StageContext,
+    store: Arc<Store>,
+    compute: Handle,
+    io: Handle,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    outbox: Outbox<Executor>,
+    free_slots: u32,
+    queue: VecDeque<(Launch, Arc<Courier>)>,
+    /// By attempt: those that compute, and those that only wait for the driver's answer.
+    started: BTreeMap<u64, Started>,
+    stages: Stages,
+}
+
+struct Started {
+    launch: Launch,
+    since: Instant,
+    progress: Arc<Progress>,
+    /// Dropping it kills the attempt, unless that has handed in its output.
+    alive: Option<oneshot::Sender<()>>,
+}
+
+impl Runner {
+    pub fn new(
+        engine: Box<dyn Engine>,
+        context: StageContext,
+        store: Arc<Store>,
+        compute: Handle,
+        slots: u32,
+    ) -> Self {
+        let state = Mutex::new(State { free_slots: slots, ..State::default() });
+        Self { engine, context, store, compute, io: Handle::current(), state }
+    }
+
+    /// Opens a connection with `report`, once the attempts, outputs and stages are added to it.
+    pub fn connect(&self, opening: Opening<Executor>, mut report: ExecutorReport) {
+        let mut state = self.state.lock();
+        let started = state.started.values().map(|started| &started.launch);
+        let queued = state.queue.iter().map(|(launch, _)| launch);
+        report.attempts = started.chain(queued).cloned().collect();
+        report.outputs = self.store.report();
+        report.stages = state.stages.report();
+        state.outbox = opening.open(report);
+    }
+
+    pub fn send(&self, message: Message) {
+        self.state.lock().send(message);
+    }
+
+    pub fn heartbeat(&self) {
+        let state = self.state.lock();
+        let running = state.started.values().map(Started::work).collect();
+        state.send(Message::Heartbeat(Heartbeat { running }));
+    }
+
+    pub fn launch(self: &Arc<Self>, launch: Launch, courier: Arc<Courier>) {
+        let mut state = self.state.lock();
+        state.stages.open(&launch);
+        state.queue.push_back((launch, courier));
+        self.fill_slots(&mut state);
+    }
+
+    pub fn kill(&self, Kill { attempt, only_if_queued }: Kill) {
+        let mut state = self.state.lock();
+        if let Some(position) = state.queue.iter().position(|(queued, _)| queued.attempt == attempt)
+        {
+            state.queue.remove(position);
+            state.send_ended(Work { attempt, ..Work::default() }, outcome::KILLED);
+        } else if !only_if_queued && let Some(started) = state.started.get_mut(&attempt) {
+            started.alive = None;
+        }
+    }
+
+    pub fn end_stage(&self, stage: StageKey) {
+        self.state.lock().stages.end(stage);
+    }
+
+    /// Makes every stage load afresh, since what it has read may be gone.
+    pub fn unload_stages(&self) {
+        self.state.lock().stages.unload_all();
+    }
+
+    fn fill_slots(self: &Arc<Self>, state: &mut State) {
+        while state.free_slots > 0
+            && let Some((launch, courier)) = state.queue.pop_front()
+        {
+            state.free_slots -= 1;
+            let (alive, killed) = oneshot::channel();
+            let progress = Arc::<Progress>::default();
+            let loader = state.stages.loader(&launch);
+            let started = Started {
+                launch: launch.clone(),
+                since: Instant::now(),
+                progress: Arc::clone(&progress),
+                alive: Some(alive),
+            };
+            state.started.insert(launch.attempt, started);
+            self.compute.spawn(Arc::clone(self).run(launch, progress, courier, loader, killed));
+        }
+    }
+
+    /// Holds a slot from start to end.
+    async fn run(
+        self: Arc<Self>,
+        launch: Launch,
+        progress: Arc<Progress>,
+        courier: Arc<Courier>,
+        loader: Loader,
+        killed: oneshot::Receiver<()>,
+    ) {
+        let (attempt, key) = (launch.attempt, launch.stage.unwrap_or_default());
+        let compute = async {
+            let stage = loader.load(key, &courier, &*self.engine, &self.context).await?;
+            let Some(stage) = stage else { return Ok(None) };
+            let mut task = Task::new(launch, progress, courier, &self.store)?;
+            stage.run(&mut task).await?;
+            task.hand_in().await.map(Some)
+        };
+        let compute = async {
+            tokio::select! {
+                biased;
+                _ = killed => Ok(None),
+                handed_in = compute => handed_in,
+            }
+        };
+        let handed_in = AssertUnwindSafe(compute).catch_unwind().await;
+        match handed_in.unwrap_or_else(|panic| Err(outcome::panicked(&*panic))) {
+            Ok(Some(answer)) => {
+                let runner = Arc::clone(&self);
+                self.io.spawn(async move { runner.end(attempt, outcome::of(answer.await)) });
+            }
+            unfinished => self.end(attempt, outcome::of(unfinished.map(|_| outcome::KILLED))),
+        }
+        // If this was the last use of a stage, its memory is free before the next task starts.
+        drop(loader);
+        let mut state = self.state.lock();
+        state.free_slots += 1;
+        self.fill_slots(&mut state);
+    }
+
+    fn end(&self, attempt: u64, outcome: Outcome) {
+        let mut state = self.state.lock();
+        if let Some(started) = state.started.remove(&attempt) {
+            outcome::log(&started.launch, &outcome);
+            state.stages.attempt_ended(&started.launch, matches!(outcome, Outcome::Success(_)));
+            state.send_ended(started.work(), outcome);
+        }
+    }
+}
+
+impl State {
+    fn send(&self, message: Message) {
+        self.outbox.send(FromExecutor { message: Some(message) });
+    }
+
+    fn send_ended(&self, work: Work, outcome: Outcome) {
+        self.send(Message::Ended(Ended { work: Some(work), outcome: Some(outcome) }));
+    }
+}
+
+impl Started {
+    fn work(&self) -> Work {
+        let (records, bytes) = self.progress.records_and_bytes();
+        let micros = self.since.elapsed().as_micros() as u64;
+        Work { attempt: self.launch.attempt, micros, records, bytes }
+    }
+}
