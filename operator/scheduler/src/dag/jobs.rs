@@ -1,0 +1,226 @@
+//! How jobs begin and end, and with them their stages.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use firesteel_protocol::control::cancel::Target;
+use firesteel_protocol::control::job::Goal;
+use firesteel_protocol::control::{Dataset, Job, JobEnded, Shuffle, StageKey, to_driver};
+
+use super::lineage::{InvalidJob, Lineage, MAX_PARTITIONS, shuffles_read};
+use super::stage::{Deliveries, History, Stage};
+use super::{DagScheduler, StageId, map_stage, result_stage};
+use crate::env::{Basis, Env};
+use crate::{Observation, Set};
+
+pub(super) struct ActiveJob {
+    /// Its whole lineage's, ending with its goal.
+    pub stages: Vec<StageId>,
+    pub side_effects: bool,
+    pub pool: String,
+    group: String,
+    tags: Vec<String>,
+    pub barrier: Option<SlotCheck>,
+}
+
+/// A job with a barrier stage waits until the executors have slots for all that stage's tasks.
+pub(super) struct SlotCheck {
+    pub slots: u32,
+    pub failures: u32,
+    pub next: Duration,
+}
+
+impl DagScheduler {
+    /// `basis` is what the driver has recorded for the job's result stage.
+    pub fn submit_job(&mut self, env: &mut Env, job: Job, basis: Basis) {
+        let id = job.id;
+        if self.jobs.contains_key(&id) {
+            return;
+        }
+        env.out.observe(Observation::JobStarted);
+        let refusal = if self.closed_groups.contains(&job.group) {
+            Some(format!("job {id} was cancelled: its group {} is closed", job.group))
+        } else {
+            self.add_job(env, job, basis).err().map(|why| format!("job {id} is refused: {why}"))
+        };
+        if refusal.is_some() {
+            self.announce_end(env, id, refusal);
+        }
+    }
+
+    fn add_job(&mut self, env: &mut Env, job: Job, basis: Basis) -> Result<(), InvalidJob> {
+        let (dataset, written, wanted) = match job.goal.ok_or(InvalidJob::NoGoal)? {
+            Goal::Result(result) => (result.dataset, None, Some(result.partitions)),
+            Goal::Shuffle(id) => {
+                let shuffle = job.shuffles.iter().find(|shuffle| shuffle.id == id);
+                let shuffle = *shuffle.ok_or(InvalidJob::UnknownShuffle(id))?;
+                (shuffle.dataset, Some(shuffle), None)
+            }
+        };
+        let barriers: Set<_> = job.datasets.iter().filter(|d| d.barrier).map(|d| d.id).collect();
+        let lineage = Arc::new(Lineage::new(job.datasets, &job.shuffles, dataset)?);
+        let shuffles: Vec<_> = lineage.shuffles.iter().copied().chain(written).collect();
+        check_shuffles(env, &lineage, &shuffles)?;
+        if env.config.allocation.is_some() && barriers.iter().any(|id| lineage.contains(*id)) {
+            return Err(InvalidJob::BarrierWithDynamicAllocation);
+        }
+        let count = lineage.dataset(dataset).partitions;
+        let result = wanted.map(|wanted| Deliveries::new(&wanted, count, basis));
+        let result = result.map(|owed| owed.ok_or(InvalidJob::OutOfRange(dataset))).transpose()?;
+
+        let mut stages = Vec::new();
+        for shuffle in shuffles {
+            let status = env.outputs.shuffles.entry(shuffle.id).or_default();
+            status.set_shape(lineage.dataset(shuffle.dataset).partitions, shuffle.reduces);
+            status.in_use = true;
+            let stage = self.use_stage(job.id, map_stage(shuffle.id), &lineage, shuffle.dataset);
+            stage.checksummed = shuffle.checksummed;
+            stages.push(stage.id);
+        }
+        if result.is_some() {
+            let stage = self.use_stage(job.id, result_stage(job.id), &lineage, dataset);
+            stage.result = result;
+            stages.push(stage.id);
+        }
+        let gangs = stages.iter().map(|id| &self.stages[id]).filter(|stage| stage.barrier);
+        let barrier = gangs.map(Stage::width).max();
+        let barrier = barrier.map(|slots| SlotCheck { slots, failures: 0, next: env.now });
+        let Job { id, side_effects, pool, group, tags, .. } = job;
+        self.jobs.insert(id, ActiveJob { stages, side_effects, pool, group, tags, barrier });
+        self.unsettled = true;
+        Ok(())
+    }
+
+    /// Adds `job` to the users of a stage, which is created if it is the first.
+    fn use_stage(&mut self, job: u64, key: StageKey, from: &Arc<Lineage>, root: u64) -> &mut Stage {
+        let pipeline: Vec<&Dataset> = from.pipeline(root, |_| false);
+        let reads = shuffles_read(&pipeline);
+        let mut parents = reads.iter().filter_map(|shuffle| self.stage(map_stage(*shuffle)));
+        let input_varies = parents.any(|parent| parent.input_varies || parent.output_varies());
+        let id = *self.stage_ids.entry(key).or_insert_with(|| {
+            self.next_stage += 1;
+            self.next_stage - 1
+        });
+        let stage = self.stages.entry(id).or_insert_with(|| Stage {
+            id,
+            key,
+            lineage: Arc::clone(from),
+            dataset: root,
+            reads,
+            result: None,
+            jobs: Default::default(),
+            barrier: pipeline.iter().any(|dataset| dataset.barrier),
+            indeterminate: from.is_indeterminate(root),
+            checksummed: false,
+            input_varies,
+            ignores_cache: false,
+            history: History::default(),
+        });
+        stage.jobs.insert(job);
+        stage
+    }
+
+    pub fn cancel(&mut self, env: &mut Env, target: Target) {
+        let hit = |id: u64, job: &ActiveJob| match &target {
+            Target::Job(wanted) => id == *wanted,
+            Target::Stage(stage) => job.stages.contains(stage),
+            Target::Group(group) | Target::CloseGroup(group) => {
+                !group.is_empty() && job.group == *group
+            }
+            Target::Tag(tag) => job.tags.contains(tag),
+        };
+        let jobs = self.jobs.iter().filter(|(id, job)| hit(**id, job));
+        for id in jobs.map(|(id, _)| *id).collect::<Vec<_>>() {
+            self.end_job(env, id, Some(format!("job {id} was cancelled")));
+        }
+        if let Target::CloseGroup(group) = target {
+            self.close_group(env, group);
+        }
+    }
+
+    pub fn close_group(&mut self, env: &Env, group: String) {
+        if !group.is_empty() && !self.closed_groups.contains(&group) {
+            self.closed_groups.push_back(group);
+        }
+        if self.closed_groups.len() > env.config.closed_groups {
+            self.closed_groups.pop_front();
+        }
+    }
+
+    /// Cancels every job that the driver no longer waits for.
+    pub fn keep_jobs(&mut self, env: &mut Env, kept: &Set<u64>) {
+        let dropped: Vec<_> = self.jobs.keys().copied().filter(|id| !kept.contains(id)).collect();
+        for id in dropped {
+            self.cancel(env, Target::Job(id));
+        }
+    }
+
+    /// Takes a job from the driver's report, where it lists only the partitions still owed.
+    pub fn resubmit_job(&mut self, env: &mut Env, job: Job, basis: Basis) {
+        let key = result_stage(job.id);
+        let known = self.stage(key).map(|stage| stage.missing_partitions(&env.outputs));
+        match (known, &job.goal) {
+            (Some(missing), Some(Goal::Result(result))) => {
+                let owed: Set<_> = result.partitions.iter().copied().collect();
+                for partition in missing.into_iter().filter(|missing| !owed.contains(missing)) {
+                    self.count_delivery(env, key, partition);
+                }
+            }
+            _ => self.submit_job(env, job, basis),
+        }
+    }
+
+    pub(super) fn end_job(&mut self, env: &mut Env, id: u64, error: Option<String>) {
+        let Some(job) = self.jobs.remove(&id) else { return };
+        self.announce_end(env, id, error);
+        for stage in job.stages {
+            let Some(users) = self.stages.get_mut(&stage).map(|stage| &mut stage.jobs) else {
+                continue;
+            };
+            users.remove(&id);
+            if users.is_empty() {
+                self.remove_stage(env, stage);
+            }
+        }
+        self.unsettled = true;
+    }
+
+    fn announce_end(&mut self, env: &mut Env, job: u64, error: Option<String>) {
+        env.out.observe(Observation::JobEnded { succeeded: error.is_none() });
+        match &mut self.missed {
+            Some(missed) => missed.push(JobEnded { job, error }),
+            None => env.out.tell_driver(to_driver::Message::JobEnded(JobEnded { job, error })),
+        }
+    }
+
+    fn remove_stage(&mut self, env: &mut Env, id: StageId) {
+        let Some(stage) = self.stages.remove(&id) else { return };
+        self.stage_ids.remove(&stage.key);
+        self.tasks.stop_stage(env, id, stage.key);
+        self.tasks.close_stage(env, stage.key);
+        if !stage.key.result
+            && let Some(shuffle) = env.outputs.shuffles.get_mut(&stage.key.id)
+        {
+            (shuffle.in_use, shuffle.unused_since) = (false, env.now);
+            if shuffle.released {
+                self.release(env, vec![stage.key.id], Vec::new());
+            }
+        }
+    }
+}
+
+fn check_shuffles(env: &Env, lineage: &Lineage, shuffles: &[Shuffle]) -> Result<(), InvalidJob> {
+    let mut tasks = 0;
+    for shuffle in shuffles {
+        let shape = (lineage.dataset(shuffle.dataset).partitions, shuffle.reduces);
+        tasks += shape.0;
+        if tasks.max(shuffle.reduces) > MAX_PARTITIONS {
+            return Err(InvalidJob::TooLarge);
+        }
+        let known = env.outputs.shuffles.get(&shuffle.id).and_then(|known| known.shape());
+        if known.is_some_and(|known| known != shape) {
+            return Err(InvalidJob::Reshaped(shuffle.id));
+        }
+    }
+    Ok(())
+}

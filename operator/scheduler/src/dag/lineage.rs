@@ -1,0 +1,185 @@
+//! A job's graph of datasets and shuffles, checked so that the rest may rely on its shape.
+
+use firesteel_protocol::control::dependency::Kind;
+use firesteel_protocol::control::{Dataset, Determinism, Range, Shuffle};
+
+use crate::{Map, Set};
+
+/// The most tasks that one job's stages may have between them, and the most partitions of anything.
+pub(crate) const MAX_PARTITIONS: u32 = 1 << 22;
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum InvalidJob {
+    #[error("it has no goal")]
+    NoGoal,
+    #[error("it names dataset {0} but does not describe it")]
+    UnknownDataset(u64),
+    #[error("it names shuffle {0} but does not describe it")]
+    UnknownShuffle(u64),
+    #[error("dataset {0} depends on itself")]
+    Cycle(u64),
+    #[error("dataset {0} names partitions that do not exist")]
+    OutOfRange(u64),
+    #[error("it has more than {MAX_PARTITIONS} tasks or partitions")]
+    TooLarge,
+    #[error("shuffle {0} has other partitions than in an earlier job")]
+    Reshaped(u64),
+    #[error("a barrier stage cannot run under dynamic allocation")]
+    BarrierWithDynamicAllocation,
+}
+
+/// What running a dataset again may give, from best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Repeat {
+    Same,
+    Reordered,
+    Different,
+}
+
+pub(crate) struct Lineage {
+    /// Only those that the goal depends on.
+    datasets: Map<u64, (Dataset, Repeat)>,
+    /// The shuffles that those read, parents first.
+    pub shuffles: Vec<Shuffle>,
+}
+
+impl Lineage {
+    pub fn new(
+        datasets: Vec<Dataset>,
+        shuffles: &[Shuffle],
+        goal: u64,
+    ) -> Result<Self, InvalidJob> {
+        let shuffles: Map<_, _> = shuffles.iter().map(|shuffle| (shuffle.id, *shuffle)).collect();
+        let mut unseen: Map<_, _> = datasets.into_iter().map(|set| (set.id, set)).collect();
+        let mut lineage = Self { datasets: Map::default(), shuffles: Vec::new() };
+        let (mut on_path, mut listed) = (Set::from_iter([goal]), Set::default());
+        // Depth first, with each dataset's next dependency. Lineages can be too deep for recursion.
+        let mut path = vec![(unseen.remove(&goal).ok_or(InvalidJob::UnknownDataset(goal))?, 0)];
+        while let Some((dataset, next)) = path.pop() {
+            let Some(dependency) = dataset.dependencies.get(next) else {
+                let repeat = lineage.check(&dataset, &shuffles)?;
+                on_path.remove(&dataset.id);
+                lineage.datasets.insert(dataset.id, (dataset, repeat));
+                continue;
+            };
+            let kind = dependency.kind.as_ref().ok_or(InvalidJob::OutOfRange(dataset.id))?;
+            let (parent, shuffle) = follow(kind, &shuffles)?;
+            if lineage.datasets.contains_key(&parent) {
+                lineage.shuffles.extend(shuffle.filter(|shuffle| listed.insert(shuffle.id)));
+                path.push((dataset, next + 1));
+            } else if on_path.insert(parent) {
+                let parent = unseen.remove(&parent).ok_or(InvalidJob::UnknownDataset(parent))?;
+                path.extend([(dataset, next), (parent, 0)]);
+            } else {
+                return Err(InvalidJob::Cycle(parent));
+            }
+        }
+        Ok(lineage)
+    }
+
+    /// Checks a dataset whose parents have been added, and works out how it repeats.
+    fn check(&self, dataset: &Dataset, shuffles: &Map<u64, Shuffle>) -> Result<Repeat, InvalidJob> {
+        if dataset.partitions > MAX_PARTITIONS {
+            return Err(InvalidJob::TooLarge);
+        }
+        let count = dataset.partitions as usize;
+        let one_each = |listed: usize| listed == 0 || listed == count;
+        let mut fits = one_each(dataset.input_bytes.len()) && one_each(dataset.preferred.len());
+        let mut input = Repeat::Same;
+        for kind in dependencies(dataset) {
+            let (parent, shuffle) = follow(kind, shuffles)?;
+            let (parent, repeat) = &self.datasets[&parent];
+            let (maps, reduces) = (parent.partitions, shuffle.map_or(0, |shuffle| shuffle.reduces));
+            fits &= match kind {
+                Kind::Narrow(narrow) if narrow.parents.is_empty() => dataset.partitions <= maps,
+                Kind::Narrow(narrow) => {
+                    let within = narrow.parents.iter().all(|range| range.end <= maps);
+                    within && one_each(narrow.parents.len())
+                }
+                Kind::Shuffle(read) if read.slices.is_empty() => dataset.partitions <= reduces,
+                Kind::Shuffle(read) => {
+                    let mut slices = read.slices.iter();
+                    one_each(slices.len())
+                        && slices
+                            .all(|s| span(s.maps).end <= maps && span(s.reduces).end <= reduces)
+                }
+                Kind::Broadcast(_) => true,
+            };
+            let read = if shuffle.is_some() { Repeat::Reordered } else { Repeat::Same };
+            input = input.max(read).max(*repeat);
+        }
+        if !fits {
+            return Err(InvalidJob::OutOfRange(dataset.id));
+        }
+        Ok(match dataset.determinism() {
+            Determinism::Determinate => input,
+            Determinism::Unordered => input.max(Repeat::Reordered),
+            Determinism::OrderSensitive if input == Repeat::Same => input,
+            Determinism::OrderSensitive | Determinism::Indeterminate => Repeat::Different,
+        })
+    }
+
+    pub fn contains(&self, dataset: u64) -> bool {
+        self.datasets.contains_key(&dataset)
+    }
+
+    /// The goal, or a dataset that it depends on.
+    pub fn dataset(&self, id: u64) -> &Dataset {
+        &self.datasets[&id].0
+    }
+
+    pub fn is_indeterminate(&self, dataset: u64) -> bool {
+        self.datasets[&dataset].1 == Repeat::Different
+    }
+
+    /// The datasets that a task of `root` computes, leaving out any that is `stored`, and with it
+    /// what only that one needs.
+    pub fn pipeline(&self, root: u64, stored: impl Fn(&Dataset) -> bool) -> Vec<&Dataset> {
+        let (mut found, mut seen, mut stack) = (Vec::new(), Set::default(), vec![root]);
+        while let Some(id) = stack.pop() {
+            let dataset = self.dataset(id);
+            if seen.insert(id) && !stored(dataset) {
+                found.push(dataset);
+                stack.extend(dependencies(dataset).filter_map(|kind| match kind {
+                    Kind::Narrow(narrow) => Some(narrow.dataset),
+                    _ => None,
+                }));
+            }
+        }
+        found
+    }
+}
+
+pub(crate) fn dependencies(dataset: &Dataset) -> impl DoubleEndedIterator<Item = &Kind> {
+    dataset.dependencies.iter().filter_map(|dependency| dependency.kind.as_ref())
+}
+
+/// The shuffles that these datasets read, each once and in order of id.
+pub(crate) fn shuffles_read(datasets: &[&Dataset]) -> Vec<u64> {
+    let kinds = datasets.iter().flat_map(|dataset| dependencies(dataset));
+    let mut shuffles: Vec<_> = kinds
+        .filter_map(|kind| match kind {
+            Kind::Narrow(_) => None,
+            Kind::Broadcast(shuffle) => Some(*shuffle),
+            Kind::Shuffle(read) => Some(read.shuffle),
+        })
+        .collect();
+    shuffles.sort_unstable();
+    shuffles.dedup();
+    shuffles
+}
+
+pub(crate) fn span(range: Option<Range>) -> std::ops::Range<u32> {
+    range.map_or(0..0, |range| range.start.min(range.end)..range.end)
+}
+
+/// The dataset that a dependency leads to, and the shuffle on the way.
+fn follow(kind: &Kind, shuffles: &Map<u64, Shuffle>) -> Result<(u64, Option<Shuffle>), InvalidJob> {
+    let id = match kind {
+        Kind::Narrow(narrow) => return Ok((narrow.dataset, None)),
+        Kind::Broadcast(shuffle) => *shuffle,
+        Kind::Shuffle(read) => read.shuffle,
+    };
+    let shuffle = shuffles.get(&id).ok_or(InvalidJob::UnknownShuffle(id))?;
+    Ok((shuffle.dataset, Some(*shuffle)))
+}
