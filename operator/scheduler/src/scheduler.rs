@@ -178,6 +178,9 @@ impl Scheduler {
             for executor in take(&mut admitted) {
                 dag.tasks.adopt_reported(env, executor);
             }
+            if env.outputs.has_unpublished_moves() {
+                return;
+            }
             dag.tasks.make_offers(env);
             let acted = env.out.actions.len() > before;
             let again = dag.tasks.has_more_to_do();

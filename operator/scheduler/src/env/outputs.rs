@@ -43,7 +43,7 @@ impl MapOutputTracker {
         executor: ExecutorId,
     ) {
         if let Some(shuffle) = self.shuffles.get_mut(&id)
-            && (shuffle.readers.insert(executor) || self.moved.contains(&id))
+            && shuffle.readers.insert(executor)
         {
             out.tell(executor, Message::Locations(shuffle.table(id, cluster)));
         }
@@ -53,6 +53,10 @@ impl MapOutputTracker {
         for shuffle in self.shuffles.values_mut() {
             shuffle.readers.remove(&executor);
         }
+    }
+
+    pub fn has_unpublished_moves(&self) -> bool {
+        !self.moved.is_empty()
     }
 
     pub fn publish_moves(&mut self, out: &mut Outbox, cluster: &Cluster) {
