@@ -1,0 +1,10 @@
+//! Scheduler, driver and executors together on real sockets, with tasks that are closures.
+#![cfg(test)]
+
+mod access;
+mod engine;
+mod faults;
+mod jobs;
+mod rig;
+mod supervision;
+mod winners;

@@ -1,0 +1,129 @@
+//! The driver takes a partition's rows, files and counts together, from its first complete attempt.
+
+use std::future::pending;
+use std::time::Duration;
+
+use bytes::Bytes;
+use firesteel_jobs::{DatasetSpec, Dependency, Determinism, JobError};
+use firesteel_worker::{Block, TaskError};
+use futures::TryStreamExt;
+
+use crate::engine::{Exchange, collect, source};
+use crate::rig::{Rig, run};
+
+/// Enough to leave the executor before the attempt ends.
+fn large(byte: u8) -> Bytes {
+    vec![byte; 3 << 20].into()
+}
+
+#[test]
+fn commit_1_of_a_straggler_and_its_copy_only_the_first_to_finish_is_taken() {
+    run(async {
+        let speculation = [("spark.speculation", "true"), ("spark.speculation.quantile", "0.5")];
+        let (rig, jobs) = Rig::start(2, &speculation).await;
+        let code = rig.engine.add(|task, run| {
+            Box::pin(async move {
+                if (task.partition(), run.earlier) == (0, 0) {
+                    task.send(large(0)).await?;
+                    pending::<()>().await;
+                }
+                tokio::time::sleep(Duration::from_millis(10)).await;
+                task.progress().add(100, 100);
+                task.send("whole".into()).await
+            })
+        });
+        assert_eq!(collect(&jobs, &source(&jobs, 4), 4, &code).await.unwrap(), [["whole"]; 4]);
+        assert_eq!(code.starts(), 5);
+    });
+}
+
+#[test]
+fn commit_2_and_acc_1_what_a_failed_attempt_sent_is_dropped_and_its_retry_is_taken() {
+    run(async {
+        let (rig, jobs) = Rig::start(1, &[]).await;
+        let code = rig.engine.add(|task, run| {
+            Box::pin(async move {
+                task.send(large(run.earlier as u8)).await?;
+                if run.earlier == 0 { Err(TaskError::failed("a passing fault")) } else { Ok(()) }
+            })
+        });
+        assert!(collect(&jobs, &source(&jobs, 1), 1, &code).await.unwrap() == [[large(1)]]);
+    });
+}
+
+#[test]
+fn commit_4_partitions_that_were_taken_stay_taken_when_their_stage_is_retried() {
+    run(async {
+        let (mut rig, jobs) = Rig::start(1, &[]).await;
+        let exchange = Exchange::new(&jobs, &rig.engine, (2, 2), 10);
+        let id = exchange.shuffle.id();
+        let code = rig.engine.add(move |task, run| {
+            Box::pin(async move {
+                if (task.partition(), run.earlier) == (1, 0) {
+                    pending::<()>().await;
+                }
+                run.input.read(id, 0..2, 0..2).try_collect::<Vec<_>>().await?;
+                task.send(run.earlier.to_string().into()).await
+            })
+        });
+        let dependencies = vec![Dependency::Broadcast(exchange.shuffle.clone())];
+        let readers =
+            jobs.dataset(DatasetSpec { partitions: 2, dependencies, ..Default::default() });
+        let mut results = jobs.run(&readers, vec![0, 1], code.bytes());
+        assert_eq!(results.try_next().await, Ok(Some((0, vec!["0".into()]))));
+        code.has_started(2).await;
+        rig.lose(1);
+        rig.start_executor(2).await;
+        assert_eq!(results.try_collect().await, Ok(vec![(1, vec![Bytes::from("1")])]));
+    });
+}
+
+#[test]
+fn acc_2_a_map_task_that_runs_again_is_counted_once() {
+    run(async {
+        let (mut rig, jobs) = Rig::start(1, &[]).await;
+        let exchange = Exchange::new(&jobs, &rig.engine, (3, 2), 10);
+        let sizes = jobs.run_map_stage(&exchange.shuffle).await.unwrap();
+        rig.lose(1);
+        rig.start_executor(2).await;
+        assert_eq!(jobs.run_map_stage(&exchange.shuffle).await, Ok(sizes));
+        assert_eq!(exchange.maps.starts(), 6);
+    });
+}
+
+#[test]
+fn a_result_never_mixes_two_versions_of_indeterminate_output() {
+    run(async {
+        let (mut rig, jobs) = Rig::start(1, &[]).await;
+        let maps = rig.engine.add(|task, run| {
+            let data = run.earlier.to_string().into();
+            Box::pin(std::future::ready(task.write_blocks(vec![Block {
+                reduce: 0,
+                rows: 1,
+                data,
+            }])))
+        });
+        let determinism = Determinism::Indeterminate;
+        let random = jobs.dataset(DatasetSpec { partitions: 1, determinism, ..Default::default() });
+        let shuffle = jobs.shuffle(&random, 1, maps.bytes());
+        let id = shuffle.id();
+        let code = rig.engine.add(move |task, run| {
+            Box::pin(async move {
+                if (task.partition(), run.earlier) == (1, 0) {
+                    pending::<()>().await;
+                }
+                task.send(run.input.read(id, 0..1, 0..1).try_next().await?.unwrap()).await
+            })
+        });
+        let dependencies = vec![Dependency::Broadcast(shuffle)];
+        let readers =
+            jobs.dataset(DatasetSpec { partitions: 2, dependencies, ..Default::default() });
+        let mut results = jobs.run(&readers, vec![0, 1], code.bytes());
+        assert_eq!(results.try_next().await, Ok(Some((0, vec!["0".into()]))));
+        code.has_started(2).await;
+        rig.lose(1);
+        rig.start_executor(2).await;
+        let rest = results.try_next().await;
+        assert!(matches!(rest, Err(JobError::RolledBack | JobError::Failed(_))), "{rest:?}");
+    });
+}
