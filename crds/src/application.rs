@@ -1,0 +1,184 @@
+//! What a valid manifest means, on a cluster and on a laptop alike.
+
+use std::num::NonZeroU32;
+
+use firesteel_settings::Settings;
+
+use crate::error::Invalid;
+use crate::role::Role;
+use crate::size::PodSize;
+use crate::spec::{ApplicationType, SparkApplication, SparkApplicationSpec};
+use crate::support;
+
+/// A manifest that has passed validation, with its defaults filled in.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Application {
+    pub name: String,
+    /// `sparkConf`, `hadoopConf`, and the fields that stand for settings.
+    pub settings: Settings,
+    pub program: Program,
+    pub driver: PodSize,
+    pub executor: PodSize,
+    /// The tasks that one executor runs at once.
+    pub slots: u32,
+    /// The executors that it starts with.
+    pub executors: u32,
+    pub dynamic_allocation: bool,
+    /// The fields and settings that are set and change nothing. Tell the user once.
+    pub without_effect: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Program {
+    pub kind: ApplicationType,
+    pub source: Source,
+    pub arguments: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Source {
+    Inline(String),
+    /// A path where the driver runs, with no scheme.
+    File(String),
+}
+
+impl Application {
+    pub fn resolve(resource: &SparkApplication) -> Result<Self, Invalid> {
+        let name = checked_name(resource)?;
+        let spec = &resource.spec;
+        let settings = settings(&name, spec);
+        let without_effect = support::check(spec, &settings)?;
+        check_placement(resource, &settings)?;
+
+        let executor = PodSize::of(Role::Executor, &spec.executor, &settings)?;
+        let slots = executor.cores / settings.number("spark.task.cpus")?.map_or(1, NonZeroU32::get);
+        if slots == 0 {
+            return Err(settings.invalid("spark.task.cpus", "an executor has fewer cores").into());
+        }
+        let dynamic_allocation = settings.flag("spark.dynamicAllocation.enabled")?.unwrap_or(false);
+        Ok(Self {
+            name,
+            program: program(spec)?,
+            driver: PodSize::of(Role::Driver, &spec.driver, &settings)?,
+            executor,
+            slots,
+            executors: initial_executors(&settings, dynamic_allocation)?,
+            dynamic_allocation,
+            without_effect,
+            settings,
+        })
+    }
+
+    pub fn size(&self, role: Role) -> &PodSize {
+        match role {
+            Role::Driver => &self.driver,
+            Role::Executor => &self.executor,
+        }
+    }
+}
+
+/// The name becomes a label's value and a part of pods' names.
+fn checked_name(resource: &SparkApplication) -> Result<String, Invalid> {
+    let metadata = &resource.metadata;
+    let generated = || Some(metadata.generate_name.as_deref()?.trim_end_matches('-'));
+    let name = metadata.name.as_deref().or_else(generated).unwrap_or_default();
+    let valid = name.len() <= 63
+        && name.starts_with(|c: char| c.is_ascii_lowercase())
+        && !name.ends_with('-')
+        && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
+    let rule = "expected at most 63 lower-case letters, digits and inner dashes, a letter first";
+    valid.then(|| name.to_owned()).ok_or_else(|| Invalid::field("metadata.name", rule))
+}
+
+fn check_placement(resource: &SparkApplication, settings: &Settings) -> Result<(), Invalid> {
+    const NAMESPACE: &str = "spark.kubernetes.namespace";
+    let spec = &resource.spec;
+    for role in Role::BOTH {
+        let selectors = [&spec.node_selector, &spec.role(role).node_selector];
+        if selectors.iter().all(|selector| selector.iter().flatten().next().is_some()) {
+            let path = format!("spec.{role}.nodeSelector");
+            return Err(Invalid::field(path, "cannot be set together with spec.nodeSelector"));
+        }
+    }
+    match (settings.get(NAMESPACE), &resource.metadata.namespace) {
+        (Some(set), Some(own)) if set != own => {
+            Err(settings.invalid(NAMESPACE, format!("the application is in {own}")).into())
+        }
+        _ => Ok(()),
+    }
+}
+
+fn program(spec: &SparkApplicationSpec) -> Result<Program, Invalid> {
+    let source = match (&spec.main_application_source, &spec.main_application_file) {
+        (Some(text), None) => Source::Inline(text.clone()),
+        (None, Some(file)) => match file.split_once("://") {
+            None => Source::File(file.clone()),
+            Some(("local" | "file", path)) => Source::File(path.to_owned()),
+            Some((scheme, _)) => {
+                let reason =
+                    format!("{scheme}:// is not supported; mount the file and use local://");
+                return Err(Invalid::field("spec.mainApplicationFile", reason));
+            }
+        },
+        _ => return Err(Invalid::field("spec", ONE_PROGRAM)),
+    };
+    Ok(Program { kind: spec.kind, source, arguments: spec.arguments.clone().unwrap_or_default() })
+}
+
+pub(crate) const ONE_PROGRAM: &str =
+    "set exactly one of mainApplicationFile and mainApplicationSource";
+
+fn initial_executors(settings: &Settings, dynamic_allocation: bool) -> Result<u32, Invalid> {
+    const INSTANCES: &str = "spark.executor.instances";
+    if !dynamic_allocation {
+        return Ok(settings.number(INSTANCES)?.map_or(1, NonZeroU32::get));
+    }
+    let bound = |name| settings.number::<u32>(&format!("spark.dynamicAllocation.{name}Executors"));
+    let wanted = settings.number(INSTANCES)?.max(bound("initial")?).max(bound("min")?);
+    Ok(wanted.unwrap_or(0).min(bound("max")?.unwrap_or(u32::MAX)))
+}
+
+/// Later lines win: defaults, then `sparkConf`, then the fields.
+fn settings(name: &str, spec: &SparkApplicationSpec) -> Settings {
+    fn set(settings: &mut Settings, key: &str, value: Option<impl ToString>) {
+        settings.extend(value.map(|value| (format!("spark.{key}"), value.to_string())));
+    }
+    let mut all = Settings::default();
+    let settings = &mut all;
+    set(settings, "app.name", Some(name));
+    let major = spec.spark_version.as_deref().and_then(|version| version.split('.').next());
+    set(settings, "sql.ansi.enabled", matches!(major, Some("2" | "3")).then_some(false));
+    set(settings, "kubernetes.memoryOverheadFactor", spec.memory_overhead_factor.as_ref());
+
+    settings.extend(spec.spark_conf.iter().flatten());
+    for (key, value) in spec.hadoop_conf.iter().flatten() {
+        set(settings, &format!("hadoop.{key}"), Some(value));
+    }
+
+    for role in Role::BOTH {
+        let pod = spec.role(role);
+        set(settings, &format!("{role}.cores"), pod.cores);
+        set(settings, &format!("{role}.extraJavaOptions"), pod.java_options.as_ref());
+        set(settings, &format!("{role}.memory"), pod.memory.as_ref());
+        set(settings, &format!("{role}.memoryOverhead"), pod.memory_overhead.as_ref());
+        set(settings, &format!("kubernetes.{role}.request.cores"), pod.core_request.as_ref());
+        set(settings, &format!("kubernetes.{role}.limit.cores"), pod.core_limit.as_ref());
+    }
+    set(settings, "kubernetes.driver.pod.name", spec.driver.pod_name.as_ref());
+    set(settings, "executor.instances", spec.executor.instances);
+    set(settings, "kubernetes.executor.deleteOnTermination", spec.executor.delete_on_termination);
+    if let Some(dynamic) = &spec.dynamic_allocation {
+        set(settings, "dynamicAllocation.enabled", dynamic.enabled);
+        set(settings, "dynamicAllocation.initialExecutors", dynamic.initial_executors);
+        set(settings, "dynamicAllocation.minExecutors", dynamic.min_executors);
+        set(settings, "dynamicAllocation.maxExecutors", dynamic.max_executors);
+        set(
+            settings,
+            "dynamicAllocation.shuffleTracking.enabled",
+            dynamic.shuffle_tracking_enabled,
+        );
+        let timeout = dynamic.shuffle_tracking_timeout.map(|millis| format!("{millis}ms"));
+        set(settings, "dynamicAllocation.shuffleTracking.timeout", timeout);
+    }
+    all
+}

@@ -1,0 +1,107 @@
+//! Sorts out the settings that Firesteel does not act on: harmless ones, and ones that are not.
+
+use firesteel_settings::Settings;
+
+/// Settings that only tune a JVM or its libraries. In these lists, a final dot makes a prefix.
+const JVM_ONLY: &[&str] = &[
+    "closure.",
+    "driver.defaultJavaOptions",
+    "driver.extraJavaOptions",
+    "driver.extraLibraryPath",
+    "driver.userClassPathFirst",
+    "executor.defaultJavaOptions",
+    "executor.extraJavaOptions",
+    "executor.extraLibraryPath",
+    "executor.userClassPathFirst",
+    "io.compression.",
+    "kryo.",
+    "kryoserializer.",
+    "memory.fraction",
+    "memory.storageFraction",
+    "rpc.",
+    "serializer",
+    "serializer.",
+    "shuffle.file.",
+    "shuffle.manager",
+    "shuffle.sort.",
+    "sql.codegen.",
+    "sql.inMemoryColumnarStorage.",
+    "unsafe.",
+];
+
+/// Settings that bring in code or files, or that name another cluster.
+const REFUSED: &[&str] = &[
+    "archives",
+    "driver.extraClassPath",
+    "executor.extraClassPath",
+    "extraListeners",
+    "files",
+    "jars",
+    "jars.packages",
+    "master",
+    "plugins",
+    "remote",
+    "sql.catalog.",
+    "sql.extensions",
+    "submit.pyFiles",
+];
+
+/// The settings under `spark.kubernetes.` that work. The others are refused.
+const KUBERNETES_SETTINGS: &[&str] = &[
+    "allocation.batch.delay",
+    "allocation.batch.size",
+    "allocation.maxPendingPods",
+    "allocation.recoveryMode.enabled",
+    "driver.annotation.",
+    "driver.label.",
+    "driver.limit.cores",
+    "driver.pod.name",
+    "driver.request.cores",
+    "driverEnv.",
+    "executor.annotation.",
+    "executor.deleteOnTermination",
+    "executor.label.",
+    "executor.limit.cores",
+    "executor.podNamePrefix",
+    "executor.request.cores",
+    "memoryOverheadFactor",
+    "namespace",
+    "node.selector.",
+];
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct SettingsReview {
+    /// Accepted, and to be listed once.
+    pub without_effect: Vec<String>,
+    /// Would change the run if they worked, so it must not start.
+    pub refused: Vec<String>,
+}
+
+impl SettingsReview {
+    pub fn of(settings: &Settings) -> Self {
+        let mut review = Self::default();
+        for (key, value) in settings.iter().filter(|(_, value)| !value.is_empty()) {
+            let Some(name) = key.strip_prefix("spark.") else { continue };
+            let kubernetes = name.strip_prefix("kubernetes.");
+            if kubernetes == Some("allocation.executor.timeout") {
+                // The operator asks the API server about a pod that it has not seen.
+                review.without_effect.push(key.to_owned());
+            } else if lists(REFUSED, name)
+                || kubernetes.is_some_and(|name| !lists(KUBERNETES_SETTINGS, name))
+            {
+                review.refused.push(key.to_owned());
+            } else if name.ends_with("JavaOptions") && value.contains("-Duser.timezone") {
+                review
+                    .refused
+                    .push(format!("-Duser.timezone in {key} (set spark.sql.session.timeZone)"));
+            } else if lists(JVM_ONLY, name) {
+                review.without_effect.push(key.to_owned());
+            }
+        }
+        review
+    }
+}
+
+fn lists(list: &[&str], name: &str) -> bool {
+    list.iter().any(|entry| *entry == name || entry.ends_with('.') && name.starts_with(entry))
+}

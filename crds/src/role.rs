@@ -1,0 +1,160 @@
+//! The part of a manifest that describes the driver's pod or the executors' pods.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::num::NonZeroU32;
+
+use firesteel_settings::SIZE_PATTERN;
+use k8s_openapi::api::core::v1 as core;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::support::Opaque;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    Driver,
+    Executor,
+}
+
+impl Role {
+    pub const BOTH: [Self; 2] = [Self::Driver, Self::Executor];
+
+    /// The fields of [`RoleSpec`] that only the other role has.
+    pub(crate) fn foreign_fields(self) -> &'static [&'static str] {
+        match self {
+            Self::Driver => &["instances", "deleteOnTermination"],
+            Self::Executor => {
+                &["podName", "kubernetesMaster", "serviceLabels", "serviceAnnotations"]
+            }
+        }
+    }
+}
+
+/// The role's name in manifests, settings and labels.
+impl fmt::Display for Role {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Driver => "driver",
+            Self::Executor => "executor",
+        })
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RoleSpec {
+    /// How many executors run. The default is 1.
+    pub instances: Option<NonZeroU32>,
+    /// Task slots, and the CPU request unless coreRequest is set. The default is 1.
+    pub cores: Option<NonZeroU32>,
+    /// The CPU request, such as 500m.
+    pub core_request: Option<String>,
+    /// The CPU limit. By default there is none.
+    pub core_limit: Option<String>,
+    /// A whole number and a unit, such as 1536m, where m is MiB. The default is 1g.
+    #[schemars(regex(pattern = SIZE_PATTERN))]
+    pub memory: Option<String>,
+    /// Added to memory to give the request. The default is a tenth of memory, and at least 384m.
+    #[schemars(regex(pattern = SIZE_PATTERN))]
+    pub memory_overhead: Option<String>,
+    /// The memory limit. By default it equals the request.
+    #[schemars(regex(pattern = SIZE_PATTERN))]
+    pub memory_limit: Option<String>,
+    /// An extended resource that each pod takes.
+    pub gpu: Option<Gpu>,
+    /// Wins over the application's image.
+    pub image: Option<String>,
+    /// The default is the application's name and -driver.
+    pub pod_name: Option<String>,
+    /// If false, executor pods that have ended are kept until the application is deleted.
+    pub delete_on_termination: Option<bool>,
+    pub env: Option<Vec<core::EnvVar>>,
+    pub env_from: Option<Vec<core::EnvFromSource>>,
+    /// An older form of env.
+    pub env_vars: Option<BTreeMap<String, String>>,
+    /// An older form of env, for values in Secrets.
+    pub env_secret_key_refs: Option<BTreeMap<String, SecretKey>>,
+    pub volume_mounts: Option<Vec<core::VolumeMount>>,
+    /// ConfigMaps to mount.
+    pub config_maps: Option<Vec<ConfigMapMount>>,
+    /// Secrets to mount.
+    pub secrets: Option<Vec<SecretMount>>,
+    pub labels: Option<BTreeMap<String, String>>,
+    pub annotations: Option<BTreeMap<String, String>>,
+    /// Executors use the driver's unless they have their own. It needs no rights.
+    pub service_account: Option<String>,
+    pub affinity: Option<core::Affinity>,
+    pub tolerations: Option<Vec<core::Toleration>>,
+    pub node_selector: Option<BTreeMap<String, String>>,
+    pub scheduler_name: Option<String>,
+    /// The driver's class also orders applications that wait for room.
+    pub priority_class_name: Option<String>,
+    /// Laid over defaults that meet the restricted Pod Security level.
+    pub pod_security_context: Option<core::PodSecurityContext>,
+    /// Laid over defaults that meet the restricted Pod Security level.
+    pub security_context: Option<core::SecurityContext>,
+    pub init_containers: Option<Vec<core::Container>>,
+    pub ports: Option<Vec<Port>>,
+    pub lifecycle: Option<core::Lifecycle>,
+    pub dns_config: Option<core::PodDNSConfig>,
+    pub host_aliases: Option<Vec<core::HostAlias>>,
+    pub share_process_namespace: Option<bool>,
+    pub termination_grace_period_seconds: Option<i64>,
+    /// Has no effect, as there is no JVM.
+    pub java_options: Option<String>,
+    /// Not supported.
+    pub host_network: Option<bool>,
+    /// Not supported.
+    pub sidecars: Option<Vec<Opaque>>,
+    /// Not supported.
+    pub template: Option<Opaque>,
+    /// Not supported.
+    pub kubernetes_master: Option<String>,
+    /// Not supported.
+    pub service_labels: Option<BTreeMap<String, String>>,
+    /// Not supported.
+    pub service_annotations: Option<BTreeMap<String, String>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Gpu {
+    pub name: String,
+    pub quantity: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct SecretKey {
+    pub name: String,
+    pub key: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ConfigMapMount {
+    pub name: String,
+    pub path: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SecretMount {
+    pub name: String,
+    pub path: String,
+    pub secret_type: SecretType,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum SecretType {
+    Generic,
+    #[serde(rename = "GCPServiceAccount")]
+    GcpServiceAccount,
+    HadoopDelegationToken,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Port {
+    pub name: String,
+    pub protocol: String,
+    pub container_port: i32,
+}

@@ -1,0 +1,173 @@
+//! What a user writes. Doc comments on fields become the text of `kubectl explain`.
+// Clippy takes the printer columns' equal types for a repeated attribute.
+#![allow(clippy::duplicated_attributes)]
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+
+use k8s_openapi::api::core::v1::Volume;
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::role::{Role, RoleSpec};
+use crate::status::SparkApplicationStatus;
+use crate::support::Opaque;
+
+/// The program, its settings and its pods.
+#[derive(CustomResource, Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "sparkoperator.k8s.io",
+    version = "v1beta2",
+    kind = "SparkApplication",
+    doc = "A Spark application, run by Firesteel.",
+    namespaced,
+    shortname = "sparkapp",
+    status = "SparkApplicationStatus",
+    derive = "PartialEq",
+    annotation(
+        "api-approved.kubernetes.io",
+        "https://github.com/kubeflow/spark-operator/pull/1298"
+    ),
+    printcolumn(name = "Suspend", type_ = "boolean", json_path = ".spec.suspend"),
+    printcolumn(name = "Status", type_ = "string", json_path = ".status.applicationState.state"),
+    printcolumn(name = "Attempts", type_ = "string", json_path = ".status.executionAttempts"),
+    printcolumn(name = "Start", type_ = "string", json_path = ".status.lastSubmissionAttemptTime"),
+    printcolumn(name = "Finish", type_ = "string", json_path = ".status.terminationTime"),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    printcolumn = r#"{"name":"Waiting","type":"string","jsonPath":".status.waitingFor","priority":1}"#
+)]
+#[serde(rename_all = "camelCase")]
+pub struct SparkApplicationSpec {
+    /// The program's language. Only SQL runs.
+    #[serde(rename = "type")]
+    pub kind: ApplicationType,
+    /// The program's text, in place of mainApplicationFile.
+    pub main_application_source: Option<String>,
+    /// The program's file in the driver's pod, such as local:///opt/jobs/report.sql.
+    pub main_application_file: Option<String>,
+    /// The program's arguments.
+    pub arguments: Option<Vec<String>>,
+    /// The Spark release that the program was written for. Before 4, ANSI mode is off by default.
+    pub spark_version: Option<String>,
+    /// Only cluster is supported.
+    pub mode: Option<DeployMode>,
+    /// The image of every pod. Unset, it is the one that the operator was installed with.
+    pub image: Option<String>,
+    pub image_pull_policy: Option<String>,
+    pub image_pull_secrets: Option<Vec<String>>,
+    /// Spark's settings. The fields of driver, executor and dynamicAllocation win over them.
+    pub spark_conf: Option<BTreeMap<String, String>>,
+    /// Settings whose names gain the prefix spark.hadoop.
+    pub hadoop_conf: Option<BTreeMap<String, String>>,
+    /// The share of a pod's memory that is added as overhead. The default is 0.1.
+    pub memory_overhead_factor: Option<String>,
+    /// A pod gets those that it mounts. Names that start with spark-local-dir- hold shuffle files.
+    pub volumes: Option<Vec<Volume>>,
+    /// The node labels that every pod requires.
+    pub node_selector: Option<BTreeMap<String, String>>,
+    /// The pod that runs the program and plans its queries.
+    #[serde(default)]
+    pub driver: RoleSpec,
+    /// The pods that run tasks.
+    #[serde(default)]
+    pub executor: RoleSpec,
+    /// Lets the number of executors follow the number of tasks.
+    pub dynamic_allocation: Option<DynamicAllocation>,
+    /// Whether the application runs again after it ends.
+    pub restart_policy: Option<RestartPolicy>,
+    /// Stops the application's pods. It starts from scratch when this is false again.
+    pub suspend: Option<bool>,
+    /// The object is deleted this long after it completes or fails.
+    pub time_to_live_seconds: Option<i64>,
+    /// Has no effect. Use restartPolicy.
+    pub failure_retries: Option<i32>,
+    /// Has no effect. Use restartPolicy.
+    pub retry_interval: Option<i64>,
+    /// Has no effect on SQL.
+    pub python_version: Option<String>,
+    /// Not supported.
+    pub main_class: Option<String>,
+    /// Not supported.
+    pub proxy_user: Option<String>,
+    /// Not supported.
+    pub deps: Option<Opaque>,
+    /// Not supported.
+    pub spark_config_map: Option<String>,
+    /// Not supported.
+    pub hadoop_config_map: Option<String>,
+    /// Not supported.
+    pub batch_scheduler: Option<String>,
+    /// Not supported.
+    pub batch_scheduler_options: Option<Opaque>,
+    /// Not supported.
+    pub driver_pod_disruption_budget: Option<bool>,
+    /// Not supported.
+    #[serde(rename = "sparkUIOptions")]
+    pub spark_ui_options: Option<Opaque>,
+    /// Not supported.
+    pub driver_ingress_options: Option<Vec<Opaque>>,
+    /// Not supported.
+    pub monitoring: Option<Opaque>,
+}
+
+impl SparkApplicationSpec {
+    pub fn role(&self, role: Role) -> &RoleSpec {
+        match role {
+            Role::Driver => &self.driver,
+            Role::Executor => &self.executor,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum ApplicationType {
+    #[serde(rename = "SQL")]
+    Sql,
+    Python,
+    Scala,
+    Java,
+    R,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum DeployMode {
+    Cluster,
+    Client,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DynamicAllocation {
+    pub enabled: Option<bool>,
+    pub initial_executors: Option<u32>,
+    pub min_executors: Option<u32>,
+    pub max_executors: Option<u32>,
+    pub shuffle_tracking_enabled: Option<bool>,
+    /// Milliseconds for which an idle executor is kept for shuffle files that no job needs.
+    pub shuffle_tracking_timeout: Option<u64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RestartPolicy {
+    /// The default is Never.
+    #[serde(rename = "type")]
+    pub kind: Option<RestartType>,
+    /// Under OnFailure, how many times a failed run is repeated.
+    pub on_failure_retries: Option<u32>,
+    /// Seconds from one submission to the next, times the attempts so far. The default is 5.
+    pub on_failure_retry_interval: Option<NonZeroU32>,
+    /// Under OnFailure, how many times a refused submission is repeated.
+    pub on_submission_failure_retries: Option<u32>,
+    /// Like onFailureRetryInterval, after a refused submission.
+    pub on_submission_failure_retry_interval: Option<NonZeroU32>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum RestartType {
+    Never,
+    OnFailure,
+    Always,
+}

@@ -1,0 +1,112 @@
+//! What the operator reports. It is also all that the operator stores about an application.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// How the application is doing.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct SparkApplicationStatus {
+    pub application_state: ApplicationState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spark_application_id: Option<String>,
+    /// New for each submission.
+    #[serde(rename = "submissionID", skip_serializing_if = "Option::is_none")]
+    pub submission_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_submission_attempt_time: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub termination_time: Option<Time>,
+    /// Every submission.
+    pub submission_attempts: u32,
+    /// The submissions that got a driver pod.
+    pub execution_attempts: u32,
+    pub driver_info: DriverInfo,
+    /// The state of each executor pod, by name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub executor_state: BTreeMap<String, ExecutorState>,
+    /// Why the driver or some executors have not started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiting_for: Option<String>,
+    /// The latest containers that were killed for want of memory, each with its limit.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub out_of_memory: Vec<String>,
+    /// The highest executor id that this submission has used.
+    pub last_executor_id: u32,
+    /// When each executor pod failed that counts towards spark.executor.maxNumFailures, by id.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub executor_failures: BTreeMap<String, Time>,
+    /// A checksum of the spec that was submitted. A spec with another one runs anew.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spec_checksum: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ApplicationState {
+    /// Only COMPLETED and FAILED are final.
+    #[schemars(with = "String")]
+    pub state: State,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_message: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum State {
+    #[default]
+    #[serde(rename = "")]
+    New,
+    Submitted,
+    Running,
+    Succeeding,
+    Failing,
+    Completed,
+    Failed,
+    SubmissionFailed,
+    PendingRerun,
+    Invalidating,
+    Suspending,
+    Suspended,
+    Resuming,
+    #[serde(other)]
+    Unknown,
+}
+
+impl State {
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Completed | Self::Failed)
+    }
+
+    /// Whether a submission is waiting for its pods or has them.
+    pub fn is_active(self) -> bool {
+        matches!(self, Self::Submitted | Self::Running | Self::Unknown)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DriverInfo {
+    /// Set once the pod exists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pod_name: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum ExecutorState {
+    Pending,
+    Running,
+    Completed,
+    Failed,
+    Unknown,
+}
+
+impl ExecutorState {
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Completed | Self::Failed)
+    }
+}

@@ -1,0 +1,101 @@
+use firesteel_crds::Source;
+
+use crate::{application, manifest, refusal, resolve};
+
+#[test]
+fn memory_gains_its_overhead() {
+    for (fields, mib) in [
+        ("", 1408),
+        ("executor: {memory: 512m}", 896),
+        ("executor: {memory: 4g}", 4505),
+        ("executor: {memory: 4Gi, memoryOverhead: 0m}", 4096),
+        ("executor: {memory: 4g}, memoryOverheadFactor: '0.4'", 5734),
+        (
+            "memoryOverheadFactor: '3', sparkConf: {spark.kubernetes.memoryOverheadFactor: '1'}",
+            2048,
+        ),
+        ("sparkConf: {spark.memory.offHeap.enabled: 'true', spark.memory.offHeap.size: 1g}", 2432),
+    ] {
+        let size = application(fields).executor;
+        assert_eq!((size.memory_request_mib, size.memory_limit_mib), (mib, mib), "{fields}");
+    }
+}
+
+#[test]
+fn bad_sizes_are_refused() {
+    assert!(refusal("driver: {memory: 1.5g}").starts_with("spark.driver.memory is set to '1.5g'"));
+    assert!(refusal("driver: {memory: 512k}").ends_with("expected at least 1m"));
+    assert!(refusal("driver: {memoryLimit: 1g}").ends_with("below memory plus overhead, 1408m"));
+    assert!(refusal("memoryOverheadFactor: NaN").ends_with("expected a number from 0 to 100"));
+    assert!(refusal("sparkConf: {spark.task.cpus: '2'}").ends_with("an executor has fewer cores"));
+}
+
+#[test]
+fn fields_win_over_spark_conf() {
+    let application = application(
+        "executor: {cores: 4, coreRequest: 500m}, hadoopConf: {fs.a: b}, \
+         sparkConf: {spark.executor.cores: '8', spark.executor.instances: '3', spark.task.cpus: '2'}",
+    );
+    assert_eq!((application.slots, application.executors), (2, 3));
+    assert_eq!(application.executor.cpu_request, "500m");
+    assert_eq!(application.settings.get("spark.hadoop.fs.a"), Some("b"));
+}
+
+#[test]
+fn dynamic_allocation_starts_at_the_largest_of_its_counts() {
+    assert_eq!(application("dynamicAllocation: {enabled: true}").executors, 0);
+    let fields =
+        "executor: {instances: 1}, dynamicAllocation: {enabled: true, initialExecutors: 2}";
+    assert_eq!(application(fields).executors, 2);
+}
+
+#[test]
+fn spark_3_programs_run_without_ansi_mode() {
+    const ANSI: &str = "spark.sql.ansi.enabled";
+    assert_eq!(application("sparkVersion: 3.5.1").settings.get(ANSI), Some("false"));
+    assert_eq!(application("sparkVersion: 4.0.0").settings.get(ANSI), None);
+}
+
+#[test]
+fn what_is_not_honoured_is_refused_by_name() {
+    assert_eq!(
+        refusal(
+            "deps: {jars: [a.jar]}, mode: client, executor: {sidecars: [{name: a}]}, \
+             sparkConf: {spark.kubernetes.executor.podTemplateFile: a}"
+        ),
+        "not supported: spec.deps, spec.mode: client, spec.executor.sidecars, \
+         spark.kubernetes.executor.podTemplateFile"
+    );
+    assert!(refusal("driver: {javaOptions: -Duser.timezone=CET}").contains("session.timeZone"));
+    let scala = resolve(&manifest("").replace("SQL", "Scala")).unwrap_err();
+    assert_eq!(scala, "spec.type: Scala applications are not supported; the type must be SQL");
+}
+
+#[test]
+fn empty_and_useless_fields_are_accepted() {
+    let application =
+        application("deps: {jars: []}, driver: {hostNetwork: false, javaOptions: -Xss4m}");
+    assert_eq!(application.without_effect, ["spark.driver.extraJavaOptions"]);
+}
+
+#[test]
+fn the_program_is_inline_or_a_local_file() {
+    let with_file = |file: &str| {
+        let field = format!("mainApplicationFile: '{file}'");
+        resolve(&manifest("").replace("mainApplicationSource: SELECT 1", &field))
+    };
+    assert_eq!(with_file("local:///a.sql").unwrap().program.source, Source::File("/a.sql".into()));
+    assert!(with_file("s3a://b/a.sql").unwrap_err().contains("s3a:// is not supported"));
+    assert!(refusal("mainApplicationFile: a.sql").contains("exactly one of"));
+}
+
+#[test]
+fn names_and_placement_are_checked() {
+    assert!(
+        resolve(&manifest("").replace("report", "2.report"))
+            .unwrap_err()
+            .starts_with("metadata.name")
+    );
+    assert!(refusal("nodeSelector: {a: b}, driver: {nodeSelector: {c: d}}").contains("together"));
+    assert!(refusal("sparkConf: {spark.kubernetes.namespace: other}").ends_with("is in team"));
+}

@@ -1,0 +1,35 @@
+//! What pods need to know about the operator that starts them.
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Installation {
+    /// The image of applications that name none.
+    pub image: String,
+    /// Goes with that image only.
+    pub image_pull_policy: Option<String>,
+    /// Go with that image and with the operator's.
+    pub image_pull_secrets: Vec<String>,
+    /// `host:port` of the scheduler's headless Service.
+    pub scheduler_address: String,
+    /// The authority's certificate, as PEM.
+    pub authority: String,
+    /// The image that placeholder pods run.
+    pub operator_image: String,
+    /// The priority class of placeholder pods. Without one there are none.
+    pub placeholder_priority_class: Option<String>,
+}
+
+/// An installation of the chart with its default values, less the authority that it would make.
+impl Default for Installation {
+    fn default() -> Self {
+        const VERSION: &str = env!("CARGO_PKG_VERSION");
+        Self {
+            image: format!("firesteel:{VERSION}"),
+            image_pull_policy: None,
+            image_pull_secrets: Vec::new(),
+            scheduler_address: "firesteel-scheduler.firesteel.svc:7077".into(),
+            authority: String::new(),
+            operator_image: format!("firesteel-operator:{VERSION}"),
+            placeholder_priority_class: Some("firesteel-placeholder".into()),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! The labels and annotations by which pods are found again.
+
+use std::collections::BTreeMap;
+
+use firesteel_crds::Role;
+
+pub const APPLICATION_NAME: &str = "sparkoperator.k8s.io/app-name";
+pub const SUBMISSION: &str = "sparkoperator.k8s.io/submission-id";
+pub const EXECUTOR_ID: &str = "spark-exec-id";
+/// Holds a [`Purpose`]. Every pod that Firesteel makes has it.
+pub const PURPOSE: &str = "firesteel-role";
+/// An annotation: the node whose offer was taken for the pod.
+pub const OFFERED_NODE: &str = "firesteel-offered-node";
+/// On a placeholder, the [`Role`] of the pod that it stands for.
+pub const STANDS_FOR: &str = "firesteel-stands-for";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Purpose {
+    Driver,
+    Executor,
+    /// A one-slot executor for the copy of a straggling task.
+    Speculation,
+    /// Shows node autoscalers a pod that no node has room for.
+    Placeholder,
+}
+
+impl Purpose {
+    pub const ALL: [Self; 4] = [Self::Driver, Self::Executor, Self::Speculation, Self::Placeholder];
+
+    pub fn of(labels: &BTreeMap<String, String>) -> Option<Self> {
+        let label = labels.get(PURPOSE)?;
+        Self::ALL.into_iter().find(|purpose| purpose.label() == label)
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Driver => "driver",
+            Self::Executor => "executor",
+            Self::Speculation => "speculation",
+            Self::Placeholder => "placeholder",
+        }
+    }
+
+    /// The part that the pod plays in its application, if any.
+    pub fn role(self) -> Option<Role> {
+        match self {
+            Self::Driver => Some(Role::Driver),
+            Self::Executor | Self::Speculation => Some(Role::Executor),
+            Self::Placeholder => None,
+        }
+    }
+}
