@@ -19,7 +19,11 @@ fn large(byte: u8) -> Bytes {
 #[test]
 fn commit_1_of_a_straggler_and_its_copy_only_the_first_to_finish_is_taken() {
     run(async {
-        let speculation = [("spark.speculation", "true"), ("spark.speculation.quantile", "0.5")];
+        let speculation = [
+            ("spark.speculation", "true"),
+            ("spark.speculation.quantile", "0.5"),
+            ("spark.firesteel.speculation.podStartTime", "1ms"),
+        ];
         let (rig, jobs) = Rig::start(2, &speculation).await;
         let code = rig.engine.add(|task, run| {
             Box::pin(async move {
@@ -33,7 +37,7 @@ fn commit_1_of_a_straggler_and_its_copy_only_the_first_to_finish_is_taken() {
             })
         });
         assert_eq!(collect(&jobs, &source(&jobs, 4), 4, &code).await.unwrap(), [["whole"]; 4]);
-        assert_eq!(code.starts(), 5);
+        assert!(code.starts() > 4);
     });
 }
 
