@@ -1,1 +1,35 @@
 //! Spark's types, casts, operators and functions.
+//!
+//! Every builder takes [`Typed`] expressions and gives one, with Spark's implicit casts written out,
+//! so DataFusion never has to choose a type. Where DataFusion's own expression means what Spark's
+//! does, the builder uses it, and the optimiser and file pruning understand it. Everything else is a
+//! call of a kernel, which [`codec`] sends to executors by name.
+
+mod aggregate;
+mod calendar;
+mod cast;
+pub mod codec;
+mod coercion;
+mod context;
+mod decimal;
+mod error;
+pub mod interval;
+mod kernel;
+pub mod ops;
+pub mod parse;
+mod registry;
+mod scalar;
+pub mod text;
+mod typed;
+pub mod types;
+mod window;
+mod zone;
+
+pub use cast::{cast, cast_array, coerce, try_cast};
+pub use coercion::{common_type, common_type_without_strings};
+pub use context::Context;
+pub use error::SparkError;
+pub use kernel::can_fail;
+pub use registry::{Function, Kind, Modifiers, Over, functions, lookup};
+pub use typed::Typed;
+pub use zone::Zone;

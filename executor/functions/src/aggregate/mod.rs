@@ -1,0 +1,177 @@
+//! Aggregate functions.
+//!
+//! Many are an expression around simpler ones. `avg` is a sum over a count, so a query that asks for
+//! both the sum and the mean of a column adds it up once.
+
+mod sum;
+mod totals;
+
+use std::sync::Arc;
+
+use arrow::datatypes::DataType;
+use datafusion_common::{Result, ScalarValue};
+use datafusion_expr::expr::{AggregateFunction, NullTreatment};
+use datafusion_expr::{AggregateUDF, Expr};
+use datafusion_functions_aggregate as native;
+pub use sum::Sum;
+
+use crate::context::Rules;
+use crate::decimal::Digits;
+use crate::interval::IntervalType;
+use crate::ops::{self, BinaryOp};
+use crate::registry::{Call, Definition, Family, Kind, Modifiers, planned};
+use crate::{Typed, cast, window};
+
+pub const FAMILIES: &[Family] = &[FAMILY];
+
+const fn aggregate(signature: &'static str, plan: fn(Call) -> Result<Typed>) -> Definition {
+    planned(signature, plan).of_kind(Kind::Aggregate)
+}
+
+const FAMILY: Family = (
+    "Aggregates",
+    &[
+        aggregate("count(any, any...)", count),
+        aggregate("count_if(boolean)", |mut call| {
+            let [test] = call.take()?;
+            let counted = ops::case(call.context, vec![(test, Typed::literal(true))], None)?;
+            count_of(&call.modifiers, counted)
+        }),
+        aggregate("sum|try_sum(numeric or interval)", |mut call| {
+            let [value] = call.take()?;
+            sum_of(&call, value)
+        }),
+        aggregate("avg|mean|try_avg(numeric or interval)", average),
+        aggregate("min(ordered)", |call| extreme(call, native::min_max::min_udaf())),
+        aggregate("max(ordered)", |call| extreme(call, native::min_max::max_udaf())),
+        aggregate("bool_and|every(boolean)", |call| extreme(call, native::min_max::min_udaf())),
+        aggregate("bool_or|any|some(boolean)", |call| extreme(call, native::min_max::max_udaf())),
+        aggregate("first|first_value|any_value(any, boolean?)", |call| positional(call, true)),
+        aggregate("last|last_value(any, boolean?)", |call| positional(call, false)),
+    ],
+);
+
+impl Modifiers {
+    /// Calls one of DataFusion's kind of aggregate with these clauses.
+    fn apply(
+        &self,
+        function: Arc<AggregateUDF>,
+        arguments: impl IntoIterator<Item = Typed>,
+        returns: DataType,
+    ) -> Typed {
+        let prepare = |argument| if self.distinct { ops::normalize(argument) } else { argument };
+        let arguments = arguments.into_iter().map(|argument| prepare(argument).expr).collect();
+        if self.over.is_some() {
+            return Typed::of(window::call(function.into(), arguments, self), returns);
+        }
+        let filter = self.filter.clone().map(|filter| Box::new(filter.expr));
+        let call = AggregateFunction::new_udf(
+            function,
+            arguments,
+            self.distinct,
+            filter,
+            Vec::new(),
+            self.null_treatment(),
+        );
+        Typed::of(Expr::AggregateFunction(call), returns)
+    }
+
+    pub(crate) fn null_treatment(&self) -> Option<NullTreatment> {
+        (self.ignore_nulls == Some(true)).then_some(NullTreatment::IgnoreNulls)
+    }
+}
+
+fn rules(call: &Call) -> Rules {
+    if call.name().starts_with("try_") { call.context.trying() } else { call.context.rules() }
+}
+
+fn count(mut call: Call) -> Result<Typed> {
+    if call.arguments.len() == 1 {
+        let [value] = call.take()?;
+        return count_of(&call.modifiers, value);
+    }
+    let tests = call.arguments.iter().map(|value| Ok(value.repeated()?.expr.is_not_null()));
+    let complete =
+        tests.collect::<Result<Vec<_>>>()?.into_iter().reduce(Expr::and).unwrap_or_default();
+    let row = if call.modifiers.distinct {
+        call.context.call("struct", call.arguments)?
+    } else {
+        Typed::literal(1)
+    };
+    count_of(
+        &call.modifiers,
+        ops::case(call.context, vec![(Typed::of(complete, DataType::Boolean), row)], None)?,
+    )
+}
+
+fn count_of(modifiers: &Modifiers, value: Typed) -> Result<Typed> {
+    let value = match value.data_type {
+        DataType::Null => Typed::null(&DataType::Int32)?,
+        _ => value,
+    };
+    Ok(Typed {
+        nullable: false,
+        ..modifiers.apply(native::count::count_udaf(), [value], DataType::Int64)
+    })
+}
+
+fn sum_of(call: &Call, value: Typed) -> Result<Typed> {
+    let rules = rules(call);
+    let (value, returns) = match value.data_type.clone() {
+        DataType::Decimal128(precision, scale) => {
+            (value, Digits::bounded(i32::from(precision) + 10, scale.into()).data_type())
+        }
+        given if let Some(units) = IntervalType::of(&given) => {
+            let exact =
+                if units.counts_months() { DataType::Int64 } else { DataType::Decimal128(20, 6) };
+            let finest = IntervalType::new(units.widest().end, units.widest().end)?.data_type();
+            let total =
+                sum_of(call, cast(call.context, cast(call.context, value, &finest)?, &exact)?)?;
+            return cast(call.context, rules.kernel("cast", [total], finest)?, &given);
+        }
+        given if given.is_integer() => (value.converted(&DataType::Int64), DataType::Int64),
+        _ => (value.converted(&DataType::Float64), DataType::Float64),
+    };
+    Ok(call.modifiers.apply(Sum::udaf(rules, returns.clone()), [value], returns))
+}
+
+fn average(mut call: Call) -> Result<Typed> {
+    let [value] = call.take()?;
+    let (context, given) = (call.context, value.data_type.clone());
+    let rows = count_of(&call.modifiers, value.repeated()?)?;
+    if let DataType::Decimal128(precision, scale) = given {
+        let returns = Digits::bounded(i32::from(precision) + 4, i32::from(scale) + 4).data_type();
+        return rules(&call).kernel("divide", [sum_of(&call, value)?, rows], returns);
+    }
+    let value = if given.is_integer() { cast(context, value, &DataType::Float64)? } else { value };
+    ops::binary(context, BinaryOp::Divide, sum_of(&call, value)?, rows)
+}
+
+fn extreme(mut call: Call, function: Arc<AggregateUDF>) -> Result<Typed> {
+    let (returns, [value]) = (call.data_type(0), call.take()?);
+    call.modifiers.distinct = false;
+    Ok(call.modifiers.apply(function, [ops::normalize(value)], returns))
+}
+
+/// `first` or `last`.
+fn positional(mut call: Call, first: bool) -> Result<Typed> {
+    if call.arguments.len() > 1 && call.constant(1)? == ScalarValue::from(true) {
+        call.modifiers.ignore_nulls = Some(true);
+    }
+    let (returns, [value]) = (call.data_type(0), call.take()?);
+    call.modifiers.distinct = false;
+    if call.modifiers.over.is_some() && call.modifiers.filter.is_none() {
+        use datafusion_functions_window::nth_value::{first_value_udwf, last_value_udwf};
+        let function = if first { first_value_udwf() } else { last_value_udwf() };
+        return Ok(Typed::of(
+            window::call(function.into(), vec![value.expr], &call.modifiers),
+            returns,
+        ));
+    }
+    let function = if first {
+        native::first_last::first_value_udaf()
+    } else {
+        native::first_last::last_value_udaf()
+    };
+    Ok(call.modifiers.apply(function, [value], returns))
+}

@@ -1,0 +1,121 @@
+//! Which casts Spark allows, and the expressions for them.
+
+mod kernel;
+
+use arrow::array::ArrayRef;
+use arrow::datatypes::DataType;
+use datafusion_common::Result;
+use datafusion_expr::Expr;
+
+use crate::context::{Mode, Rules};
+use crate::decimal::Digits;
+use crate::error::refuse;
+use crate::interval::IntervalType;
+use crate::registry::{Family, computed, planned};
+use crate::{Context, Typed, types};
+
+pub(crate) const FAMILY: Family = (
+    "Conversion",
+    &[
+        computed("cast", |input| kernel::convert(input.rules, &input.arrays[0], input.returns)),
+        planned(
+            "boolean|tinyint|smallint|int|bigint|float|double|decimal|string|binary|date|timestamp(any)",
+            |mut call| {
+                let [value] = call.take()?;
+                cast(call.context, value, &types::named(call.name()).unwrap_or(types::STRING))
+            },
+        )
+        .shown(|_, texts| texts.concat()),
+        planned("typeof(any)", |call| Ok(Typed::literal(types::name(&call.data_type(0)).as_str()))),
+    ],
+);
+
+pub fn cast(context: &Context, value: Typed, to: &DataType) -> Result<Typed> {
+    build(context.rules(), value, to)
+}
+
+/// Gives null where [`cast`] would raise an error in ANSI mode.
+pub fn try_cast(context: &Context, value: Typed, to: &DataType) -> Result<Typed> {
+    build(context.trying(), value, to)
+}
+
+/// An implicit cast. A literal stays a literal.
+pub fn coerce(context: &Context, value: Typed, to: &DataType) -> Result<Typed> {
+    let is_literal = matches!(value.expr, Expr::Literal(..));
+    let result = cast(context, value, to)?;
+    // A literal that cannot be cast is an error only if a row needs it.
+    let folded = if is_literal { result.constant().ok().flatten() } else { None };
+    Ok(folded.map_or(result, Typed::literal))
+}
+
+pub fn cast_array(context: &Context, values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    check(context.rules(), values.data_type(), to)?;
+    kernel::convert(context.rules(), values, to)
+}
+
+fn build(rules: Rules, value: Typed, to: &DataType) -> Result<Typed> {
+    check(rules, &value.data_type, to)?;
+    match &value.expr {
+        Expr::Literal(literal, _) if literal.is_null() => Typed::null(to),
+        _ if is_plain(&value.data_type, to) => Ok(value.converted(to)),
+        _ => rules.kernel("cast", [value], to.clone()),
+    }
+}
+
+/// Whether the cast cannot fail, and Arrow's gives what Spark's does.
+fn is_plain(from: &DataType, to: &DataType) -> bool {
+    use DataType::*;
+    match (from, to) {
+        _ if from == to => true,
+        _ if from.is_integer() && to.is_integer() => from.primitive_width() < to.primitive_width(),
+        (Int8 | Int16 | Int32 | Float32, Float64) | (Utf8View, BinaryView) => true,
+        (_, Decimal128(..))
+            if let (Some(from), Some(to)) = (Digits::find(from), Digits::find(to)) =>
+        {
+            from.scale <= to.scale && from.whole() <= to.whole()
+        }
+        _ => false,
+    }
+}
+
+fn check(rules: Rules, from: &DataType, to: &DataType) -> Result<()> {
+    if is_allowed(rules.mode, from, to) {
+        return Ok(());
+    }
+    let message = format!("Cannot cast {} to {}", types::sql(from), types::sql(to));
+    match is_allowed(Mode::Legacy, from, to) && rules.mode == Mode::Ansi {
+        true => refuse("DATATYPE_MISMATCH.CAST_WITH_CONF_SUGGESTION", message + " in ANSI mode."),
+        false => refuse("DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION", message + "."),
+    }
+}
+
+fn is_allowed(mode: Mode, from: &DataType, to: &DataType) -> bool {
+    use DataType::*;
+    let legacy = mode == Mode::Legacy;
+    match (from, to) {
+        _ if from == to => true,
+        (Null, _) | (_, Utf8View) => true,
+        (_, Null) => false,
+        _ if let Some(from) = IntervalType::of(from) => match IntervalType::of(to) {
+            Some(to) => from.wider(to).is_some(),
+            None => Digits::find(to).is_some(),
+        },
+        _ if IntervalType::of(to).is_some() => *from == Utf8View || Digits::find(from).is_some(),
+        (List(from), List(to)) => is_allowed(mode, from.data_type(), to.data_type()),
+        (Struct(from), Struct(to)) => {
+            from.len() == to.len()
+                && from
+                    .iter()
+                    .zip(to)
+                    .all(|(from, to)| is_allowed(mode, from.data_type(), to.data_type()))
+        }
+        (Utf8View, _) => !to.is_nested(),
+        (_, BinaryView) => legacy && from.is_integer(),
+        (Date32 | Timestamp(..), Date32 | Timestamp(..)) => true,
+        (Timestamp(_, Some(_)), Boolean) | (Boolean, Timestamp(_, Some(_))) => legacy,
+        (Date32, _) => legacy && (to.is_numeric() || *to == Boolean),
+        (Boolean | Timestamp(_, Some(_)), _) => to.is_numeric(),
+        (_, Boolean | Timestamp(_, Some(_))) => from.is_numeric(),
+        _ => from.is_numeric() && to.is_numeric(),
+    }
+}

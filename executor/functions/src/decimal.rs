@@ -1,0 +1,151 @@
+//! Spark's rules for the precision and scale of decimals, and exact sums on their unscaled values.
+
+use arrow::datatypes::{DataType, i256};
+use datafusion_common::{DataFusionError, Result, internal_err};
+
+use crate::error::error;
+
+pub const MAX_PRECISION: i32 = 38;
+/// A result with too many digits keeps at least this much of its scale.
+const MIN_ADJUSTED_SCALE: i32 = 6;
+
+const POWERS: [i128; 39] = {
+    let (mut powers, mut exponent) = ([1; 39], 1);
+    while exponent < powers.len() {
+        powers[exponent] = powers[exponent - 1] * 10;
+        exponent += 1;
+    }
+    powers
+};
+
+/// Ten to the power of an exponent from 0 to 38.
+#[inline]
+pub fn power(exponent: i32) -> i128 {
+    POWERS[exponent as usize]
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Digits {
+    pub precision: i32,
+    pub scale: i32,
+}
+
+impl Digits {
+    /// Of a decimal, or of the smallest decimal that Spark puts an integer type in.
+    pub fn find(data_type: &DataType) -> Option<Self> {
+        let (precision, scale) = match data_type {
+            DataType::Decimal128(precision, scale) => (*precision, *scale),
+            DataType::Int8 => (3, 0),
+            DataType::Int16 => (5, 0),
+            DataType::Int32 => (10, 0),
+            DataType::Int64 => (20, 0),
+            _ => return None,
+        };
+        Some(Self { precision: precision.into(), scale: scale.into() })
+    }
+
+    pub fn of(data_type: &DataType) -> Result<Self> {
+        Self::find(data_type).map_or_else(|| internal_err!("{data_type} is no decimal"), Ok)
+    }
+
+    pub fn bounded(precision: i32, scale: i32) -> Self {
+        Self { precision: precision.min(MAX_PRECISION), scale: scale.min(MAX_PRECISION) }
+    }
+
+    /// The type of a result: past 38 digits, the fraction gives way to the whole part.
+    pub fn adjusted(whole: i32, scale: i32) -> Self {
+        Self::bounded(whole + scale, scale.min((MAX_PRECISION - whole).max(MIN_ADJUSTED_SCALE)))
+    }
+
+    /// The type that both are compared in.
+    pub fn wider(self, other: Self) -> Self {
+        let (whole, scale) = (self.whole().max(other.whole()), self.scale.max(other.scale));
+        Self::bounded(whole + scale, scale.min(MAX_PRECISION - whole))
+    }
+
+    /// How many digits stand before the point.
+    pub fn whole(self) -> i32 {
+        self.precision - self.scale
+    }
+
+    pub fn data_type(self) -> DataType {
+        DataType::Decimal128(self.precision as u8, self.scale as i8)
+    }
+
+    #[inline]
+    pub fn fit(self, value: i128) -> Option<i128> {
+        (value.unsigned_abs() < power(self.precision) as u128).then_some(value)
+    }
+
+    /// A value of another scale as one of this type, rounded half up.
+    #[inline]
+    pub fn rescale(self, value: i128, scale: i32) -> Option<i128> {
+        self.fit(match self.scale - scale {
+            0 => value,
+            more @ 1.. => value.checked_mul(power(more))?,
+            fewer @ -38.. => divide(value, power(-fewer)),
+            _ => 0,
+        })
+    }
+
+    /// As [`Self::rescale`], for an exact result that may have more than 38 digits.
+    pub fn narrow(self, value: i256, scale: i32) -> Option<i128> {
+        match value.to_i128() {
+            Some(value) => self.rescale(value, scale),
+            None => self.fit(divide_wide(value, shifted(1, (scale - self.scale).max(0))?)?),
+        }
+    }
+
+    /// The quotient of two values with their scales. The divisor is not zero.
+    #[inline]
+    pub fn quotient(
+        self,
+        (left, left_scale): (i128, i32),
+        (right, right_scale): (i128, i32),
+    ) -> Option<i128> {
+        let shift = self.scale + right_scale - left_scale;
+        self.fit(match POWERS.get(shift as usize).and_then(|factor| left.checked_mul(*factor)) {
+            Some(dividend) => divide(dividend, right),
+            None => divide_wide(shifted(left, shift.max(0))?, shifted(right, (-shift).max(0))?)?,
+        })
+    }
+
+    pub fn out_of_range(self, what: impl std::fmt::Display) -> DataFusionError {
+        let message =
+            format!("{what} cannot be represented as Decimal({}, {}).", self.precision, self.scale);
+        error("NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", message)
+    }
+}
+
+/// `value` with `places` more zeros.
+pub fn shifted(value: i128, places: i32) -> Option<i256> {
+    let factor = match POWERS.get(places as usize) {
+        Some(factor) => i256::from_i128(*factor),
+        None => i256::from_i128(10).checked_pow(places as u32)?,
+    };
+    i256::from_i128(value).checked_mul(factor)
+}
+
+/// Rounds half away from zero.
+#[inline]
+pub fn divide(dividend: i128, divisor: i128) -> i128 {
+    let (top, bottom) = (dividend.unsigned_abs(), divisor.unsigned_abs());
+    let size = ((top + bottom / 2) / bottom) as i128;
+    if (dividend < 0) == (divisor < 0) { size } else { -size }
+}
+
+fn divide_wide(dividend: i256, divisor: i256) -> Option<i128> {
+    let (top, bottom) = (dividend.wrapping_abs(), divisor.wrapping_abs());
+    let size = top.checked_add(bottom >> 1_u8)?.checked_div(bottom)?.to_i128()?;
+    Some(if dividend.is_negative() == divisor.is_negative() { size } else { -size })
+}
+
+/// The nearest double.
+#[inline]
+pub fn to_double(value: i128, scale: i32) -> f64 {
+    // Both operands are then exact, so the division rounds only once.
+    if value.unsigned_abs() < 1 << 53 && scale <= 18 {
+        return value as i64 as f64 / power(scale) as i64 as f64;
+    }
+    format!("{value}e-{scale}").parse().unwrap_or(f64::NAN)
+}

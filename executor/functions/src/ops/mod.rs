@@ -1,0 +1,138 @@
+//! Operators, and the other expressions that have a syntax of their own.
+
+mod arithmetic;
+mod nested;
+mod numeric;
+mod predicate;
+mod temporal;
+
+use arrow::datatypes::DataType;
+use datafusion_common::Result;
+pub use nested::{field, subscript};
+pub use predicate::{
+    between, case, condition, in_list, is_not_null, is_null, like, normalize, only_row,
+};
+
+use crate::error::refuse;
+use crate::registry::Family;
+use crate::{Context, Typed, types};
+
+pub(crate) const FAMILIES: &[Family] =
+    &[arithmetic::FAMILY, numeric::FAMILY, temporal::FAMILY, predicate::FAMILY, nested::FAMILY];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BinaryOp {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    IntegerDivide,
+    Remainder,
+    BitAnd,
+    BitOr,
+    BitXor,
+    ShiftLeft,
+    ShiftRight,
+    ShiftRightUnsigned,
+    Eq,
+    Lt,
+    LtEq,
+    Gt,
+    GtEq,
+    NullSafeEq,
+    And,
+    Or,
+}
+
+impl BinaryOp {
+    fn symbol(self) -> &'static str {
+        match self {
+            Self::Add => "+",
+            Self::Subtract => "-",
+            Self::Multiply => "*",
+            Self::Divide => "/",
+            Self::IntegerDivide => "div",
+            Self::Remainder => "%",
+            Self::BitAnd => "&",
+            Self::BitOr => "|",
+            Self::BitXor => "^",
+            Self::ShiftLeft => "<<",
+            Self::ShiftRight => ">>",
+            Self::ShiftRightUnsigned => ">>>",
+            Self::Eq => "=",
+            Self::Lt => "<",
+            Self::LtEq => "<=",
+            Self::Gt => ">",
+            Self::GtEq => ">=",
+            Self::NullSafeEq => "<=>",
+            Self::And => "AND",
+            Self::Or => "OR",
+        }
+    }
+
+    /// How it reads in a generated column name.
+    pub fn display(self, left: &str, right: &str) -> String {
+        format!("({left} {} {right})", self.symbol())
+    }
+
+    fn mismatch<T>(self, left: &DataType, right: &DataType) -> Result<T> {
+        let condition = match left == right {
+            true => "DATATYPE_MISMATCH.BINARY_OP_WRONG_TYPE",
+            false => "DATATYPE_MISMATCH.BINARY_OP_DIFF_TYPES",
+        };
+        refuse(
+            condition,
+            format!(
+                "`{}` cannot take {} and {}.",
+                self.symbol(),
+                types::sql(left),
+                types::sql(right)
+            ),
+        )
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum UnaryOp {
+    Minus,
+    Plus,
+    BitNot,
+    Not,
+}
+
+impl UnaryOp {
+    pub fn display(self, operand: &str) -> String {
+        match self {
+            Self::Minus => format!("(- {operand})"),
+            Self::Plus => format!("(+ {operand})"),
+            Self::BitNot => format!("~{operand}"),
+            Self::Not => format!("(NOT {operand})"),
+        }
+    }
+}
+
+pub fn binary(context: &Context, op: BinaryOp, left: Typed, right: Typed) -> Result<Typed> {
+    use BinaryOp::*;
+    match op {
+        Add | Subtract | Multiply | Divide | IntegerDivide | Remainder => {
+            arithmetic::build(context, context.rules(), op, left, right)
+        }
+        BitAnd | BitOr | BitXor => arithmetic::bitwise(context, op, left, right),
+        ShiftLeft => context.call("shiftleft", [left, right]),
+        ShiftRight => context.call("shiftright", [left, right]),
+        ShiftRightUnsigned => context.call("shiftrightunsigned", [left, right]),
+        Eq | Lt | LtEq | Gt | GtEq | NullSafeEq => predicate::compare(context, op, left, right),
+        And | Or => predicate::logical(context, op, left, right),
+    }
+}
+
+pub fn unary(context: &Context, op: UnaryOp, operand: Typed) -> Result<Typed> {
+    match op {
+        UnaryOp::Minus => context.call("negative", [operand]),
+        UnaryOp::Plus => context.call("positive", [operand]),
+        UnaryOp::BitNot => {
+            arithmetic::bitwise(context, BinaryOp::BitXor, operand, Typed::literal(-1_i8))
+        }
+        UnaryOp::Not => Ok(Typed::of(!predicate::truth(context, operand)?.expr, DataType::Boolean)),
+    }
+}

@@ -1,0 +1,237 @@
+//! Comparisons, logic and `CASE`, nearly all as DataFusion's own expressions.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, make_array};
+use arrow::datatypes::{DataType, Float32Type, Float64Type};
+use datafusion_common::{Result, ScalarValue};
+use datafusion_expr::{Case, Expr, Like, Operator, binary_expr};
+use itertools::Itertools;
+
+use super::BinaryOp;
+use crate::coercion::{beside_decimal, comparison_type, unify};
+use crate::error::refuse;
+use crate::registry::{Family, computed, total};
+use crate::types::{self, STRING};
+use crate::{Context, Typed, coerce};
+
+pub const FAMILY: Family = (
+    "Conditions",
+    &[
+        total("normalize", |input| normalized(&input.arrays[0])),
+        computed("only_row", |input| {
+            let (counts, message) = (
+                input.reader::<i64>(1)?,
+                "A subquery used as an expression returned more than one row.",
+            );
+            match (0..input.rows).any(|row| counts.get(row) > Some(1)) {
+                true => refuse("SCALAR_SUBQUERY_TOO_MANY_ROWS", message),
+                false => input.full(0),
+            }
+        })
+        .sees_nulls(),
+        computed("like_pattern", |input| {
+            input.map2(|pattern, escape: &str| like_pattern(pattern, escape))
+        }),
+    ],
+);
+
+fn boolean(expr: Expr) -> Typed {
+    Typed::of(expr, DataType::Boolean)
+}
+
+/// The condition of a `WHERE`, a join or a `WHEN`.
+pub fn condition(context: &Context, value: Typed) -> Result<Typed> {
+    if !matches!(value.data_type, DataType::Boolean | DataType::Null) {
+        let message =
+            format!("A condition must be a BOOLEAN, not {}.", types::sql(&value.data_type));
+        return refuse("DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN", message);
+    }
+    coerce(context, value, &DataType::Boolean)
+}
+
+/// An operand of `AND`, `OR` or `NOT`.
+pub(super) fn truth(context: &Context, value: Typed) -> Result<Typed> {
+    match value.data_type == STRING && context.ansi {
+        true => coerce(context, value, &DataType::Boolean),
+        false => condition(context, value),
+    }
+}
+
+pub(super) fn logical(context: &Context, op: BinaryOp, left: Typed, right: Typed) -> Result<Typed> {
+    let operator = if op == BinaryOp::And { Operator::And } else { Operator::Or };
+    Ok(boolean(binary_expr(truth(context, left)?.expr, operator, truth(context, right)?.expr)))
+}
+
+pub(super) fn compare(context: &Context, op: BinaryOp, left: Typed, right: Typed) -> Result<Typed> {
+    let left = beside_decimal(left, &right.data_type);
+    let right = beside_decimal(right, &left.data_type);
+    let to = match comparison_type(context, &left.data_type, &right.data_type) {
+        Some(DataType::Null) => DataType::Boolean,
+        Some(to) if !types::holds(&to, |part| matches!(part, DataType::Map(..))) => to,
+        _ => return op.mismatch(&left.data_type, &right.data_type),
+    };
+    let operator = match op {
+        BinaryOp::Lt => Operator::Lt,
+        BinaryOp::LtEq => Operator::LtEq,
+        BinaryOp::Gt => Operator::Gt,
+        BinaryOp::GtEq => Operator::GtEq,
+        BinaryOp::NullSafeEq => Operator::IsNotDistinctFrom,
+        _ => Operator::Eq,
+    };
+    let operand = |value| coerce(context, value, &to).map(|value| normalize(value).expr);
+    Ok(boolean(binary_expr(operand(left)?, operator, operand(right)?)))
+}
+
+pub fn between(context: &Context, value: Typed, low: Typed, high: Typed) -> Result<Typed> {
+    let above = compare(context, BinaryOp::GtEq, value.repeated()?, low)?;
+    logical(context, BinaryOp::And, above, compare(context, BinaryOp::LtEq, value, high)?)
+}
+
+pub fn in_list(context: &Context, value: Typed, list: Vec<Typed>) -> Result<Typed> {
+    let mut values = vec![value];
+    values.extend(list);
+    if values[0].data_type.is_nested() || values.iter().all(|value| value.data_type.is_null()) {
+        let value = values.remove(0);
+        let tests = values
+            .into_iter()
+            .map(|item| Ok(compare(context, BinaryOp::Eq, value.repeated()?, item)?.expr));
+        let any = tests.collect::<Result<Vec<_>>>()?.into_iter().tree_reduce(Expr::or);
+        return Ok(any.map_or(Typed::literal(false), boolean));
+    }
+    let mut exprs = unify(context, "IN", values)?.0.into_iter().map(|value| normalize(value).expr);
+    Ok(boolean(exprs.next().unwrap_or_default().in_list(exprs.collect(), false)))
+}
+
+/// A scalar subquery's value, or an error where it had more than one of `rows`.
+pub fn only_row(value: Typed, rows: Typed) -> Typed {
+    wrapped("only_row", value, Some(rows))
+}
+
+/// Passes a value through one of the kernels above, which always exist and read no setting.
+fn wrapped(kernel: &str, value: Typed, other: Option<Typed>) -> Typed {
+    let arguments = [value.clone()].into_iter().chain(other);
+    Context::default().rules().kernel(kernel, arguments, value.data_type.clone()).unwrap_or(value)
+}
+
+pub fn is_null(value: Typed) -> Typed {
+    Typed::new(value.expr.is_null(), DataType::Boolean, false)
+}
+
+pub fn is_not_null(value: Typed) -> Typed {
+    Typed::new(value.expr.is_not_null(), DataType::Boolean, false)
+}
+
+pub fn case(
+    context: &Context,
+    branches: Vec<(Typed, Typed)>,
+    otherwise: Option<Typed>,
+) -> Result<Typed> {
+    let (conditions, mut results): (Vec<_>, Vec<_>) = branches.into_iter().unzip();
+    results.extend(otherwise);
+    let (results, to) = unify(context, "CASE", results)?;
+    if to.is_null() {
+        return Typed::null(&to);
+    }
+    let mut results = results.into_iter().map(|result| Box::new(result.expr));
+    let tests = conditions.into_iter().map(|test| condition(context, test));
+    let branches = tests.zip(&mut results).map(|(test, result)| Ok((Box::new(test?.expr), result)));
+    let branches = branches.collect::<Result<_>>()?;
+    Ok(Typed::of(Expr::Case(Case::new(None, branches, results.next())), to))
+}
+
+pub fn like(
+    context: &Context,
+    value: Typed,
+    pattern: Typed,
+    escape: Option<char>,
+    ignore_case: bool,
+) -> Result<Typed> {
+    if let Some(nested) =
+        [&value, &pattern].into_iter().find(|operand| operand.data_type.is_nested())
+    {
+        let message = format!("LIKE takes strings, not {}.", types::sql(&nested.data_type));
+        return refuse("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", message);
+    }
+    let escape = Typed::literal(escape.unwrap_or('\\').to_string().as_str());
+    let pattern = context.rules().kernel(
+        "like_pattern",
+        [coerce(context, pattern, &STRING)?, escape],
+        STRING,
+    )?;
+    let pattern = pattern.constant()?.map_or(pattern, Typed::literal);
+    let value = coerce(context, value, &STRING)?;
+    Ok(boolean(Expr::Like(Like::new(
+        false,
+        Box::new(value.expr),
+        Box::new(pattern.expr),
+        None,
+        ignore_case,
+    ))))
+}
+
+/// Checks a pattern, and writes it with a backslash for its escape.
+fn like_pattern(pattern: &str, escape: &str) -> Result<String> {
+    let (mut written, mut characters) = (String::new(), pattern.chars());
+    while let Some(mut next) = characters.next() {
+        let escaped = escape.starts_with(next);
+        if escaped {
+            next = match characters.next() {
+                Some(next) if next == '%' || next == '_' || escape.starts_with(next) => next,
+                found => {
+                    let condition = found.map_or(
+                        "INVALID_FORMAT.ESC_AT_THE_END",
+                        |_| "INVALID_FORMAT.ESC_IN_THE_MIDDLE",
+                    );
+                    return refuse(
+                        condition,
+                        format!("In '{pattern}', the escape must come before %, _ or itself."),
+                    );
+                }
+            };
+        }
+        if next == '\\' || escaped && matches!(next, '%' | '_') {
+            written.push('\\');
+        }
+        written.push(next);
+    }
+    Ok(written)
+}
+
+/// Makes all NaNs one value and both zeros another, so that bits compare as Spark compares numbers.
+pub fn normalize(value: Typed) -> Typed {
+    let is_done = match &value.expr {
+        Expr::ScalarFunction(call) => call.name() == "normalize",
+        Expr::Literal(ScalarValue::Float64(Some(number)), _) => number.is_normal(),
+        _ => false,
+    };
+    if is_done || !types::holds(&value.data_type, DataType::is_floating) {
+        return value;
+    }
+    wrapped("normalize", value, None)
+}
+
+pub(crate) fn normalized(values: &ArrayRef) -> Result<ArrayRef> {
+    Ok(match values.data_type() {
+        DataType::Float32 => {
+            Arc::new(values.as_primitive::<Float32Type>().unary::<_, Float32Type>(|number| {
+                if number.is_nan() { f32::NAN } else { number + 0.0 }
+            }))
+        }
+        DataType::Float64 => {
+            Arc::new(values.as_primitive::<Float64Type>().unary::<_, Float64Type>(|number| {
+                if number.is_nan() { f64::NAN } else { number + 0.0 }
+            }))
+        }
+        nested if types::holds(nested, DataType::is_floating) => {
+            let data = values.to_data();
+            let children = data
+                .child_data()
+                .iter()
+                .map(|child| Ok(normalized(&make_array(child.clone()))?.to_data()));
+            let children = children.collect::<Result<_>>()?;
+            make_array(data.into_builder().child_data(children).build()?)
+        }
+        _ => Arc::clone(values),
+    })
+}

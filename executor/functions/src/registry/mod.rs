@@ -1,0 +1,176 @@
+//! Every function, found by name.
+
+mod call;
+mod signature;
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+pub(crate) use call::Call;
+pub use call::{Modifiers, Over};
+use datafusion_common::Result;
+use signature::Signature;
+
+use crate::kernel::{Kernel, Traits};
+use crate::{Context, Typed, aggregate, cast, ops, scalar, window};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Scalar,
+    Aggregate,
+    Window,
+}
+
+/// Builds a call's expression from arguments that fit the signature.
+type Plan = fn(Call) -> Result<Typed>;
+/// A call's text in a column's name, from the function's name and its arguments' texts.
+type Display = fn(&str, &[String]) -> String;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Definition {
+    /// See [`Signature`]. A kernel that users cannot call has only a name.
+    signature: &'static str,
+    kind: Kind,
+    plan: Plan,
+    kernel: Option<Kernel>,
+    display: Option<Display>,
+    traits: Traits,
+}
+
+/// A function whose planner decides the result's type or expression.
+pub(crate) const fn planned(signature: &'static str, plan: Plan) -> Definition {
+    let traits = Traits { strict: false, can_fail: true, volatile: false };
+    Definition { signature, kind: Kind::Scalar, plan, kernel: None, display: None, traits }
+}
+
+/// A function that is one kernel, with the result's type in its signature. Null gives null.
+pub(crate) const fn computed(signature: &'static str, kernel: Kernel) -> Definition {
+    let definition = planned(signature, |call| call.run_as_declared()).with_kernel(kernel);
+    Definition { traits: Traits { strict: true, ..definition.traits }, ..definition }
+}
+
+/// As [`computed`], for a kernel that raises no error.
+pub(crate) const fn total(signature: &'static str, kernel: Kernel) -> Definition {
+    let definition = computed(signature, kernel);
+    Definition { traits: Traits { can_fail: false, ..definition.traits }, ..definition }
+}
+
+impl Definition {
+    pub const fn with_kernel(self, kernel: Kernel) -> Self {
+        Self { kernel: Some(kernel), ..self }
+    }
+
+    /// A null argument need not give null.
+    pub const fn sees_nulls(self) -> Self {
+        Self { traits: Traits { strict: false, ..self.traits }, ..self }
+    }
+
+    pub const fn shown(self, display: Display) -> Self {
+        Self { display: Some(display), ..self }
+    }
+
+    pub const fn of_kind(self, kind: Kind) -> Self {
+        Self { kind, ..self }
+    }
+}
+
+/// Functions that belong together, under the heading that the manual gives them.
+pub(crate) type Family = (&'static str, &'static [Definition]);
+
+#[derive(Clone, Copy)]
+pub struct Function {
+    /// In the case in which Spark prints it.
+    name: &'static str,
+    family: &'static str,
+    definition: &'static Definition,
+}
+
+static FUNCTIONS: LazyLock<BTreeMap<String, Function>> = LazyLock::new(|| {
+    let families =
+        [scalar::FAMILIES, aggregate::FAMILIES, ops::FAMILIES, &[window::FAMILY, cast::FAMILY]];
+    let mut functions = BTreeMap::new();
+    for (family, definitions) in families.concat() {
+        for definition in definitions {
+            for name in Signature::read(definition.signature).names.split('|') {
+                functions.insert(name.to_ascii_lowercase(), Function { name, family, definition });
+            }
+        }
+    }
+    functions
+});
+
+/// The function that has this name, in any case.
+pub fn lookup(name: &str) -> Option<Function> {
+    FUNCTIONS.get(&name.to_ascii_lowercase()).copied().filter(Function::is_public)
+}
+
+/// All of them, in the order of their names.
+pub fn functions() -> impl Iterator<Item = Function> {
+    FUNCTIONS.values().copied().filter(Function::is_public)
+}
+
+pub(crate) fn kernel(name: &str) -> Option<(&'static str, Kernel, Traits)> {
+    let (name, Function { definition, .. }) =
+        FUNCTIONS.get_key_value(&name.to_ascii_lowercase())?;
+    Some((name, definition.kernel?, definition.traits))
+}
+
+impl Function {
+    fn signature(&self) -> Signature {
+        Signature::read(self.definition.signature)
+    }
+
+    fn is_public(&self) -> bool {
+        self.definition.signature.contains('(')
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.definition.kind
+    }
+
+    pub fn family(&self) -> &'static str {
+        self.family
+    }
+
+    /// Such as `round(numeric, int = 0)`.
+    pub fn usage(&self) -> String {
+        format!("{}({})", self.name.to_ascii_lowercase(), self.signature().parameters)
+    }
+
+    pub fn build(
+        &self,
+        context: &Context,
+        arguments: Vec<Typed>,
+        modifiers: Modifiers,
+    ) -> Result<Typed> {
+        let arguments = self.signature().bind(context, self, arguments)?;
+        let call = Call { context, function: *self, arguments, modifiers };
+        call.check_modifiers()?;
+        (self.definition.plan)(call)
+    }
+
+    /// How a call reads in a generated column name.
+    pub fn display(&self, arguments: &[String], distinct: bool) -> String {
+        let defaults = self.signature().defaults(arguments.len()).map(str::to_owned);
+        let arguments: Vec<_> = arguments.iter().cloned().chain(defaults).collect();
+        match self.definition.display {
+            Some(display) if !distinct => display(self.name, &arguments),
+            _ => format!(
+                "{}({}{})",
+                self.name,
+                if distinct { "DISTINCT " } else { "" },
+                arguments.join(", ")
+            ),
+        }
+    }
+}
+
+impl Context {
+    /// Calls one function from the planner of another.
+    pub(crate) fn call(&self, name: &str, arguments: impl Into<Vec<Typed>>) -> Result<Typed> {
+        match lookup(name) {
+            Some(function) => function.build(self, arguments.into(), Modifiers::default()),
+            None => datafusion_common::internal_err!("there is no function {name}"),
+        }
+    }
+}

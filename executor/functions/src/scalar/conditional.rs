@@ -1,0 +1,116 @@
+//! Functions that choose among their arguments.
+
+use std::cmp::Ordering;
+
+use arrow::array::{Array, ArrayRef, BooleanArray, make_comparator};
+use arrow::compute::kernels::zip::zip;
+use arrow::compute::{SortOptions, is_not_null};
+use arrow::datatypes::DataType;
+use datafusion_common::Result;
+use datafusion_expr::Expr;
+
+use crate::coercion::{types_of, unify, unify_as};
+use crate::error::refuse;
+use crate::kernel::Input;
+use crate::ops::{self, BinaryOp};
+use crate::registry::{Call, Family, computed, planned, total};
+use crate::{Typed, common_type_without_strings};
+
+pub const FAMILY: Family = (
+    "Conditions",
+    &[
+        planned("coalesce(any, any...)", coalesce).with_kernel(first_present),
+        planned("nvl|ifnull(any, any)", coalesce),
+        planned("nvl2(any, any, any)", |mut call| {
+            let [tested, present, absent] = call.take()?;
+            ops::case(call.context, vec![(ops::is_not_null(tested), present)], Some(absent))
+        }),
+        planned("IF(any, any, any)", |mut call| {
+            let [test, then, otherwise] = call.take()?;
+            ops::case(call.context, vec![(test, then)], Some(otherwise))
+        })
+        .shown(|name, texts| format!("({name}({}))", texts.join(", "))),
+        planned("nullif(any, any)", |mut call| {
+            let [value, other] = call.take()?;
+            let equal = ops::binary(call.context, BinaryOp::Eq, value.repeated()?, other)?;
+            ops::case(call.context, vec![(equal, Typed::null(&value.data_type)?)], Some(value))
+        }),
+        planned("nullifzero(numeric)", |call| with_zero(call, "nullif")),
+        planned("zeroifnull(numeric)", |call| with_zero(call, "coalesce")),
+        planned("equal_null(any, any)", |mut call| {
+            let [left, right] = call.take()?;
+            ops::binary(call.context, BinaryOp::NullSafeEq, left, right)
+        }),
+        total("isnan(double) -> boolean", |input| {
+            let numbers = input.reader::<f64>(0)?;
+            input.each_row(|row| numbers.get(row).is_some_and(f64::is_nan))
+        })
+        .sees_nulls(),
+        planned("nanvl(numeric, numeric)", |mut call| {
+            let [value, other] = call.take()?;
+            let is_nan = call.context.call("isnan", [value.repeated()?])?;
+            let chosen = ops::case(call.context, vec![(is_nan, other)], Some(value))?;
+            if chosen.data_type.is_floating() {
+                Ok(chosen)
+            } else {
+                crate::cast(call.context, chosen, &DataType::Float64)
+            }
+        }),
+        planned("greatest(ordered, ordered, ordered...)", of_one_type)
+            .with_kernel(|input| extreme(input, Ordering::Greater)),
+        planned("least(ordered, ordered, ordered...)", of_one_type)
+            .with_kernel(|input| extreme(input, Ordering::Less)),
+        computed("raise_error(string) -> void", |input| {
+            input.map(|message: &str| refuse::<bool>("USER_RAISED_EXCEPTION", message))?;
+            refuse("USER_RAISED_EXCEPTION", "null")
+        })
+        .sees_nulls(),
+    ],
+);
+
+fn with_zero(mut call: Call, function: &str) -> Result<Typed> {
+    let [value] = call.take()?;
+    call.context.call(function, [value, Typed::literal(0)])
+}
+
+fn coalesce(call: Call) -> Result<Typed> {
+    let (mut values, to) = unify(call.context, call.name(), call.arguments)?;
+    values.truncate(
+        values.iter().position(|value| !value.nullable).map_or(usize::MAX, |last| last + 1),
+    );
+    // An argument that might fail may be computed only for the rows that need it.
+    if values[1..].iter().all(|value| matches!(value.expr, Expr::Column(_) | Expr::Literal(..)))
+        && !to.is_null()
+    {
+        return call.context.rules().kernel("coalesce", values, to);
+    }
+    let otherwise = values.pop();
+    let branches = values.into_iter().map(|value| Ok((ops::is_not_null(value.repeated()?), value)));
+    ops::case(call.context, branches.collect::<Result<_>>()?, otherwise)
+}
+
+fn first_present(input: &Input) -> Result<ArrayRef> {
+    (1..input.arrays.len()).try_fold(input.full(0)?, |known, next| match known.null_count() {
+        0 => Ok(known),
+        _ => Ok(zip(&is_not_null(&known)?, &known, &input.full(next)?)?),
+    })
+}
+
+fn of_one_type(mut call: Call) -> Result<Typed> {
+    let to = common_type_without_strings(call.context, &types_of(&call.arguments));
+    let (values, to) =
+        unify_as(call.context, call.name(), std::mem::take(&mut call.arguments), to)?;
+    call.arguments = values.into_iter().map(ops::normalize).collect();
+    if to.is_null() { Typed::null(&to) } else { call.run(to) }
+}
+
+/// Skips nulls.
+fn extreme(input: &Input, wanted: Ordering) -> Result<ArrayRef> {
+    let nulls_lose = SortOptions::new(false, wanted.is_gt());
+    (1..input.arrays.len()).try_fold(input.full(0)?, |best, next| {
+        let next = input.full(next)?;
+        let compare = make_comparator(&next, &best, nulls_lose)?;
+        let wins: BooleanArray = (0..input.rows).map(|row| compare(row, row) == wanted).collect();
+        Ok(zip(&wins, &next, &best)?)
+    })
+}

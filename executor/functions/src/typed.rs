@@ -1,0 +1,98 @@
+//! An expression together with its type.
+
+use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::datatypes::DataType;
+use datafusion_common::tree_node::TreeNode;
+use datafusion_common::{DFSchema, Result, ScalarValue};
+use datafusion_expr::execution_props::ExecutionProps;
+use datafusion_expr::physical_planning_context::PhysicalPlanningContext;
+use datafusion_expr::{Cast, Expr, lit};
+use datafusion_physical_expr::create_physical_expr;
+
+use crate::error::unsupported;
+
+/// Nested expressions that each repeat an operand would double in size at every level.
+const MAX_REPEATED_NODES: usize = 20_000;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Typed {
+    pub expr: Expr,
+    pub data_type: DataType,
+    /// False only if it is known never to be null.
+    pub nullable: bool,
+}
+
+impl Typed {
+    pub fn new(expr: Expr, data_type: DataType, nullable: bool) -> Self {
+        Self { expr, data_type, nullable }
+    }
+
+    pub fn literal(value: impl Into<ScalarValue>) -> Self {
+        let value = match value.into() {
+            ScalarValue::Utf8(text) => ScalarValue::Utf8View(text),
+            value => value,
+        };
+        Self { data_type: value.data_type(), nullable: value.is_null(), expr: lit(value) }
+    }
+
+    /// Its value, if that is the same for every row.
+    pub fn constant(&self) -> Result<Option<ScalarValue>> {
+        if let Expr::Literal(value, _) = &self.expr {
+            return Ok(Some(value.clone()));
+        }
+        let varies = |part: &Expr| {
+            use Expr::*;
+            let reads_rows = matches!(
+                part,
+                Column(_) | OuterReferenceColumn(..) | AggregateFunction(_) | WindowFunction(_)
+            );
+            let is_query = matches!(part, ScalarSubquery(_) | Exists(_) | InSubquery(_));
+            Ok(reads_rows || is_query || part.is_volatile_node())
+        };
+        if self.expr.exists(varies)? {
+            return Ok(None);
+        }
+        let (schema, planning) = (DFSchema::empty(), PhysicalPlanningContext::default());
+        let physical =
+            create_physical_expr(&self.expr, &schema, &ExecutionProps::new(), &planning)?;
+        let one_row = RecordBatchOptions::new().with_row_count(Some(1));
+        let batch =
+            RecordBatch::try_new_with_options(schema.inner().clone(), Vec::new(), &one_row)?;
+        ScalarValue::try_from_array(&physical.evaluate(&batch)?.into_array(1)?, 0).map(Some)
+    }
+
+    pub(crate) fn of(expr: Expr, data_type: DataType) -> Self {
+        Self::new(expr, data_type, true)
+    }
+
+    pub(crate) fn null(data_type: &DataType) -> Result<Self> {
+        ScalarValue::try_from(data_type).map(Self::literal)
+    }
+
+    /// Arrow's cast, for pairs of types where it cannot differ from Spark's.
+    pub(crate) fn converted(self, to: &DataType) -> Self {
+        match self.data_type == *to {
+            true => self,
+            false => Self::new(
+                Expr::Cast(Cast::new(Box::new(self.expr), to.clone())),
+                to.clone(),
+                self.nullable,
+            ),
+        }
+    }
+
+    /// A copy, for an expression that uses its operand twice.
+    pub(crate) fn repeated(&self) -> Result<Self> {
+        let mut nodes = 0;
+        let too_large = self.expr.exists(|_| {
+            nodes += 1;
+            Ok(nodes > MAX_REPEATED_NODES)
+        })?;
+        match too_large {
+            true => unsupported(format!(
+                "an operand that expands to more than {MAX_REPEATED_NODES} terms"
+            )),
+            false => Ok(self.clone()),
+        }
+    }
+}
