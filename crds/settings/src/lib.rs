@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 
 pub use units::{GIB, KIB, MIB, SIZE_PATTERN, UnitError, parse_duration, parse_size};
 
+const SECRET_WORDS: [&str; 4] = ["secret", "password", "token", "key"];
+
 /// A setting whose value cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{key} is set to '{value}': {reason}")]
@@ -43,6 +45,14 @@ impl Settings {
     /// Every setting, ordered by name.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
+    /// Every setting as it may be printed: without the values that look secret.
+    pub fn redacted(&self) -> impl Iterator<Item = (&str, &str)> {
+        let is_secret =
+            |key: &str| SECRET_WORDS.iter().any(|word| key.to_lowercase().contains(word));
+        self.iter()
+            .map(move |(key, value)| (key, if is_secret(key) { "(redacted)" } else { value }))
     }
 
     pub fn flag(&self, key: &str) -> Result<Option<bool>, InvalidSetting> {

@@ -74,3 +74,14 @@ pub fn split(time: i64) -> (i32, i64) {
 pub fn join(date: i32, time_of_day: i64) -> Option<i64> {
     i64::from(date).checked_mul(DAY)?.checked_add(time_of_day)
 }
+
+/// From 0 for Monday.
+pub fn weekday(date: i32) -> i32 {
+    (date.rem_euclid(7) + 3) % 7
+}
+
+/// From 1.
+pub fn day_of_year(date: i32) -> i32 {
+    let Civil { year, month, day } = Civil::of(date);
+    (1..month).map(|month| Civil { year, month, day }.days_in_month()).sum::<i32>() + day
+}

@@ -1,6 +1,9 @@
 //! The settings that change what an expression means.
 
+use std::time::{SystemTime, UNIX_EPOCH};
+
 use datafusion_common::{DataFusionError, Result};
+use firesteel_settings::{InvalidSetting, Settings};
 
 use crate::Zone;
 
@@ -21,6 +24,16 @@ impl Default for Context {
 }
 
 impl Context {
+    /// For a query that starts now.
+    pub fn new(settings: &Settings) -> Result<Self, InvalidSetting> {
+        let since_1970 = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        Ok(Self {
+            ansi: settings.flag("spark.sql.ansi.enabled")?.unwrap_or(true),
+            zone: settings.parse("spark.sql.session.timeZone", str::parse)?.unwrap_or(Zone::UTC),
+            now: since_1970.as_micros() as i64,
+        })
+    }
+
     pub(crate) fn rules(&self) -> Rules {
         Rules { mode: if self.ansi { Mode::Ansi } else { Mode::Legacy }, zone: self.zone }
     }

@@ -17,6 +17,7 @@ pub mod interval;
 mod kernel;
 pub mod ops;
 pub mod parse;
+mod pattern;
 mod registry;
 mod scalar;
 pub mod text;

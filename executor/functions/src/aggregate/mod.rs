@@ -44,6 +44,14 @@ const FAMILY: Family = (
         aggregate("avg|mean|try_avg(numeric or interval)", average),
         aggregate("min(ordered)", |call| extreme(call, native::min_max::min_udaf())),
         aggregate("max(ordered)", |call| extreme(call, native::min_max::max_udaf())),
+        aggregate("variance|var_samp(double)", |call| {
+            spread(call, native::variance::var_samp_udaf())
+        }),
+        aggregate("var_pop(double)", |call| spread(call, native::variance::var_pop_udaf())),
+        aggregate("stddev|std|stddev_samp(double)", |call| {
+            spread(call, native::stddev::stddev_udaf())
+        }),
+        aggregate("stddev_pop(double)", |call| spread(call, native::stddev::stddev_pop_udaf())),
         aggregate("bool_and|every(boolean)", |call| extreme(call, native::min_max::min_udaf())),
         aggregate("bool_or|any|some(boolean)", |call| extreme(call, native::min_max::max_udaf())),
         aggregate("first|first_value|any_value(any, boolean?)", |call| positional(call, true)),
@@ -151,6 +159,10 @@ fn extreme(mut call: Call, function: Arc<AggregateUDF>) -> Result<Typed> {
     let (returns, [value]) = (call.data_type(0), call.take()?);
     call.modifiers.distinct = false;
     Ok(call.modifiers.apply(function, [ops::normalize(value)], returns))
+}
+
+fn spread(call: Call, function: Arc<AggregateUDF>) -> Result<Typed> {
+    Ok(call.modifiers.apply(function, call.arguments, DataType::Float64))
 }
 
 /// `first` or `last`.

@@ -155,6 +155,23 @@ impl<'a> Input<'a> {
         conform(ArrayBuilder::finish(&mut builder), self.returns)
     }
 
+    /// Computes each row with its argument `index` compiled, which is done once for equal neighbours.
+    pub fn map_compiled<C, O: Output>(
+        &self,
+        index: usize,
+        compile: fn(&str) -> Result<C>,
+        compute: impl Fn(&C, usize) -> Option<O>,
+    ) -> Result<ArrayRef> {
+        let (sources, mut last) = (self.reader::<&str>(index)?, None);
+        self.each_row(|row| -> Result<_> {
+            let Some(source) = sources.get(row) else { return Ok(None) };
+            if last.as_ref().is_none_or(|(known, _)| *known != source) {
+                last = Some((source, compile(source)?));
+            }
+            Ok(last.as_ref().and_then(|(_, compiled)| compute(compiled, row)))
+        })
+    }
+
     /// Where any argument is null.
     pub fn nulls(&self) -> Option<NullBuffer> {
         self.arrays.iter().fold(None, |known, array| match array.logical_nulls() {

@@ -16,6 +16,7 @@ use datafusion_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 pub use input::{Input, Reader, Value};
+pub use output::Output;
 
 use crate::context::{Mode, Rules};
 use crate::{Typed, registry};

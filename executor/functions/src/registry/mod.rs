@@ -60,6 +60,10 @@ impl Definition {
         Self { kernel: Some(kernel), ..self }
     }
 
+    pub const fn planned_by(self, plan: Plan) -> Self {
+        Self { plan, ..self }
+    }
+
     /// A null argument need not give null.
     pub const fn sees_nulls(self) -> Self {
         Self { traits: Traits { strict: false, ..self.traits }, ..self }

@@ -1,0 +1,84 @@
+//! Functions that make and inspect arrays and structs.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, StructArray, new_empty_array};
+use arrow::buffer::OffsetBuffer;
+use arrow::compute::interleave;
+use arrow::datatypes::DataType;
+use datafusion_common::{Result, ScalarValue, internal_err};
+use itertools::Itertools;
+
+use crate::coercion::unify;
+use crate::context::Mode;
+use crate::error::refuse;
+use crate::kernel::{Input, list};
+use crate::registry::{Call, Family, planned, total};
+use crate::{Typed, types};
+
+pub const FAMILY: Family = (
+    "Arrays and structs",
+    &[
+        total("array(any...)", array).sees_nulls().planned_by(|call| {
+            let (values, to) = unify(call.context, call.name(), call.arguments)?;
+            call.context.rules().kernel("array", values, types::array(to))
+        }),
+        total("named_struct(string, any, any...)", structure).sees_nulls().planned_by(named_struct),
+        planned("struct(any, any...)", |call| {
+            let named = (1..)
+                .zip(call.arguments)
+                .flat_map(|(place, value)| [Typed::literal(format!("col{place}").as_str()), value]);
+            call.context.call("named_struct", named.collect_vec())
+        }),
+        total("size|cardinality(array) -> int", |input| {
+            let (lists, of_null) =
+                (input.full(0)?, (input.rules.mode == Mode::Legacy).then_some(-1));
+            let lists = lists.as_list::<i32>();
+            input.each_row(|row| lists.is_valid(row).then(|| lists.value_length(row)).or(of_null))
+        })
+        .sees_nulls(),
+    ],
+);
+
+fn columns(input: &Input) -> Result<Vec<ArrayRef>> {
+    (0..input.arrays.len()).map(|at| input.full(at)).collect()
+}
+
+fn array(input: &Input) -> Result<ArrayRef> {
+    let columns = columns(input)?;
+    let places =
+        (0..input.rows).flat_map(|row| (0..columns.len()).map(move |column| (column, row)));
+    let elements = match columns.is_empty() {
+        true => new_empty_array(&DataType::Null),
+        false => {
+            interleave(&columns.iter().map(AsRef::as_ref).collect_vec(), &places.collect_vec())?
+        }
+    };
+    Ok(Arc::new(list(
+        OffsetBuffer::from_repeated_length(columns.len(), input.rows),
+        elements,
+        None,
+    )?))
+}
+
+fn named_struct(mut call: Call) -> Result<Typed> {
+    let field = |place: usize| match call.constant(place)? {
+        ScalarValue::Utf8View(Some(name)) if place + 1 < call.arguments.len() => {
+            Ok((name, call.data_type(place + 1)))
+        }
+        _ => refuse(
+            "WRONG_NUM_ARGS.WITHOUT_SUGGESTION",
+            "`named_struct` takes pairs of a name and a value.",
+        ),
+    };
+    let fields: Vec<_> = (0..call.arguments.len()).step_by(2).map(field).try_collect()?;
+    call.arguments = call.arguments.drain(..).skip(1).step_by(2).collect();
+    call.run(types::structure(fields))
+}
+
+fn structure(input: &Input) -> Result<ArrayRef> {
+    let DataType::Struct(fields) = input.returns else {
+        return internal_err!("{} is no struct", input.returns);
+    };
+    Ok(Arc::new(StructArray::try_new(fields.clone(), columns(input)?, None)?))
+}

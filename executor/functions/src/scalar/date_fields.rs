@@ -1,0 +1,82 @@
+//! Functions that read one field of a date or a time.
+
+use arrow::array::ArrayRef;
+use arrow::datatypes::DataType;
+use datafusion_common::Result;
+
+use crate::Typed;
+use crate::calendar::{self, Civil, HOUR, MINUTE, SECOND};
+use crate::error::refuse;
+use crate::kernel::Input;
+use crate::registry::{Call, Family, planned, total};
+
+pub const FAMILY: Family = (
+    "Dates and times",
+    &[
+        total("year(date) -> int", |input| input.map(|date| Civil::of(date).year)),
+        total("quarter(date) -> int", |input| input.map(|date| (Civil::of(date).month + 2) / 3)),
+        total("month(date) -> int", |input| input.map(|date| Civil::of(date).month)),
+        total("day|dayofmonth(date) -> int", |input| input.map(|date| Civil::of(date).day)),
+        total("dayofyear(date) -> int", |input| input.map(calendar::day_of_year)),
+        total("dayofweek(date) -> int", |input| {
+            input.map(|date| (calendar::weekday(date) + 1) % 7 + 1)
+        }),
+        total("weekday(date) -> int", |input| input.map(calendar::weekday)),
+        total("iso_weekday", |input| input.map(|date| calendar::weekday(date) + 1)),
+        total("weekofyear(date) -> int", |input| {
+            input.map(|date| (calendar::day_of_year(thursday(date)) + 6) / 7)
+        }),
+        total("week_year", |input| input.map(|date| Civil::of(thursday(date)).year)),
+        total("hour(any timestamp) -> int", |input| on_clock(input, |time| time / HOUR)),
+        total("minute(any timestamp) -> int", |input| on_clock(input, |time| time / MINUTE % 60)),
+        total("second(any timestamp) -> int", |input| on_clock(input, |time| time / SECOND % 60)),
+        total("exact_second", |input| {
+            input.map(|time| i128::from(input.zone_of(0).local(time).rem_euclid(MINUTE)))
+        }),
+        planned("extract(string, any)", extract)
+            .shown(|name, texts| format!("{name}({})", texts.join(" FROM "))),
+        planned("date_part|datepart(string, any)", extract),
+    ],
+);
+
+/// An ISO week belongs to the year of its Thursday.
+fn thursday(date: i32) -> i32 {
+    date.saturating_add(3 - calendar::weekday(date))
+}
+
+fn on_clock(input: &Input, field: impl Fn(i64) -> i64) -> Result<ArrayRef> {
+    let zone = input.zone_of(0);
+    input.map(|time| field(calendar::split(zone.local(time)).1) as i32)
+}
+
+fn extract(mut call: Call) -> Result<Typed> {
+    let field = call.constant(0)?.to_string();
+    let ([_, source], context) = (call.take()?, call.context);
+    let hidden = |kernel, takes: &DataType, returns| {
+        context.rules().kernel(kernel, [crate::cast(context, source.clone(), takes)?], returns)
+    };
+    let function = match field.to_uppercase().as_str() {
+        "YEAR" | "Y" | "YEARS" | "YR" | "YRS" => "year",
+        "QUARTER" | "QTR" => "quarter",
+        "MONTH" | "MON" | "MONS" | "MONTHS" => "month",
+        "WEEK" | "W" | "WEEKS" => "weekofyear",
+        "DAY" | "D" | "DAYS" => "day",
+        "DAYOFWEEK" | "DOW" => "dayofweek",
+        "DOY" => "dayofyear",
+        "HOUR" | "H" | "HOURS" | "HR" | "HRS" => "hour",
+        "MINUTE" | "M" | "MIN" | "MINS" | "MINUTES" => "minute",
+        "YEAROFWEEK" => return hidden("week_year", &DataType::Date32, DataType::Int32),
+        "DAYOFWEEK_ISO" | "DOW_ISO" => {
+            return hidden("iso_weekday", &DataType::Date32, DataType::Int32);
+        }
+        "SECOND" | "S" | "SEC" | "SECONDS" | "SECS" => {
+            return hidden(
+                "exact_second",
+                &crate::types::TIMESTAMP_NTZ,
+                DataType::Decimal128(8, 6),
+            );
+        }
+        _ => return refuse("INVALID_EXTRACT_FIELD", format!("Cannot extract `{field}`.")),
+    };
+    context.call(function, [source])
+}

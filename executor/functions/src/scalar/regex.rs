@@ -1,0 +1,140 @@
+//! Functions that take Java's regular expressions.
+
+use arrow::array::ArrayRef;
+use datafusion_common::{DataFusionError, Result};
+use fancy_regex::{Captures, Regex};
+
+use crate::error::{error, refuse};
+use crate::kernel::{Input, Output};
+use crate::registry::{Family, computed};
+
+pub const FAMILY: Family = (
+    "Strings",
+    &[
+        computed("RLIKE|regexp|regexp_like(string, string) -> boolean", |input| {
+            with_regex(input, |regex, text, _| Some(regex.is_match(text).map_err(invalid)))
+        }),
+        computed("regexp_extract(string, string, int = 1) -> string", |input| {
+            let groups = input.reader::<i32>(2)?;
+            with_regex(input, |regex, text, row| {
+                let (index, found) = (groups.get(row)?, regex.captures(text).map_err(invalid));
+                Some(
+                    found.and_then(|found| {
+                        found.map_or(Ok(""), |found| group(&found, index.into()))
+                    }),
+                )
+            })
+        }),
+        computed("regexp_replace(string, string, string) -> string", |input| {
+            let replacements = input.reader::<&str>(2)?;
+            with_regex(input, |regex, text, row| Some(replace(regex, text, replacements.get(row)?)))
+        })
+        .shown(|name, texts| format!("{name}({}, 1)", texts.join(", "))),
+        computed("split(string, string, int = -1) -> array of string", |input| {
+            let limits = input.reader::<i32>(2)?;
+            with_regex(input, |regex, text, row| Some(split(regex, text, limits.get(row)?)))
+        }),
+    ],
+);
+
+fn with_regex<'a, O: Output>(
+    input: &Input<'a>,
+    apply: impl Fn(&Regex, &'a str, usize) -> Option<O>,
+) -> Result<ArrayRef> {
+    let texts = input.reader::<&str>(0)?;
+    input.map_compiled(1, compile, |regex, row| apply(regex, texts.get(row)?, row))
+}
+
+fn invalid(cause: fancy_regex::Error) -> DataFusionError {
+    error("INVALID_PARAMETER_VALUE.PATTERN", format!("The regular expression failed: {cause}."))
+}
+
+/// In Java, `\d`, `\w` and `\s` mean only ASCII characters, and `\Q` quotes up to `\E`.
+fn compile(java: &str) -> Result<Regex> {
+    let (mut own, mut rest) = (String::new(), java);
+    while let Some((before, after)) = rest.split_once('\\') {
+        own += before;
+        let (escaped, tail) = after.split_at(after.chars().next().map_or(0, char::len_utf8));
+        rest = tail;
+        match escaped {
+            "d" => own += "[0-9]",
+            "D" => own += "[^0-9]",
+            "w" => own += "[0-9A-Za-z_]",
+            "W" => own += "[^0-9A-Za-z_]",
+            "s" => own += "[ \\t-\\r]",
+            "S" => own += "[^ \\t-\\r]",
+            "<" | ">" => own += escaped,
+            "Q" => {
+                let (quoted, tail) = rest.split_once("\\E").unwrap_or((rest, ""));
+                own += &fancy_regex::escape(quoted);
+                rest = tail;
+            }
+            _ => own.extend(["\\", escaped]),
+        }
+    }
+    Regex::new(&(own + rest)).map_err(|cause| {
+        error(
+            "INVALID_PARAMETER_VALUE.PATTERN",
+            format!("'{java}' is no regular expression: {cause}."),
+        )
+    })
+}
+
+fn group<'a>(found: &Captures<'a, str>, index: i64) -> Result<&'a str> {
+    if !(0..found.len() as i64).contains(&index) {
+        let message = format!("The regular expression has no group {index}.");
+        return refuse("INVALID_PARAMETER_VALUE.REGEX_GROUP_INDEX", message);
+    }
+    Ok(found.get(index as usize).map_or("", |part| part.as_str()))
+}
+
+/// In `replacement`, `$1` is a group and a backslash quotes the next character.
+fn replace(regex: &Regex, text: &str, replacement: &str) -> Result<String> {
+    let (mut out, mut copied) = (String::new(), 0);
+    for found in regex.captures_iter(text) {
+        let found = found.map_err(invalid)?;
+        let whole = found.get(0).map_or(copied..copied, |whole| whole.range());
+        out += &text[copied..whole.start];
+        copied = whole.end;
+        let mut rest = replacement.chars().peekable();
+        let digit = |next: &char| next.to_digit(10).map(i64::from);
+        while let Some(next) = rest.next() {
+            match (next, if matches!(next, '\\' | '$') { rest.next() } else { Some(next) }) {
+                ('$', Some(first)) if let Some(mut index) = digit(&first) => {
+                    let exists = |longer: &i64| *longer < found.len() as i64;
+                    while let Some(longer) =
+                        rest.peek().and_then(digit).map(|last| index * 10 + last).filter(exists)
+                    {
+                        (index, _) = (longer, rest.next());
+                    }
+                    out += group(&found, index)?;
+                }
+                ('$', _) | (_, None) => {
+                    let message =
+                        format!("In '{replacement}', put a backslash before the plain '{next}'.");
+                    return refuse("INVALID_REGEXP_REPLACE", message);
+                }
+                (_, Some(plain)) => out.push(plain),
+            }
+        }
+    }
+    Ok(out + &text[copied..])
+}
+
+fn split<'a>(regex: &Regex, text: &'a str, limit: i32) -> Result<Vec<&'a str>> {
+    let (mut parts, mut start) = (Vec::new(), 0);
+    for found in regex.find_iter(text) {
+        let found = found.map_err(invalid)?;
+        if parts.len() as i32 + 1 == limit
+            || (regex.as_str().is_empty() && found.end() == text.len())
+        {
+            break;
+        }
+        if found.end() > 0 {
+            parts.push(&text[start..found.start()]);
+            start = found.end();
+        }
+    }
+    parts.push(&text[start..]);
+    Ok(parts)
+}
