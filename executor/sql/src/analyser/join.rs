@@ -1,0 +1,147 @@
+//! Joins.
+
+use datafusion_expr::utils::split_conjunction_owned;
+use datafusion_expr::{Expr, JoinType, LogicalPlan};
+use firesteel_functions::ops::{self, BinaryOp};
+
+use super::expression::Names;
+use super::scope::{self, Attribute, same_name};
+use super::{Analyser, Resolved, build, generator, subquery};
+use crate::tree::{Join, JoinCriteria, JoinKind};
+use crate::{Result, SqlError};
+
+impl Analyser<'_> {
+    pub(super) fn join(&mut self, join: &Join) -> Result<Resolved> {
+        let left = self.relation(&join.left)?;
+        if join.lateral && !matches!(join.kind, JoinKind::Inner | JoinKind::Left) {
+            let message = "A LATERAL join must be an inner, cross or left join.";
+            return Err(SqlError::new("INVALID_LATERAL_JOIN_TYPE", message));
+        }
+        if join.lateral
+            && matches!(join.criteria, JoinCriteria::None)
+            && generator::is_call(&join.right)
+        {
+            return self.lateral_view(left, &join.right, join.kind == JoinKind::Left);
+        }
+        self.environment.outer.extend(join.lateral.then(|| left.attributes.clone()));
+        let right = self.relation(&join.right)?;
+        self.environment.outer.pop_if(|_| join.lateral);
+
+        let split = left.attributes.len();
+        let mut attributes = [left.attributes, right.attributes].concat();
+        let (mut right, mut conditions) = (right.plan, Vec::new());
+        if join.lateral {
+            (right, conditions) = self.decorrelate(right, &left.plan)?;
+        }
+        let keys = shared_columns(&join.criteria, attributes.split_at(split))?;
+        for &(left, right) in &keys {
+            let (left, right) = (attributes[left].value(), attributes[right].value());
+            conditions.push(ops::binary(&self.context, BinaryOp::Eq, left, right)?.expr);
+        }
+        if let JoinCriteria::On(condition) = &join.criteria {
+            let condition = self.condition(condition, Names::of(&attributes, "ON"))?;
+            conditions.extend(split_conjunction_owned(condition));
+        }
+        let plan = self.join_plans(left.plan, right, join.kind, conditions)?;
+        let mut resolved = Resolved { plan, attributes: Vec::new() };
+        let mut merged = Vec::new();
+        for &(left, right) in &keys {
+            let mut key =
+                attributes[if join.kind == JoinKind::Right { right } else { left }].clone();
+            if join.kind == JoinKind::Full {
+                let value =
+                    self.builtin("coalesce", vec![key.value(), attributes[right].value()])?;
+                key = self.attribute(&key.name, &value.data_type);
+                merged.push(value.expr.alias(&key.column));
+            }
+            resolved.attributes.push(Attribute { qualifier: None, ..key });
+        }
+        for (left, right) in keys {
+            (attributes[left].hidden, attributes[right].hidden) = (true, true);
+        }
+        if let JoinKind::Semi | JoinKind::Anti = join.kind {
+            attributes.truncate(split);
+        }
+        resolved.attributes.extend(attributes);
+        Ok(Resolved { plan: build::extend(resolved.plan, merged)?, ..resolved })
+    }
+
+    fn join_plans(
+        &mut self,
+        mut left: LogicalPlan,
+        mut right: LogicalPlan,
+        kind: JoinKind,
+        conditions: Vec<Expr>,
+    ) -> Result<LogicalPlan> {
+        let (with_subqueries, mut conditions): (Vec<_>, Vec<_>) = conditions
+            .into_iter()
+            .partition(|condition| build::contains(condition, subquery::is_subquery));
+        let kind = match kind {
+            JoinKind::Inner => {
+                let plan = build::join(left, right, JoinType::Inner, conditions)?;
+                return with_subqueries
+                    .into_iter()
+                    .try_fold(plan, |plan, condition| self.filter(plan, condition));
+            }
+            JoinKind::Left => JoinType::Left,
+            JoinKind::Right => JoinType::Right,
+            JoinKind::Full => JoinType::Full,
+            JoinKind::Semi => JoinType::LeftSemi,
+            JoinKind::Anti => JoinType::LeftAnti,
+        };
+        // Each subquery is computed beside the input whose columns it uses.
+        for mut condition in with_subqueries {
+            build::replace(&mut condition, |part| {
+                if !subquery::is_subquery(part) {
+                    return Ok(None);
+                }
+                let used = part.column_refs();
+                let has_all = |side: &&mut LogicalPlan| {
+                    used.iter().all(|column| side.schema().has_column(column))
+                };
+                let side = [&mut right, &mut left].into_iter().find(has_all).ok_or_else(|| {
+                    SqlError::unsupported(
+                        "a subquery that uses both sides of an outer, semi or anti join",
+                    )
+                })?;
+                let mut part = part.clone();
+                *side = self.join_subqueries(std::mem::take(side), [&mut part])?;
+                Ok(Some(part))
+            })?;
+            conditions.push(condition);
+        }
+        build::join(left, right, kind, conditions)
+    }
+}
+
+/// The keys of a `USING` or `NATURAL` join, as indexes into the columns of both sides together.
+fn shared_columns(
+    criteria: &JoinCriteria,
+    (left, right): (&[Attribute], &[Attribute]),
+) -> Result<Vec<(usize, usize)>> {
+    let position = |side: &[Attribute], name: &str| {
+        side.iter().position(|column| !column.hidden && same_name(&column.name, name))
+    };
+    let names: Vec<&String> = match criteria {
+        JoinCriteria::Using(names) => names.iter().collect(),
+        JoinCriteria::Natural => {
+            let visible = left.iter().filter(|column| !column.hidden).map(|column| &column.name);
+            visible.filter(|name| position(right, name).is_some()).collect()
+        }
+        JoinCriteria::None | JoinCriteria::On(_) => Vec::new(),
+    };
+    let find = |side: &[Attribute], name: &String, which: &str| {
+        position(side, name).ok_or_else(|| {
+            let columns = side
+                .iter()
+                .map(|column| scope::quote([&column.name]))
+                .collect::<Vec<_>>()
+                .join(", ");
+            let message =
+                format!("The {which} side of the join has no column `{name}`. It has [{columns}].");
+            SqlError::new("UNRESOLVED_USING_COLUMN_FOR_JOIN", message)
+        })
+    };
+    let pair = |name| Ok((find(left, name, "left")?, left.len() + find(right, name, "right")?));
+    names.into_iter().map(pair).collect()
+}

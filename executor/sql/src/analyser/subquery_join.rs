@@ -1,0 +1,153 @@
+//! Turns the subqueries in an operator's expressions into joins below it.
+
+use datafusion_common::tree_node::{Transformed, TreeNode};
+use datafusion_expr::utils::split_conjunction_owned;
+use datafusion_expr::{Aggregate, Expr, JoinType, LogicalPlan};
+use firesteel_functions::ops;
+
+use super::aggregate::{Extracted, or_empty_value};
+use super::decorrelate::Outer;
+use super::subquery::{Pending, Test, is_subquery};
+use super::{Analyser, build};
+use crate::Result;
+
+/// What DataFusion calls the column that a mark join adds.
+const MARK: &str = "mark";
+
+impl Analyser<'_> {
+    /// Keeps the rows that meet `condition`. The plan may gain columns.
+    pub(super) fn filter(&mut self, plan: LogicalPlan, condition: Expr) -> Result<LogicalPlan> {
+        let (nested, plain) = split_conjunction_owned(condition)
+            .into_iter()
+            .partition::<Vec<_>, _>(|conjunct| build::contains(conjunct, is_subquery));
+        let outer = build::filter(plan, plain)?;
+        let mut plan = outer.clone();
+        for mut conjunct in nested {
+            let (test, kind) = match &conjunct {
+                Expr::Not(test) => (&**test, JoinType::LeftAnti),
+                test => (test, JoinType::LeftSemi),
+            };
+            plan = match Pending::of(test) {
+                Some((subquery, arguments))
+                    if subquery.test != Test::Scalar
+                        && !arguments.iter().any(|value| build::contains(value, is_subquery)) =>
+                {
+                    self.test_rows(plan, &outer, subquery, arguments, kind)?
+                }
+                _ => {
+                    let plan = self.add_values(plan, &outer, [&mut conjunct])?;
+                    build::filter(plan, vec![conjunct])?
+                }
+            };
+        }
+        Ok(plan)
+    }
+
+    /// Adds a column for each subquery in `exprs`, and puts the column in its place.
+    pub(super) fn join_subqueries<'e>(
+        &mut self,
+        plan: LogicalPlan,
+        exprs: impl IntoIterator<Item = &'e mut Expr>,
+    ) -> Result<LogicalPlan> {
+        self.add_values(plan.clone(), &plan, exprs)
+    }
+
+    /// `outer` has at least the rows of `plan`, and is cheaper to run again.
+    fn add_values<'e>(
+        &mut self,
+        mut plan: LogicalPlan,
+        outer: &LogicalPlan,
+        exprs: impl IntoIterator<Item = &'e mut Expr>,
+    ) -> Result<LogicalPlan> {
+        let mut joined = Extracted::default();
+        let mut join = |part: Expr| {
+            let Some((subquery, arguments)) = Pending::of(&part) else {
+                return Ok(Transformed::no(part));
+            };
+            if let Some(known) = joined.get(&part) {
+                return Ok(Transformed::yes(known));
+            }
+            let (left, name) = (std::mem::take(&mut plan), self.column_name("subquery"));
+            let mut columns = build::columns(&left);
+            let (both, value) = match subquery.test {
+                Test::Scalar => self.look_up(left, outer, subquery, arguments)?,
+                Test::Exists | Test::In => (
+                    self.test_rows(left, outer, subquery, arguments, JoinType::LeftMark)?,
+                    build::column(MARK),
+                ),
+            };
+            columns.push(value.alias(&name));
+            plan = build::project(both, columns)?;
+            Ok(Transformed::yes(joined.column(&part, || name)))
+        };
+        for expr in exprs {
+            *expr = std::mem::take(expr).transform_up(&mut join)?.data;
+        }
+        Ok(plan)
+    }
+
+    /// `EXISTS` or `IN`, as a semi, anti or mark join.
+    fn test_rows(
+        &mut self,
+        left: LogicalPlan,
+        outer: &LogicalPlan,
+        subquery: &Pending,
+        arguments: &[Expr],
+        kind: JoinType,
+    ) -> Result<LogicalPlan> {
+        let (columns, values) = arguments.split_at(subquery.parameters.len());
+        let outer = Outer { plan: outer, references: &subquery.parameters, columns };
+        let lifted = self.lift(&subquery.plan, &outer)?;
+        let mut conditions = outer.resolve_all(lifted.conditions)?;
+        let pairs = values.iter().cloned().zip(build::columns(&subquery.plan));
+        if values.is_empty() || kind == JoinType::LeftSemi {
+            conditions.splice(0..0, pairs.map(|(wanted, offered)| wanted.eq(offered)));
+            return build::join(left, lifted.plan, kind, conditions);
+        }
+        // Here it matters whether the answer is false or unknown.
+        let mut join = build::join_node(left, lifted.plan, kind, conditions)?;
+        (join.on, join.null_aware) = (pairs.collect(), true);
+        Ok(LogicalPlan::Join(join.with_null_aware_value_keys(values.len())))
+    }
+
+    /// A scalar subquery, as a left join with one row for each key. Gives the join and the value.
+    fn look_up(
+        &mut self,
+        left: LogicalPlan,
+        outer: &LogicalPlan,
+        subquery: &Pending,
+        columns: &[Expr],
+    ) -> Result<(LogicalPlan, Expr)> {
+        let outer = Outer { plan: outer, references: &subquery.parameters, columns };
+        let (mut value, aggregate) = self.as_aggregate(&subquery.plan)?;
+        let input = self.lift(&aggregate.input, &outer)?;
+        let groups = self.lift_aggregate(&aggregate, input, &outer)?;
+        let results = build::columns(&LogicalPlan::Aggregate(aggregate.clone()));
+        let filled = aggregate.aggr_expr.iter().map(|call| or_empty_value(call, &groups.plan));
+        build::substitute(&mut value, &results, &filled.collect::<Result<Vec<_>>>()?)?;
+        let conditions = outer.resolve_all(groups.conditions)?;
+        Ok((build::join(left, groups.plan, JoinType::Left, conditions)?, outer.resolve(value)?))
+    }
+
+    /// The subquery's value as an expression over an aggregation with no keys.
+    fn as_aggregate(&mut self, subquery: &LogicalPlan) -> Result<(Expr, Aggregate)> {
+        let column = build::columns(subquery).remove(0);
+        let (mut value, mut below) = (column.clone(), subquery);
+        while let LogicalPlan::Projection(projection) = below
+            && let Some(inlined) = build::inline(&value, projection)?
+        {
+            (value, below) = (inlined, &projection.input);
+        }
+        if let LogicalPlan::Aggregate(aggregate) = below
+            && aggregate.group_expr.is_empty()
+        {
+            return Ok((value, aggregate.clone()));
+        }
+        let first = self.builtin("first", vec![build::typed(column, subquery)?])?.expr;
+        let calls = [first, self.count_rows()?].map(|call| call.alias(self.column_name("only")));
+        let aggregate = Aggregate::try_new(subquery.clone().into(), Vec::new(), calls.into())?;
+        let plan = LogicalPlan::Aggregate(aggregate.clone());
+        let result = |index: usize| build::typed(build::columns(&plan).remove(index), &plan);
+        Ok((ops::only_row(result(0)?, result(1)?).expr, aggregate))
+    }
+}

@@ -1,0 +1,271 @@
+//! The leaves of a query: common table expressions, views, files, `range` and `VALUES`.
+
+use std::sync::Arc;
+
+use arrow::datatypes::DataType;
+use datafusion_common::{ScalarValue, TableReference};
+use datafusion_expr::{Expr, LogicalPlan, TableScanBuilder, TableSource, Values};
+use firesteel_functions::{Context, Typed, cast, coerce, common_type, common_type_without_strings};
+use itertools::Itertools;
+
+use super::expression::Names;
+use super::scope::{Attribute, quote, same_name};
+use super::{Analyser, Catalog, QueryView, Resolved, View, build};
+use crate::plan::RangeTable;
+use crate::tree::{Expression, Relation};
+use crate::{Position, Result, SqlError};
+
+pub struct CommonTable {
+    name: String,
+    query: Arc<Relation>,
+    /// How many queries were around its definition.
+    nesting: usize,
+    used: bool,
+}
+
+/// Puts the attributes in the table `name`, and gives them the names in `columns` if it has any.
+pub fn rename(attributes: &mut [Attribute], name: &str, columns: &[String]) -> Result<()> {
+    let (given, needed) = (columns.len(), attributes.len());
+    if given != 0 && given != needed {
+        let message = format!("`{name}` has {needed} columns, but {given} names are given.");
+        return Err(SqlError::new("ASSIGNMENT_ARITY_MISMATCH", message));
+    }
+    for (index, attribute) in attributes.iter_mut().enumerate() {
+        attribute.qualifier = Some(name.to_owned());
+        if let Some(column) = columns.get(index) {
+            attribute.name.clone_from(column);
+        }
+    }
+    Ok(())
+}
+
+impl QueryView {
+    /// Checks the query of the view `name`. With no `names`, the query names the columns.
+    pub fn new(
+        name: &str,
+        query: Relation,
+        mut names: Vec<String>,
+        catalog: &dyn Catalog,
+        context: Context,
+    ) -> Result<Self> {
+        let mut analyser = Analyser::new(catalog, context);
+        analyser.views.push(name.to_owned());
+        let schema = analyser.query(&query)?.schema;
+        let (given, needed) = (names.len(), schema.fields().len());
+        if names.is_empty() {
+            names = schema.fields().iter().map(|field| field.name().clone()).collect();
+        } else if given != needed {
+            let message = format!("The view names {given} columns, but its query has {needed}.");
+            return Err(SqlError::new("CREATE_VIEW_COLUMN_ARITY_MISMATCH", message));
+        }
+        if let Some(repeated) = names.iter().duplicates_by(|name| name.to_lowercase()).next() {
+            let message = format!("The view has more than one column named `{repeated}`.");
+            return Err(SqlError::new("COLUMN_ALREADY_EXISTS", message));
+        }
+        Ok(Self { query, context, schema, names })
+    }
+}
+
+impl Analyser<'_> {
+    pub(super) fn with(
+        &mut self,
+        definitions: &[(String, Arc<Relation>)],
+        input: &Relation,
+    ) -> Result<Resolved> {
+        if let Some((name, query)) = definitions.iter().duplicates_by(|d| d.0.to_lowercase()).next()
+        {
+            let message = format!("WITH defines `{name}` more than once.");
+            return Err(query.at.error("DUPLICATED_CTE_NAMES", message));
+        }
+        let (first, nesting) = (self.environment.common_tables.len(), self.environment.outer.len());
+        for (name, query) in definitions.iter().cloned() {
+            self.environment.common_tables.push(CommonTable { name, query, nesting, used: false });
+        }
+        let resolved = self.relation(input)?;
+        // A mistake in a definition that nothing uses is still a mistake.
+        for index in (first..first + definitions.len()).rev() {
+            if !self.environment.common_tables[index].used {
+                self.common_table(index)?;
+            }
+        }
+        self.environment.common_tables.truncate(first);
+        Ok(resolved)
+    }
+
+    /// Resolves the definition anew, seeing only what was defined before it.
+    fn common_table(&mut self, index: usize) -> Result<Resolved> {
+        let mut later = self.environment.common_tables.split_off(index);
+        later[0].used = true;
+        // It can refer to an outer query only if it is used in the subquery that defines it.
+        let moved = later[0].nesting != self.environment.outer.len();
+        self.environment.outer.extend(moved.then(Vec::new));
+        let resolved = self.relation(&later[0].query);
+        self.environment.outer.pop_if(|_| moved);
+        self.environment.common_tables.extend(later);
+        resolved
+    }
+
+    pub(super) fn table(&mut self, parts: &[String], at: Position) -> Result<Resolved> {
+        let missing = || {
+            let message = format!("The table or view {} cannot be found.", quote(parts));
+            SqlError::new("TABLE_OR_VIEW_NOT_FOUND", message)
+        };
+        let name = match parts {
+            [name] => name,
+            [format, path] => {
+                let source = self.catalog.files(format, path)?.ok_or_else(missing)?;
+                return self.scan(format, source);
+            }
+            _ => return Err(missing()),
+        };
+        let tables = &self.environment.common_tables;
+        if let Some(index) = tables.iter().rposition(|table| same_name(&table.name, name)) {
+            return self.common_table(index);
+        }
+        if self.views.iter().any(|view| same_name(view, name)) {
+            let message =
+                format!("A view cannot use itself: {} -> {name}.", self.views.join(" -> "));
+            return Err(SqlError::new("RECURSIVE_VIEW", message));
+        }
+        let mut resolved = match self.catalog.view(name)?.ok_or_else(missing)? {
+            View::Table(source) => self.scan(name, source)?,
+            View::Query(view) => self.view(name, &view).map_err(|error| match error.position {
+                Some(inner) if self.views.len() <= 1 => SqlError {
+                    message: format!(
+                        "{} (In a view that `{name}` needs, at {inner}.)",
+                        error.message
+                    ),
+                    position: Some(at),
+                    ..error
+                },
+                _ => error,
+            })?,
+        };
+        rename(&mut resolved.attributes, name, &[])?;
+        Ok(resolved)
+    }
+
+    fn view(&mut self, name: &str, view: &QueryView) -> Result<Resolved> {
+        let environment = std::mem::take(&mut self.environment);
+        let context = self.context;
+        self.context = Context { now: context.now, ..view.context };
+        self.views.push(name.to_owned());
+        let resolved = self.relation(&view.query).and_then(Resolved::visible);
+        self.views.pop();
+        (self.environment, self.context) = (environment, context);
+
+        // A view that this one uses may have been replaced since.
+        let Resolved { plan, attributes: mut available } = resolved?;
+        let mut items = Vec::new();
+        for (field, new_name) in view.schema.fields().iter().zip(&view.names) {
+            let (old_name, to) = (field.name(), field.data_type());
+            let fits = |column: &Attribute| {
+                same_name(&column.name, old_name)
+                    && common_type(&context, &[column.data_type.clone(), to.clone()]).as_ref()
+                        == Some(to)
+            };
+            let Some(index) = available.iter().position(fits) else {
+                let message = format!(
+                    "The query of the view `{name}` no longer gives the column `{old_name}` with its type."
+                );
+                return Err(SqlError::new("INCOMPATIBLE_VIEW_SCHEMA_CHANGE", message));
+            };
+            items.push((new_name.clone(), coerce(&context, available.remove(index).value(), to)?));
+        }
+        self.named_projection(plan, items)
+    }
+
+    /// Gives each value a new column.
+    pub(super) fn named_projection(
+        &mut self,
+        input: LogicalPlan,
+        items: Vec<(String, Typed)>,
+    ) -> Result<Resolved> {
+        let (attributes, exprs) = items
+            .into_iter()
+            .map(|(name, value)| {
+                let attribute = self.attribute(&name, &value.data_type);
+                let expr = value.expr.alias(&attribute.column);
+                (attribute, expr)
+            })
+            .unzip();
+        Ok(Resolved { plan: build::project(input, exprs)?, attributes })
+    }
+
+    fn scan(&mut self, name: &str, source: Arc<dyn TableSource>) -> Result<Resolved> {
+        let scan = TableScanBuilder::new(TableReference::bare(name), source).build()?;
+        let item = |(qualifier, field): (_, &arrow::datatypes::FieldRef)| {
+            let column = Expr::Column((qualifier, field).into());
+            (field.name().clone(), Typed::new(column, field.data_type().clone(), true))
+        };
+        let items: Vec<_> = scan.projected_schema.iter().map(item).collect();
+        self.nodes += items.len();
+        self.named_projection(LogicalPlan::TableScan(scan), items)
+    }
+
+    pub(super) fn range(&mut self, arguments: &[Expression]) -> Result<Resolved> {
+        let invalid = |problem: &str| {
+            let message = format!("range([start,] end [, step [, partitions]]) {problem}.");
+            SqlError::new("INVALID_PARAMETER_VALUE", message)
+        };
+        let mut numbers = Vec::new();
+        for argument in self.expressions(arguments, Names::of(&[], "range"))? {
+            match cast(&self.context, argument.value, &DataType::Int64)?.constant()? {
+                Some(ScalarValue::Int64(Some(number))) => numbers.push(number),
+                _ => return Err(invalid("takes constants that are not NULL")),
+            }
+        }
+        let (start, end, step, partitions) = match numbers[..] {
+            [_, _, 0, ..] => return Err(invalid("cannot have a step of 0")),
+            [end] => (0, end, 1, None),
+            [start, end] => (start, end, 1, None),
+            [start, end, step] => (start, end, step, None),
+            [start, end, step, count @ (1..)] => (start, end, step, Some(count as usize)),
+            [_, _, _, _] => return Err(invalid("needs at least one partition")),
+            _ => return Err(invalid("takes one to four arguments")),
+        };
+        self.scan("range", Arc::new(RangeTable { start, end, step, partitions }))
+    }
+
+    pub(super) fn values(&mut self, rows: &[Vec<Expression>]) -> Result<Resolved> {
+        let invalid = |condition: &str, at: Position, message: String| {
+            at.error(&format!("INVALID_INLINE_TABLE.{condition}"), message)
+        };
+        let width = rows[0].len();
+        let mut columns = vec![Vec::new(); width];
+        for row in rows {
+            if row.len() != width {
+                let message = format!("This row has {} values, not {width}.", row.len());
+                return Err(invalid("NUM_COLUMNS_MISMATCH", row[0].at, message));
+            }
+            for (column, cell) in columns.iter_mut().zip(row) {
+                column.push((cell.at, self.expression(cell, Names::of(&[], "VALUES"))?.value));
+            }
+        }
+        let mut values = vec![Vec::new(); rows.len()];
+        let (mut attributes, mut fields) = (Vec::new(), Vec::new());
+        for (index, column) in columns.into_iter().enumerate() {
+            let name = format!("col{}", index + 1);
+            let types: Vec<_> =
+                column.iter().map(|cell| cell.1.data_type.clone()).unique().collect();
+            let to = common_type_without_strings(&self.context, &types).ok_or_else(|| {
+                let message = format!("The values of `{name}` have no common type.");
+                invalid("INCOMPATIBLE_TYPES_IN_INLINE_TABLE", column[0].0, message)
+            })?;
+            let mut nullable = false;
+            for (row, (at, cell)) in values.iter_mut().zip(column) {
+                let value = coerce(&self.context, cell, &to)?.constant()?.ok_or_else(|| {
+                    let message = "VALUES takes only constants.".to_owned();
+                    invalid("CANNOT_EVALUATE_EXPRESSION_IN_INLINE_TABLE", at, message)
+                })?;
+                nullable |= value.is_null();
+                row.push(Expr::Literal(value, None));
+            }
+            let attribute = self.attribute(&name, &to);
+            fields.push((attribute.column.clone(), to, nullable));
+            attributes.push(attribute);
+        }
+        let plan = LogicalPlan::Values(Values { schema: build::schema(fields)?, values });
+        Ok(Resolved { plan, attributes })
+    }
+}

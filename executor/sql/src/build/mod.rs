@@ -1,0 +1,99 @@
+//! Builders of DataFusion's nodes. Unlike its own, they do not resolve names or coerce types.
+
+mod expression;
+
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field, Metadata};
+use datafusion_common::{DFSchema, DFSchemaRef, NullEquality};
+use datafusion_expr::{
+    Aggregate, EmptyRelation, Expr, ExprSchemable, Filter, Join, JoinConstraint, JoinType, Limit,
+    LogicalPlan, Operator, Projection, Union, lit,
+};
+use firesteel_functions::Typed;
+
+pub use expression::*;
+
+use crate::Result;
+
+pub fn columns(plan: &LogicalPlan) -> Vec<Expr> {
+    plan.schema().columns().into_iter().map(Expr::Column).collect()
+}
+
+/// An expression over the columns of `plan`, for the builders of functions.
+pub fn typed(expr: Expr, plan: &LogicalPlan) -> Result<Typed> {
+    let data_type = expr.get_type(plan.schema())?;
+    Ok(Typed::new(expr, data_type, true))
+}
+
+pub fn schema(fields: impl IntoIterator<Item = (String, DataType, bool)>) -> Result<DFSchemaRef> {
+    let fields = fields.into_iter().map(|(name, to, nullable)| Field::new(name, to, nullable));
+    Ok(Arc::new(DFSchema::from_unqualified_fields(fields.collect(), Metadata::default())?))
+}
+
+pub fn one_row() -> LogicalPlan {
+    let schema = Arc::new(DFSchema::empty());
+    LogicalPlan::EmptyRelation(EmptyRelation { produce_one_row: true, schema })
+}
+
+pub fn project(input: LogicalPlan, exprs: Vec<Expr>) -> Result<LogicalPlan> {
+    Ok(LogicalPlan::Projection(Projection::try_new(exprs, Arc::new(input))?))
+}
+
+/// Adds columns after those of `input`.
+pub fn extend(input: LogicalPlan, added: Vec<Expr>) -> Result<LogicalPlan> {
+    if added.is_empty() {
+        return Ok(input);
+    }
+    let mut exprs = columns(&input);
+    exprs.extend(added);
+    project(input, exprs)
+}
+
+pub fn filter(input: LogicalPlan, conditions: Vec<Expr>) -> Result<LogicalPlan> {
+    Ok(match balanced(Operator::And, conditions) {
+        Some(condition) => LogicalPlan::Filter(Filter::try_new(condition, Arc::new(input))?),
+        None => input,
+    })
+}
+
+pub fn aggregate(input: LogicalPlan, keys: Vec<Expr>, calls: Vec<Expr>) -> Result<LogicalPlan> {
+    Ok(LogicalPlan::Aggregate(Aggregate::try_new(Arc::new(input), keys, calls)?))
+}
+
+pub fn limit(input: LogicalPlan, skip: Option<i64>, fetch: Option<i64>) -> LogicalPlan {
+    let [skip, fetch] = [skip, fetch].map(|count| count.map(|count| Box::new(lit(count))));
+    LogicalPlan::Limit(Limit { skip, fetch, input: Arc::new(input) })
+}
+
+/// The optimiser finds the keys among the conditions.
+pub fn join(
+    left: LogicalPlan,
+    right: LogicalPlan,
+    kind: JoinType,
+    conditions: Vec<Expr>,
+) -> Result<LogicalPlan> {
+    Ok(LogicalPlan::Join(join_node(left, right, kind, conditions)?))
+}
+
+pub fn join_node(
+    left: LogicalPlan,
+    right: LogicalPlan,
+    kind: JoinType,
+    conditions: Vec<Expr>,
+) -> Result<Join> {
+    let (left, right) = (Arc::new(left), Arc::new(right));
+    let filter = balanced(Operator::And, conditions);
+    let nulls = NullEquality::NullEqualsNothing;
+    Ok(Join::try_new(left, right, Vec::new(), filter, kind, JoinConstraint::On, nulls, false)?)
+}
+
+/// The rows of all inputs, each through its own expressions, under the given column names.
+pub fn union(inputs: Vec<(LogicalPlan, Vec<Expr>)>, names: &[String]) -> Result<LogicalPlan> {
+    let rename = |(input, exprs): (LogicalPlan, Vec<Expr>)| {
+        let exprs = exprs.into_iter().zip(names).map(|(expr, name)| expr.alias(name));
+        project(input, exprs.collect()).map(Arc::new)
+    };
+    let inputs = inputs.into_iter().map(rename).collect::<Result<_>>()?;
+    Ok(LogicalPlan::Union(Union::try_new(inputs)?))
+}

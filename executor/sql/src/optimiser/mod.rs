@@ -1,0 +1,60 @@
+//! Rewrites an analysed plan so that it does less work for the same answer.
+//!
+//! DataFusion's rules simplify expressions and push down limits and projections. Conditions are
+//! moved by our own, which keep their order: in Spark, `b <> 0 AND a / b > 1` never divides by zero.
+//! The order of joins is left to the planner, which measures their inputs.
+
+mod filters;
+mod guards;
+mod joins;
+mod sorts;
+
+use std::sync::Arc;
+
+use datafusion_common::tree_node::Transformed;
+use datafusion_expr::LogicalPlan;
+use datafusion_optimizer::common_subexpr_eliminate::CommonSubexprEliminate;
+use datafusion_optimizer::eliminate_filter::EliminateFilter;
+use datafusion_optimizer::optimize_projections::OptimizeProjections;
+use datafusion_optimizer::push_down_limit::PushDownLimit;
+use datafusion_optimizer::simplify_expressions::SimplifyExpressions;
+use datafusion_optimizer::{Optimizer, OptimizerContext, OptimizerRule};
+
+use crate::Result;
+
+/// Needs a stack of [`crate::STACK_BYTES`].
+pub fn optimise(plan: LogicalPlan) -> Result<LogicalPlan> {
+    let context = OptimizerContext::new().with_max_passes(1);
+    let apply = |plan, rules: Vec<Arc<dyn OptimizerRule + Send + Sync>>| {
+        Optimizer::with_rules(rules).optimize(plan, &context, |_, _| {})
+    };
+    let simplify = Arc::new(SimplifyExpressions::new());
+
+    let plan = in_every_query(plan, guards::guard_aggregates)?;
+    // What is shared within a filter is put back by the next step, so that scans see the filter.
+    let plan = apply(plan, vec![simplify.clone(), Arc::new(CommonSubexprEliminate::new())])?;
+    let plan = in_every_query(plan, |plan| sorts::drop_unseen(filters::push_down(plan)?))?;
+    let plan = apply(
+        plan,
+        vec![
+            simplify,
+            Arc::new(EliminateFilter::new()),
+            Arc::new(PushDownLimit::new()),
+            Arc::new(OptimizeProjections::new()),
+        ],
+    )?;
+    in_every_query(plan, guards::guard_operands)
+}
+
+/// Applies the rule to each scalar subquery, and then to the plan.
+fn in_every_query(
+    plan: LogicalPlan,
+    rule: impl Fn(LogicalPlan) -> Result<LogicalPlan>,
+) -> Result<LogicalPlan> {
+    let plan = plan.transform_up_with_subqueries(|node| {
+        let LogicalPlan::Subquery(mut query) = node else { return Ok(Transformed::no(node)) };
+        query.subquery = Arc::new(rule(Arc::unwrap_or_clone(query.subquery))?);
+        Ok(Transformed::yes(LogicalPlan::Subquery(query)))
+    });
+    rule(plan?.data)
+}

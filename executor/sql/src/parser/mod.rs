@@ -1,0 +1,181 @@
+//! A recursive-descent parser for Spark SQL. This file holds its cursor over the tokens.
+//!
+//! As in Spark, no keyword is reserved: a word is a keyword only where one can stand.
+
+mod call;
+mod expression;
+mod from;
+mod grouping;
+mod interval;
+mod lexer;
+mod literal;
+mod primary;
+mod query;
+mod script;
+mod statement;
+mod substitution;
+mod types;
+
+use lexer::{Kind, Token};
+pub use script::{StatementText, split_script};
+pub use statement::parse_statement;
+pub use substitution::substitute;
+
+use crate::{MAX_DEPTH, Position, Result, SqlError, too_deep};
+
+const SYNTAX_ERROR: &str = "PARSE_SYNTAX_ERROR";
+
+struct Parser<'a> {
+    /// Ends with an `End` token, which the cursor never passes.
+    tokens: Vec<Token<'a>>,
+    next: usize,
+    /// How far below the root the node being parsed is.
+    depth: usize,
+    /// The depth of the deepest leaf of that node so far.
+    deepest: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn new(text: &'a str, at: Position) -> Result<Self> {
+        Ok(Self { tokens: lexer::tokenise(text, at)?, next: 0, depth: 0, deepest: 0 })
+    }
+
+    fn peek(&self) -> Token<'a> {
+        self.ahead(0)
+    }
+
+    fn ahead(&self, distance: usize) -> Token<'a> {
+        self.tokens[(self.next + distance).min(self.tokens.len() - 1)]
+    }
+
+    fn at(&self) -> Position {
+        self.peek().at
+    }
+
+    fn advance(&mut self) -> Token<'a> {
+        let token = self.peek();
+        self.next += usize::from(token.kind != Kind::End);
+        token
+    }
+
+    /// Whether the keywords and symbols of `phrase`, which spaces separate, come next.
+    fn sees(&self, phrase: &str) -> bool {
+        phrase.split(' ').enumerate().all(|(index, text)| self.ahead(index).is(text))
+    }
+
+    fn eat(&mut self, phrase: &str) -> bool {
+        let seen = self.sees(phrase);
+        if seen {
+            self.next += phrase.split(' ').count();
+        }
+        seen
+    }
+
+    fn eat_any(&mut self, phrases: &[&str]) -> bool {
+        phrases.iter().any(|phrase| self.eat(phrase))
+    }
+
+    /// The value paired with the first of the phrases that comes next.
+    fn choose<T: Copy>(&mut self, choices: &[(&str, T)]) -> Option<T> {
+        choices.iter().find(|(phrase, _)| self.eat(phrase)).map(|(_, value)| *value)
+    }
+
+    fn expect(&mut self, phrase: &str) -> Result<()> {
+        match phrase.split(' ').find(|text| !self.eat(text)) {
+            Some(missing) => Err(self.expected(&format!("'{missing}'"))),
+            None => Ok(()),
+        }
+    }
+
+    fn expected(&self, what: &str) -> SqlError {
+        let found = match self.peek() {
+            Token { kind: Kind::End, .. } => "end of input".to_owned(),
+            token => format!("'{:.60}'", token.text),
+        };
+        self.at().error(SYNTAX_ERROR, format!("Syntax error at or near {found}: expected {what}."))
+    }
+
+    /// Refuses any of these phrases by name, should it come next.
+    fn refuse(&self, phrases: &[&str]) -> Result<()> {
+        match phrases.iter().find(|phrase| self.sees(phrase)) {
+            Some(phrase) => Err(self.at().unsupported(phrase.trim_end_matches(" ("))),
+            None => Ok(()),
+        }
+    }
+
+    /// Parses what follows `phrase`, if that comes next.
+    fn after<T>(
+        &mut self,
+        phrase: &str,
+        parse: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.eat(phrase).then(|| parse(self)).transpose()
+    }
+
+    /// One or more items with commas between them.
+    fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut items = vec![item(self)?];
+        while self.eat(",") {
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    fn parenthesised<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.expect("(")?;
+        let inside = parse(self)?;
+        self.expect(")")?;
+        Ok(inside)
+    }
+
+    /// One or more items in parentheses.
+    fn tuple<T>(&mut self, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        self.parenthesised(|parser| parser.list(item))
+    }
+
+    fn tuple_or_empty<T>(&mut self, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        if self.eat("( )") { Ok(Vec::new()) } else { self.tuple(item) }
+    }
+
+    fn tuple_or_one<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        if self.sees("(") { self.tuple(item) } else { Ok(vec![item(self)?]) }
+    }
+
+    fn identifier(&mut self) -> Result<String> {
+        if !self.peek().is_identifier() {
+            return Err(self.expected("a name"));
+        }
+        let Token { kind, text, .. } = self.advance();
+        Ok(match kind {
+            Kind::Backquoted => text[1..text.len() - 1].replace("``", "`"),
+            _ => text.to_owned(),
+        })
+    }
+
+    fn dotted_name(&mut self) -> Result<Vec<String>> {
+        let mut parts = vec![self.identifier()?];
+        while self.sees(".") && self.ahead(1).is_identifier() {
+            self.advance();
+            parts.push(self.identifier()?);
+        }
+        Ok(parts)
+    }
+
+    /// Parses a child of the current node. Every recursion of the parser passes through here.
+    #[recursive::recursive]
+    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let siblings = std::mem::replace(&mut self.deepest, self.depth);
+        self.depth += 1;
+        self.deepen()?;
+        let child = parse(self)?;
+        self.depth -= 1;
+        self.deepest = self.deepest.max(siblings);
+        Ok(child)
+    }
+
+    /// Accounts for a new node above all that the current one holds, as in `a + b + c`.
+    fn deepen(&mut self) -> Result<()> {
+        self.deepest += 1;
+        if self.deepest > MAX_DEPTH { Err(too_deep(self.at())) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,97 @@
+//! What a plan can hold besides DataFusion's own nodes.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use datafusion_common::{DFSchemaRef, Result, internal_datafusion_err};
+use datafusion_expr::{Expr, Extension, LogicalPlan, TableSource, UserDefinedLogicalNodeCore};
+use itertools::Itertools;
+
+/// The table `range(start, end, step, partitions)`, with the one column `id`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct RangeTable {
+    pub start: i64,
+    /// Not included.
+    pub end: i64,
+    /// Never zero.
+    pub step: i64,
+    pub partitions: Option<usize>,
+}
+
+impl TableSource for RangeTable {
+    fn schema(&self) -> SchemaRef {
+        Arc::new(Schema::new(vec![Field::new("id", DataType::Int64, false)]))
+    }
+}
+
+/// Yields each input row once for every projection.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Expand {
+    pub input: LogicalPlan,
+    /// Each has one expression for every column of `schema`.
+    pub projections: Vec<Vec<Expr>>,
+    pub schema: DFSchemaRef,
+}
+
+impl Expand {
+    pub fn plan(
+        input: LogicalPlan,
+        projections: Vec<Vec<Expr>>,
+        schema: DFSchemaRef,
+    ) -> LogicalPlan {
+        LogicalPlan::Extension(Extension { node: Arc::new(Self { input, projections, schema }) })
+    }
+
+    pub fn of(plan: &LogicalPlan) -> Option<&Self> {
+        let LogicalPlan::Extension(extension) = plan else { return None };
+        extension.node.as_any().downcast_ref()
+    }
+}
+
+impl PartialOrd for Expand {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        let order =
+            (&self.input, &self.projections).partial_cmp(&(&other.input, &other.projections));
+        order.filter(|order| order.is_ne() || self == other)
+    }
+}
+
+impl UserDefinedLogicalNodeCore for Expand {
+    fn name(&self) -> &str {
+        "Expand"
+    }
+
+    fn inputs(&self) -> Vec<&LogicalPlan> {
+        vec![&self.input]
+    }
+
+    fn schema(&self) -> &DFSchemaRef {
+        &self.schema
+    }
+
+    fn expressions(&self) -> Vec<Expr> {
+        self.projections.concat()
+    }
+
+    fn fmt_for_explain(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let rows = self.projections.iter().map(|row| format!("[{}]", row.iter().format(", ")));
+        write!(f, "Expand: {}", rows.format(", "))
+    }
+
+    fn with_exprs_and_inputs(
+        &self,
+        exprs: Vec<Expr>,
+        mut inputs: Vec<LogicalPlan>,
+    ) -> Result<Self> {
+        let input = inputs.pop().ok_or_else(|| internal_datafusion_err!("Expand has no input"))?;
+        let projections = exprs.chunks(self.schema.fields().len()).map(<[_]>::to_vec).collect();
+        Ok(Self { input, projections, schema: self.schema.clone() })
+    }
+
+    /// It needs no column but those that its expressions name.
+    fn necessary_children_exprs(&self, _output_columns: &[usize]) -> Option<Vec<Vec<usize>>> {
+        Some(vec![Vec::new()])
+    }
+}

@@ -1,0 +1,158 @@
+//! Unresolved expressions.
+
+use arrow::datatypes::DataType;
+use datafusion_common::ScalarValue;
+
+use super::Relation;
+use crate::Position;
+
+#[derive(Debug, Clone)]
+pub struct Expression {
+    pub kind: ExpressionKind,
+    pub at: Position,
+}
+
+#[derive(Debug, Clone)]
+pub enum ExpressionKind {
+    Literal(ScalarValue),
+    /// Such as `DATE '2020-01-02'`, whose value can depend on the session's time zone.
+    TypedLiteral {
+        data_type: DataType,
+        text: String,
+    },
+    /// A column, with any qualifiers before it and any struct fields after it.
+    Name(Vec<String>),
+    Star {
+        qualifier: Vec<String>,
+        except: Vec<Vec<String>>,
+    },
+    /// Only a generator takes more than one name.
+    Alias {
+        value: Box<Expression>,
+        names: Vec<String>,
+    },
+    /// A function, or an operator under the name of its function (`+`, `isnull`, `like`).
+    Call(Box<Call>),
+    /// Flat, so that a long chain is not a deep tree.
+    Logical {
+        operator: Logical,
+        operands: Vec<Expression>,
+    },
+    Cast {
+        value: Box<Expression>,
+        to: DataType,
+        or_null: bool,
+    },
+    Case {
+        branches: Vec<(Expression, Expression)>,
+        otherwise: Option<Box<Expression>>,
+    },
+    /// `base[index]`, or `base.index` after anything but a name.
+    Extract {
+        base: Box<Expression>,
+        index: Box<Expression>,
+    },
+    ScalarSubquery(Box<Relation>),
+    Exists(Box<Relation>),
+    InSubquery {
+        values: Vec<Expression>,
+        query: Box<Relation>,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Logical {
+    And,
+    Or,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Call {
+    /// In lower case.
+    pub name: String,
+    pub arguments: Vec<Expression>,
+    pub distinct: bool,
+    pub filter: Option<Expression>,
+    pub ignore_nulls: Option<bool>,
+    pub within_group: Option<SortKey>,
+    pub over: Option<Window>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Window {
+    Named(String),
+    Inline(Box<WindowSpec>),
+}
+
+#[derive(Debug, Clone)]
+pub struct WindowSpec {
+    pub partition_by: Vec<Expression>,
+    pub order_by: Vec<SortKey>,
+    pub frame: Option<Frame>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Frame {
+    /// `ROWS`, as opposed to `RANGE`.
+    pub rows: bool,
+    pub start: Bound,
+    pub end: Bound,
+}
+
+/// One end of a frame. A missing distance is `UNBOUNDED`.
+#[derive(Debug, Clone)]
+pub enum Bound {
+    Preceding(Option<Expression>),
+    CurrentRow,
+    Following(Option<Expression>),
+}
+
+#[derive(Debug, Clone)]
+pub struct SortKey {
+    pub value: Expression,
+    pub ascending: bool,
+    pub nulls_first: bool,
+}
+
+impl ExpressionKind {
+    pub fn at(self, at: Position) -> Expression {
+        Expression { kind: self, at }
+    }
+}
+
+impl Expression {
+    pub fn call(name: &str, arguments: Vec<Self>, at: Position) -> Self {
+        let call = Call { name: name.to_owned(), arguments, ..Call::default() };
+        ExpressionKind::Call(Box::new(call)).at(at)
+    }
+
+    pub fn string(text: impl Into<String>, at: Position) -> Self {
+        ExpressionKind::Literal(ScalarValue::Utf8View(Some(text.into()))).at(at)
+    }
+
+    pub fn star(at: Position) -> Self {
+        ExpressionKind::Star { qualifier: Vec::new(), except: Vec::new() }.at(at)
+    }
+
+    /// The name, if this is one with no qualifier.
+    pub fn as_bare_name(&self) -> Option<&str> {
+        match &self.kind {
+            ExpressionKind::Name(parts) if parts.len() == 1 => Some(&parts[0]),
+            _ => None,
+        }
+    }
+
+    /// The values of `(a, b)`, or else this one value.
+    pub fn into_row(self) -> Vec<Self> {
+        match self.kind {
+            ExpressionKind::Call(call) if call.name == "struct" => call.arguments,
+            _ => vec![self],
+        }
+    }
+}
+
+impl SortKey {
+    pub fn ascending(value: Expression) -> Self {
+        Self { value, ascending: true, nulls_first: true }
+    }
+}
