@@ -1,0 +1,15 @@
+//! CSV files.
+//!
+//! A well-formed file gives Spark's rows. Where Spark would garble a file without a word, such as
+//! one with a line break inside quotes, the read stops and names the line and the option to set.
+
+mod infer;
+mod layout;
+mod reader;
+mod records;
+mod table;
+mod values;
+
+pub use layout::Layout;
+pub use reader::Reader;
+pub use table::CsvFiles;

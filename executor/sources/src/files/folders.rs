@@ -1,0 +1,79 @@
+//! Columns that come from folder names such as `year=2024`.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, StringViewArray};
+use arrow::datatypes::{Field, Schema};
+use datafusion_common::Result;
+use firesteel_functions::{Context, Zone, cast_array};
+use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
+
+use super::DataFile;
+use super::listing::Listing;
+use crate::error::refusal;
+use crate::guess::Guess;
+use crate::schema::same_name;
+
+const NULL_FOLDER: &str = "__HIVE_DEFAULT_PARTITION__";
+
+/// The table's last `count` columns, whose values are read in the time zone `zone`.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct FolderColumns {
+    pub count: usize,
+    pub zone: Zone,
+}
+
+impl FolderColumns {
+    /// Each column's place in the table, and its value for each of `files`.
+    pub fn values(&self, table: &Schema, files: &[DataFile]) -> Result<Vec<(usize, ArrayRef)>> {
+        let context = Context { zone: self.zone, ..Context::default() };
+        let first = table.fields().len() - self.count;
+        let column = |(place, index): (usize, usize)| {
+            let texts = files.iter().map(|file| file.folder_values[place].as_deref());
+            let texts: ArrayRef = Arc::new(texts.collect::<StringViewArray>());
+            Ok((index, cast_array(&context, &texts, table.field(index).data_type())?))
+        };
+        (first..table.fields().len()).enumerate().map(column).collect()
+    }
+}
+
+/// Finds the columns, with the types that their values suggest, and gives each file its values.
+pub fn discover(listing: &mut Listing) -> Result<Vec<Field>> {
+    let named: Vec<_> = listing.files.iter().map(|file| named_folders(file, listing)).collect();
+    let Some(deepest) = (0..named.len()).max_by_key(|&file| named[file].len()) else {
+        return Ok(Vec::new());
+    };
+    let names: Vec<String> = named[deepest].iter().map(|(name, _)| name.clone()).collect();
+    let agrees = |own: &[(String, Option<String>)]| {
+        own.len() == names.len()
+            && own.iter().zip(&names).all(|(own, name)| same_name(&own.0, name))
+    };
+    if let Some(odd) = named.iter().position(|own| !agrees(own)) {
+        let (one, other) = (&listing.files[deepest].location, &listing.files[odd].location);
+        let message = format!("The folders of {one} and {other} name different columns.");
+        return Err(refusal("CONFLICTING_PARTITION_COLUMN_NAMES", message));
+    }
+    for (file, own) in listing.files.iter_mut().zip(named) {
+        file.folder_values = own.into_iter().map(|(_, value)| value).collect();
+    }
+    let field = |(place, name): (usize, String)| {
+        let values = listing.files.iter().filter_map(|file| file.folder_values[place].as_deref());
+        Field::new(name, values.fold(Guess::Nothing, Guess::with_folder).data_type(), true)
+    };
+    Ok(names.into_iter().enumerate().map(field).collect())
+}
+
+/// The `name=value` folders between the file's base and the file, outermost first.
+fn named_folders(file: &DataFile, listing: &Listing) -> Vec<(String, Option<String>)> {
+    let unescape = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    let mut named: Vec<_> = std::iter::successors(file.location.parent(), |own| own.parent())
+        .take_while(|folder| !listing.recursive && !listing.bases.contains(folder))
+        .filter_map(|folder| {
+            let (name, value) = folder.name().split_once('=')?;
+            Some((unescape(name), (value != NULL_FOLDER).then(|| unescape(value))))
+        })
+        .collect();
+    named.reverse();
+    named
+}

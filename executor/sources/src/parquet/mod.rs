@@ -1,0 +1,17 @@
+//! Parquet files.
+
+mod chunk;
+mod conform;
+mod dictionary;
+mod footer;
+mod hybrid;
+mod keys;
+mod reader;
+mod statistics;
+mod table;
+mod types;
+mod writer;
+
+pub use reader::Reader;
+pub use table::Footers;
+pub use writer::WriteOptions;

@@ -1,0 +1,88 @@
+//! What the driver knows of a table of Parquet files.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{Field, FieldRef};
+use datafusion_common::Result;
+use parquet::file::metadata::ColumnChunkMetaData;
+
+use super::footer::Footer;
+use super::statistics;
+use crate::files::{DataFile, OpenFile, in_parallel};
+use crate::options::Options;
+use crate::scan::Split;
+use crate::scan::pruning::Knowledge;
+use crate::schema::same_name;
+
+/// The footer of each of a table's files.
+pub struct Footers(Vec<Arc<Footer>>);
+
+impl Footers {
+    /// Also gives the files' columns: those `given`, or else the first file's, or all files'.
+    pub async fn open(
+        files: &[DataFile],
+        given: Option<Vec<Field>>,
+        mut options: Options,
+    ) -> Result<(Self, Vec<Field>)> {
+        let merge = options.flag("mergeSchema")?.unwrap_or(false);
+        options.finish("reading parquet")?;
+        let footers =
+            in_parallel(files.to_vec(), |file| Footer::of(&OpenFile::open(&file)?)).await?;
+        if let Some(fields) = given {
+            return Ok((Self(footers), fields));
+        }
+        let mut fields: Vec<Field> = Vec::new();
+        for footer in footers.iter().take(if merge { usize::MAX } else { 1 }) {
+            let mut own = footer.spark_fields()?;
+            own.retain(|new| !fields.iter().any(|known| same_name(known.name(), new.name())));
+            fields.extend(own);
+        }
+        Ok((Self(footers), fields))
+    }
+
+    /// The file and the row count of each row group.
+    pub fn row_groups(&self) -> impl Iterator<Item = (usize, u64)> {
+        self.0.iter().enumerate().flat_map(|(file, footer)| {
+            footer.metadata.row_groups().iter().map(move |group| (file, group.num_rows() as u64))
+        })
+    }
+
+    pub fn knowledge(&self, field: &Field) -> Knowledge {
+        statistics::knowledge(&self.0, field)
+    }
+
+    /// A split for each row group, weighed by the columns that are read.
+    pub fn splits(&self, read: &[FieldRef]) -> Result<Vec<Split>> {
+        let mut splits = Vec::new();
+        for (file, footer) in self.0.iter().enumerate() {
+            let mut leaves = Vec::new();
+            for field in read {
+                leaves.extend(
+                    footer.find(field)?.into_iter().flat_map(|at| footer.leaves[at].clone()),
+                );
+            }
+            for (index, group) in (0..).zip(footer.metadata.row_groups()) {
+                let stored: i64 =
+                    leaves.iter().map(|&leaf| group.column(leaf).compressed_size()).sum();
+                // A row costs time however well it is compressed.
+                let bytes = stored.max(group.num_rows()) as u64;
+                splits.push(Split { file, range: index..index + 1, bytes });
+            }
+        }
+        Ok(splits)
+    }
+
+    /// About how many bytes a column of values that vary in size holds in all.
+    pub fn decoded_bytes(&self, field: &Field) -> u64 {
+        let bytes = |chunk: &ColumnChunkMetaData| {
+            chunk.unencoded_byte_array_data_bytes().unwrap_or(chunk.uncompressed_size()).max(0)
+                as u64
+        };
+        let of_file = |footer: &Arc<Footer>| {
+            let leaves = footer.leaves[footer.find(field).ok()??].clone();
+            let groups = footer.metadata.row_groups().iter();
+            Some(groups.flat_map(|group| &group.columns()[leaves.clone()]).map(bytes).sum::<u64>())
+        };
+        self.0.iter().filter_map(of_file).sum()
+    }
+}

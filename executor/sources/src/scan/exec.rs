@@ -1,0 +1,126 @@
+//! A scan as a DataFusion operator, each partition of which stands alone.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::datatypes::{Fields, Schema, SchemaRef};
+use datafusion_common::tree_node::TreeNodeRecursion;
+use datafusion_common::{Result, internal_err};
+use datafusion_execution::{SendableRecordBatchStream, TaskContext};
+use datafusion_physical_expr::{EquivalenceProperties, Partitioning, PhysicalExpr};
+use datafusion_physical_plan::execution_plan::{Boundedness, EmissionType};
+use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion_physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
+
+use super::Scan;
+use super::partition::PartitionReader;
+
+/// Told of the records and bytes that scans have just read, before any filter.
+///
+/// A task that wants to know adds one to its `SessionConfig` as an extension.
+pub struct ReadProgress(pub Box<dyn Fn(u64, u64) + Send + Sync>);
+
+#[derive(Debug, Clone)]
+pub struct FileScanExec {
+    scan: Arc<Scan>,
+    filters: Vec<Arc<dyn PhysicalExpr>>,
+    hints: Vec<Arc<dyn PhysicalExpr>>,
+    properties: Arc<PlanProperties>,
+}
+
+impl FileScanExec {
+    /// Expressions name the table's columns by index, whatever the projection.
+    ///
+    /// Exactly the rows that pass the `filters` come out, less any that fail a hint: `hints` are
+    /// applied only while they reject enough rows to pay.
+    pub fn new(
+        scan: Arc<Scan>,
+        filters: Vec<Arc<dyn PhysicalExpr>>,
+        hints: Vec<Arc<dyn PhysicalExpr>>,
+    ) -> Self {
+        let fields = scan.projection.iter().map(|&index| Arc::clone(&scan.schema.fields()[index]));
+        let properties = properties(&scan, Arc::new(Schema::new(fields.collect::<Fields>())));
+        Self { scan, filters, hints, properties }
+    }
+
+    /// Gives the output's columns other names. Their types must stay.
+    pub fn with_schema(self, schema: SchemaRef) -> Self {
+        Self { properties: properties(&self.scan, schema), ..self }
+    }
+
+    pub fn scan(&self) -> &Arc<Scan> {
+        &self.scan
+    }
+
+    pub fn filters(&self) -> &[Arc<dyn PhysicalExpr>] {
+        &self.filters
+    }
+
+    pub fn hints(&self) -> &[Arc<dyn PhysicalExpr>] {
+        &self.hints
+    }
+}
+
+fn properties(scan: &Scan, schema: SchemaRef) -> Arc<PlanProperties> {
+    Arc::new(PlanProperties::new(
+        EquivalenceProperties::new(schema),
+        Partitioning::UnknownPartitioning(scan.partitions()),
+        EmissionType::Incremental,
+        Boundedness::Bounded,
+    ))
+}
+
+impl DisplayAs for FileScanExec {
+    fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "FileScanExec: {}", self.scan)?;
+        self.filters.iter().try_for_each(|filter| write!(f, ", filter={filter}"))?;
+        self.hints.iter().try_for_each(|hint| write!(f, ", hint={hint}"))
+    }
+}
+
+impl ExecutionPlan for FileScanExec {
+    fn name(&self) -> &str {
+        "FileScanExec"
+    }
+
+    fn properties(&self) -> &Arc<PlanProperties> {
+        &self.properties
+    }
+
+    fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {
+        Vec::new()
+    }
+
+    fn apply_expressions(
+        &self,
+        visit: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
+    ) -> Result<TreeNodeRecursion> {
+        use datafusion_common::tree_node::TreeNodeIterator;
+        self.filters.iter().chain(&self.hints).apply_until_stop(visit)
+    }
+
+    fn with_new_children(
+        self: Arc<Self>,
+        _: Vec<Arc<dyn ExecutionPlan>>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        Ok(self)
+    }
+
+    fn execute(
+        &self,
+        partition: usize,
+        context: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
+        if partition >= self.scan.partitions() {
+            return internal_err!("{} has no partition {partition}", self.scan);
+        }
+        let progress = context.session_config().get_extension();
+        let reader = PartitionReader::new(self, partition, progress)?;
+        let batches = futures::stream::try_unfold(reader, |mut reader| async {
+            Ok(reader.next_batch().await?.map(|batch| (batch, reader)))
+        });
+        // Some operators poll an input again after it has ended.
+        let batches = futures::StreamExt::fuse(batches);
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))
+    }
+}

@@ -1,0 +1,127 @@
+//! Reading one partition of a scan: split by split, window by window, into full batches.
+
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::compute::BatchCoalescer;
+use datafusion_common::Result;
+use datafusion_physical_plan::ExecutionPlan;
+
+use super::filter::Filter;
+use super::predicate::columns_read;
+use super::window::{Dictionary, SplitReader, WINDOW_ROWS, Window};
+use super::{Decoding, FileScanExec, ReadProgress, Scan, Split};
+use crate::files::OpenFile;
+use crate::{csv, parquet};
+
+/// A batch with more rows is passed on as it is, since joining it to others would copy it.
+const LARGE_BATCH: usize = WINDOW_ROWS / 4;
+/// How many windows are read between two chances for the task to be killed.
+const WINDOWS_PER_YIELD: u64 = 32;
+
+pub struct PartitionReader {
+    scan: Arc<Scan>,
+    splits: std::vec::IntoIter<Split>,
+    current: Option<OpenSplit>,
+    /// The table's columns that the projection or a condition reads.
+    needed: Vec<usize>,
+    filter: Filter,
+    output: BatchCoalescer,
+    progress: Option<Arc<ReadProgress>>,
+    windows: u64,
+}
+
+struct OpenSplit {
+    window: Window,
+    bytes: u64,
+    bytes_reported: u64,
+}
+
+impl PartitionReader {
+    pub fn new(
+        plan: &FileScanExec,
+        partition: usize,
+        progress: Option<Arc<ReadProgress>>,
+    ) -> Result<Self> {
+        let scan = Arc::clone(plan.scan());
+        Ok(Self {
+            splits: scan.partitions[partition].clone().into_iter(),
+            current: None,
+            needed: columns_read(&scan.projection, plan.filters().iter().chain(plan.hints())),
+            filter: Filter::new(plan.filters(), plan.hints(), &scan.schema)?,
+            output: BatchCoalescer::new(plan.schema(), WINDOW_ROWS)
+                .with_biggest_coalesce_batch_size(Some(LARGE_BATCH)),
+            progress,
+            windows: 0,
+            scan,
+        })
+    }
+
+    pub async fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
+        while !self.output.has_completed_batch() {
+            self.windows += 1;
+            if self.windows.is_multiple_of(WINDOWS_PER_YIELD) {
+                tokio::task::yield_now().await;
+            }
+            if !self.step()? {
+                self.output.finish_buffered_batch()?;
+                break;
+            }
+        }
+        Ok(self.output.next_completed_batch())
+    }
+
+    /// Reads a window or opens a split, and says whether either was left.
+    fn step(&mut self) -> Result<bool> {
+        let Some(split) = &mut self.current else {
+            self.current = self.splits.next().map(|split| self.open(&split)).transpose()?;
+            return Ok(self.current.is_some());
+        };
+        let has_rows = split.window.advance()?;
+        if let Some(progress) = &self.progress {
+            let read = (split.bytes as f64 * split.window.progress()) as u64;
+            let fresh = read.saturating_sub(split.bytes_reported);
+            split.bytes_reported += fresh;
+            progress.0(split.window.count(&None) as u64, fresh);
+        }
+        if !has_rows {
+            self.current = None;
+            return Ok(true);
+        }
+
+        let selection = self.filter.select(&mut split.window)?;
+        let rows = split.window.count(&selection);
+        if rows > 0 {
+            let columns = split.window.columns(&self.scan.projection)?;
+            let values = columns.iter().map(|column| column.values(&selection));
+            self.output.push_batch(RecordBatch::try_new_with_options(
+                self.output.schema(),
+                values.collect::<Result<_>>()?,
+                &RecordBatchOptions::new().with_row_count(Some(rows)),
+            )?)?;
+        }
+        Ok(true)
+    }
+
+    fn open(&self, split: &Split) -> Result<OpenSplit> {
+        let Scan { schema, folder_columns, .. } = self.scan.as_ref();
+        let listed = &self.scan.files[split.file];
+        let mut constants = vec![None; schema.fields().len()];
+        for (index, value) in folder_columns.values(schema, std::slice::from_ref(listed))? {
+            constants[index] = Some(Dictionary::constant(value));
+        }
+        let mut needed = self.needed.clone();
+        needed.retain(|&index| constants[index].is_none());
+
+        let (file, range) = (OpenFile::open(listed)?, split.range.clone());
+        let reader: Box<dyn SplitReader> = match &self.scan.decoding {
+            Decoding::Parquet => Box::new(parquet::Reader::new(file, range, schema, &needed)?),
+            Decoding::Csv(layout) => {
+                let width = schema.fields().len() - folder_columns.count;
+                Box::new(csv::Reader::new(file, range, layout, schema, width)?)
+            }
+        };
+        let window = Window::new(reader, constants);
+        Ok(OpenSplit { window, bytes: split.bytes, bytes_reported: 0 })
+    }
+}

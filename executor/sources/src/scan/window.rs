@@ -1,0 +1,111 @@
+//! A few thousand rows of a file, whose columns are decoded only when and where they are needed.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, UInt32Array};
+use arrow::compute::take;
+use datafusion_common::Result;
+
+/// The most rows in a window, and about as many as a scan puts in a batch.
+pub const WINDOW_ROWS: usize = 8192;
+
+/// One format's reader of one split.
+pub trait SplitReader: Send {
+    /// Moves to the next window and counts its rows, unless the split has ended.
+    fn advance(&mut self) -> Result<Option<usize>>;
+
+    /// A column of the window, by its place in the table. Each is asked for at most once.
+    fn column(&mut self, index: usize) -> Result<Column>;
+
+    /// The share of the split that has been read, from 0 to 1.
+    fn progress(&self) -> f64;
+}
+
+/// The distinct values of a column in a stretch of rows that spans many windows.
+pub struct Dictionary {
+    pub values: ArrayRef,
+    pub rows: usize,
+}
+
+#[derive(Clone)]
+pub enum Column {
+    Plain(ArrayRef),
+    /// Under a null key lies the dictionary's length. Every other key is less.
+    Coded {
+        dictionary: Arc<Dictionary>,
+        keys: UInt32Array,
+    },
+}
+
+/// Ascending row numbers within a window, or `None` for all of its rows.
+pub type Selection = Option<UInt32Array>;
+
+impl Dictionary {
+    /// The dictionary of a column that has one value throughout a file.
+    pub fn constant(value: ArrayRef) -> Arc<Self> {
+        Arc::new(Self { values: value, rows: usize::MAX })
+    }
+}
+
+impl Column {
+    pub fn constant(dictionary: &Arc<Dictionary>, rows: usize) -> Self {
+        Self::Coded { dictionary: Arc::clone(dictionary), keys: vec![0; rows].into() }
+    }
+
+    /// The values in the selected rows.
+    pub fn values(&self, selection: &Selection) -> Result<ArrayRef> {
+        let pick = |array: &dyn Array, rows: &dyn Array| take(array, rows, None);
+        Ok(match (self, selection) {
+            (Self::Plain(values), None) => Arc::clone(values),
+            (Self::Plain(values), Some(rows)) => pick(values, rows)?,
+            (Self::Coded { dictionary, keys }, None) => pick(&dictionary.values, keys)?,
+            (Self::Coded { dictionary, keys }, Some(rows)) => {
+                pick(&dictionary.values, &pick(keys, rows)?)?
+            }
+        })
+    }
+}
+
+/// A split's current window, with the columns that have been asked for so far.
+pub struct Window {
+    reader: Box<dyn SplitReader>,
+    /// The columns that come from folder names, by their place in the table.
+    constants: Vec<Option<Arc<Dictionary>>>,
+    columns: Vec<Option<Column>>,
+    rows: usize,
+}
+
+impl Window {
+    pub fn new(reader: Box<dyn SplitReader>, constants: Vec<Option<Arc<Dictionary>>>) -> Self {
+        Self { reader, columns: vec![None; constants.len()], constants, rows: 0 }
+    }
+
+    /// Moves on, and says whether there are more rows.
+    pub fn advance(&mut self) -> Result<bool> {
+        self.columns.fill(None);
+        let rows = self.reader.advance()?;
+        self.rows = rows.unwrap_or(0);
+        Ok(rows.is_some())
+    }
+
+    pub fn progress(&self) -> f64 {
+        self.reader.progress()
+    }
+
+    pub fn count(&self, selection: &Selection) -> usize {
+        selection.as_ref().map_or(self.rows, Array::len)
+    }
+
+    pub fn columns(&mut self, indices: &[usize]) -> Result<Vec<Column>> {
+        indices.iter().map(|&index| self.column(index)).collect()
+    }
+
+    fn column(&mut self, index: usize) -> Result<Column> {
+        let column = match (&self.columns[index], &self.constants[index]) {
+            (Some(column), _) => return Ok(column.clone()),
+            (None, Some(constant)) => Column::constant(constant, self.rows),
+            (None, None) => self.reader.column(index)?,
+        };
+        Ok(self.columns[index].insert(column).clone())
+    }
+}
