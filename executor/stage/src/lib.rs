@@ -1,1 +1,26 @@
 //! What a task of a SQL stage runs.
+//!
+//! A stage is a DataFusion plan with no exchange inside it, and a [`Sink`]. An executor decodes the
+//! plan once, and each task polls one of its partitions, so tasks share broadcast hash tables.
+//! That is right only while no operator needs to see every partition; the planner sees to it.
+
+pub mod block;
+mod code;
+mod codec;
+mod engine;
+mod hash;
+mod keys;
+mod memory;
+mod nesting;
+mod shuffle;
+mod step;
+
+pub use code::{Sink, encode_stage};
+pub use engine::SqlEngine;
+pub use keys::{KeyFilter, KeySource};
+pub use memory::{hash_table_bytes, join_memory};
+pub use shuffle::{Partitioner, Repartition, SortKey};
+pub use step::{BlockRange, Columns, Expand, Range, ReadShuffle, Step, StepExec};
+
+/// The rows in a full batch.
+const BATCH_ROWS: usize = 8192;

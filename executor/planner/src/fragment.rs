@@ -1,0 +1,156 @@
+//! The part of a stage that is planned so far: narrow operators over scans and finished shuffles.
+
+use std::sync::Arc;
+
+use arrow::datatypes::SchemaRef;
+use datafusion_common::{DFSchema, Result};
+use datafusion_expr::execution_props::ExecutionProps;
+use datafusion_expr::physical_planning_context::PhysicalPlanningContext;
+use datafusion_expr::{Expr, ident};
+use datafusion_physical_expr::expressions::col;
+use datafusion_physical_expr::{PhysicalExpr, create_physical_expr};
+use datafusion_physical_plan::ExecutionPlan;
+use datafusion_physical_plan::filter::FilterExec;
+use datafusion_physical_plan::limit::LocalLimitExec;
+use datafusion_physical_plan::projection::ProjectionExec;
+use firesteel_jobs::Dependency;
+
+use crate::estimate::Estimate;
+use crate::exchange::Stored;
+use crate::tree::Name;
+
+#[derive(Clone)]
+pub(crate) struct Fragment {
+    pub(crate) plan: Arc<dyn ExecutionPlan>,
+    pub(crate) estimate: Estimate,
+    pub(crate) lineage: Lineage,
+    pub(crate) layout: Option<Layout>,
+    /// Set while the fragment does nothing but read columns of this shuffle.
+    pub(crate) stored: Option<Stored>,
+}
+
+/// What a fragment reads, and whether running it again gives the same.
+#[derive(Clone, Default)]
+pub(crate) struct Lineage {
+    pub(crate) dependencies: Vec<Dependency>,
+    /// For each partition, or empty.
+    pub(crate) input_bytes: Vec<u64>,
+    /// What its broadcast hash tables take on an executor.
+    pub(crate) table_bytes: usize,
+    /// Rows may come in another order, as when an operator spills.
+    pub(crate) unordered: bool,
+    /// Other rows may come, or come in other partitions.
+    pub(crate) indeterminate: bool,
+}
+
+impl Lineage {
+    pub(crate) fn add(&mut self, other: Self) {
+        self.dependencies.extend(other.dependencies);
+        self.input_bytes.iter_mut().zip(other.input_bytes).for_each(|(sum, bytes)| *sum += bytes);
+        self.table_bytes += other.table_bytes;
+        self.unordered |= other.unordered;
+        self.indeterminate |= other.indeterminate;
+    }
+
+    /// Notes an operator whose result depends on the order of its input.
+    pub(crate) fn rely_on_order(&mut self) {
+        self.indeterminate |= self.unordered;
+    }
+}
+
+/// Rows lie in partitions by the hash of some columns.
+#[derive(Clone)]
+pub(crate) struct Layout {
+    /// For each key, columns that are equal to it. They need not all be present.
+    pub(crate) keys: Vec<Vec<Name>>,
+    pub(crate) reduces: u32,
+    /// Partition `i` has the hash buckets from `bounds[i]` to `bounds[i + 1]`.
+    pub(crate) bounds: Vec<u32>,
+}
+
+impl Layout {
+    /// For each of the layout's keys, its position in `columns`.
+    pub(crate) fn positions_in(&self, columns: &[Name]) -> Option<Vec<usize>> {
+        self.keys.iter().map(|equal| columns.iter().position(|name| equal.contains(name))).collect()
+    }
+}
+
+impl Fragment {
+    pub(crate) fn new(plan: Arc<dyn ExecutionPlan>, estimate: Estimate, lineage: Lineage) -> Self {
+        Self { plan, estimate, lineage, layout: None, stored: None }
+    }
+
+    pub(crate) fn schema(&self) -> SchemaRef {
+        self.plan.schema()
+    }
+
+    pub(crate) fn logical_schema(&self) -> Result<DFSchema> {
+        DFSchema::try_from(self.schema())
+    }
+
+    pub(crate) fn names(&self) -> Vec<Name> {
+        self.schema().fields().iter().map(|field| field.name().clone()).collect()
+    }
+
+    pub(crate) fn partitions(&self) -> usize {
+        self.plan.properties().partitioning.partition_count()
+    }
+
+    /// Whether rows with equal `keys` are sure to lie in one partition.
+    pub(crate) fn is_grouped_by(&self, keys: &[Name]) -> bool {
+        self.partitions() == 1
+            || self.layout.as_ref().is_some_and(|layout| layout.positions_in(keys).is_some())
+    }
+
+    /// Puts an operator on top that leaves rows in their partitions.
+    pub(crate) fn under(self, plan: Arc<dyn ExecutionPlan>) -> Self {
+        Self { plan, stored: None, ..self }
+    }
+
+    /// Drops every column but these. Their order is open.
+    pub(crate) fn keep(mut self, names: &[Name]) -> Result<Self> {
+        let schema = self.schema();
+        if schema.fields().len() > names.len() {
+            let columns = names.iter().map(|name| Ok((col(name, &schema)?, name.clone())));
+            let columns = columns.collect::<Result<Vec<_>>>()?;
+            self.plan = Arc::new(ProjectionExec::try_new(columns, self.plan)?);
+        }
+        self.estimate = self.estimate.keep(names);
+        Ok(self)
+    }
+
+    /// Makes exactly these columns, in order.
+    pub(crate) fn select(self, columns: impl IntoIterator<Item = (Name, Expr)>) -> Result<Self> {
+        let schema = self.logical_schema()?;
+        let columns = columns.into_iter().map(|(name, expr)| Ok((physical(&expr, &schema)?, name)));
+        let columns = columns.collect::<Result<Vec<_>>>()?;
+        let plan = ProjectionExec::try_new(columns, Arc::clone(&self.plan))?;
+        Ok(self.under(Arc::new(plan)))
+    }
+
+    /// Makes the columns `new` from the columns `old`, in order.
+    pub(crate) fn rename(self, old: &[Name], new: &[Name]) -> Result<Self> {
+        self.select(new.iter().cloned().zip(old.iter().map(ident)))
+    }
+
+    pub(crate) fn add_columns(self, computed: &[(Name, Expr)]) -> Result<Self> {
+        let present = self.names().into_iter().map(|name| (name.clone(), ident(name)));
+        self.select(present.chain(computed.iter().cloned()))
+    }
+
+    pub(crate) fn filter(self, predicate: &Expr) -> Result<Self> {
+        let predicate = physical(predicate, &self.logical_schema()?)?;
+        let plan = FilterExec::try_new(predicate, Arc::clone(&self.plan))?;
+        Ok(self.under(Arc::new(plan)))
+    }
+
+    /// Keeps the first `rows` of each partition.
+    pub(crate) fn first_of_each(self, rows: usize) -> Self {
+        let plan = LocalLimitExec::new(Arc::clone(&self.plan), rows);
+        self.under(Arc::new(plan))
+    }
+}
+
+pub(crate) fn physical(expr: &Expr, schema: &DFSchema) -> Result<Arc<dyn PhysicalExpr>> {
+    create_physical_expr(expr, schema, &ExecutionProps::new(), &PhysicalPlanningContext::default())
+}

@@ -1,0 +1,49 @@
+//! Joins: which side runs first, in what order several are joined, and by what method.
+
+mod method;
+mod not_in;
+mod operator;
+mod order;
+
+use datafusion_common::Result;
+
+use crate::fragment::Fragment;
+use crate::hint::Hints;
+use crate::query::Query;
+use crate::tree::{Join, Name, Node};
+
+impl Query<'_> {
+    /// A join whose sides cannot change places with others. The smaller side runs first, and its
+    /// keys thin out the larger where unmatched rows there do not count.
+    pub(crate) async fn ordered_join(
+        &self,
+        sides: &[Node; 2],
+        join: &Join,
+        columns: &[Name],
+        hints: &Hints,
+    ) -> Result<Fragment> {
+        let keys_filter =
+            |side| join.drops_unmatched(side) && !join.nulls_match && join.not_in_keys == 0;
+        // Hints from above hold where dropping a row cannot make a padded row appear.
+        let mut hints =
+            if join.drops_unmatched(1) { hints.only(&sides[0].columns) } else { Hints::default() };
+        if keys_filter(1) {
+            join.keys.iter().for_each(|[left, right]| hints.transfer(left, right));
+        }
+        let expected = [0, 1].map(|side| hints.narrow(sides[side].estimate()));
+        let first = usize::from(expected[1].rows < expected[0].rows);
+        let second = 1 - first;
+
+        let mut early = self.plan(&sides[first], &hints).await?;
+        if keys_filter(second) && !join.keys.is_empty() {
+            early = self.store(early, &join.keys_of(first), expected[second].bytes()).await?;
+            join.keys.iter().for_each(|pair| hints.offer(&pair[second], &early, &pair[first]));
+        }
+        let mut sides = [early, self.plan(&sides[second], &hints).await?];
+        sides.swap(0, first);
+        match join.not_in_keys {
+            0 => self.join(sides, join, columns).await,
+            _ => self.not_in(sides, join, columns).await,
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! The walk over one query's tree, and the job that ends it.
+
+use std::error::Error;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use bytes::Bytes;
+use datafusion_common::{DataFusionError, Result};
+use datafusion_expr::LogicalPlan;
+use datafusion_physical_plan::displayable;
+use firesteel_jobs::{Dataset, DatasetSpec, Determinism, Jobs};
+use firesteel_settings::Settings;
+use firesteel_stage::{Sink, block, encode_stage};
+use futures::future::BoxFuture;
+use futures::{FutureExt, TryStreamExt};
+use itertools::Itertools;
+
+use crate::fragment::Fragment;
+use crate::hint::Hints;
+use crate::lower::{Lowered, Lowering};
+use crate::scan;
+use crate::sizing::Sizing;
+use crate::tree::{Node, Op, Unary};
+
+pub(crate) struct Query<'a> {
+    pub(crate) jobs: &'a Jobs,
+    pub(crate) settings: &'a Settings,
+    pub(crate) sizing: Sizing,
+}
+
+impl<'a> Query<'a> {
+    pub(crate) fn new(jobs: &'a Jobs, settings: &'a Settings) -> Result<Self> {
+        Ok(Self { jobs, settings, sizing: Sizing::new(settings).map_err(external)? })
+    }
+
+    /// Runs every stage of the plan but the last, which has the plan's columns.
+    pub(crate) fn prepare<'b>(&'b self, plan: &'b LogicalPlan) -> BoxFuture<'b, Result<Fragment>> {
+        async move {
+            let Lowered { node, names } =
+                Lowering::new(self.run_subqueries(plan).await?).lower(plan)?;
+            let labels =
+                plan.schema().columns().iter().map(|column| column.flat_name()).collect_vec();
+            self.plan(&node, &Hints::default()).await?.rename(&names, &labels)
+        }
+        .boxed()
+    }
+
+    /// Runs the stages below `node`, and gives the fragment that yields its rows.
+    pub(crate) fn plan<'b>(
+        &'b self,
+        node: &'b Node,
+        hints: &'b Hints,
+    ) -> BoxFuture<'b, Result<Fragment>> {
+        async move {
+            let columns = &node.columns;
+            let fragment = match &node.op {
+                Op::Scan(scan) => self.scan(scan, columns, hints).boxed().await?,
+                Op::Range(range, name) => self.range(range, name, node.estimate().clone()),
+                Op::Values(rows) => scan::values(rows)?,
+                Op::Unary(input, op) => {
+                    let input = self.plan(input, &hints.below(op)).await?;
+                    self.unary(input, op).boxed().await?
+                }
+                Op::InnerJoins(joins) => self.inner_joins(joins, columns, hints).boxed().await?,
+                Op::Join(sides, join) => {
+                    self.ordered_join(sides, join, columns, hints).boxed().await?
+                }
+                Op::Union(inputs, names) => self.union(inputs, names, hints).boxed().await?,
+            };
+            fragment.keep(columns)
+        }
+        .boxed()
+    }
+
+    async fn unary(&self, input: Fragment, op: &Unary) -> Result<Fragment> {
+        let estimate = input.estimate.clone().after(op);
+        let output = match op {
+            Unary::Filter(predicate) => input.filter(predicate)?,
+            Unary::Compute(computed) => input.add_columns(computed)?,
+            Unary::Expand { choices, names } => input.expand(choices, names)?,
+            Unary::Unnest { plan, inputs, outputs } => input.unnest(plan, inputs, outputs)?,
+            Unary::Top(order, rows) => self.top(input, order, *rows).await?,
+            Unary::Limit { skip, fetch } => self.limit(input, *skip, *fetch).await?,
+            // These end with a measurement, which is better than the estimate.
+            Unary::Aggregate { keys, aggregates } => {
+                return self.aggregate(input, keys, aggregates, estimate).await;
+            }
+            Unary::Window { partition, order, functions } => {
+                return self.window(input, partition, order, functions).await;
+            }
+            Unary::Sort(order) => return self.sort(input, order).await,
+            Unary::Repartition { keys, partitions } => {
+                return self.repartition(input, keys, *partitions).await;
+            }
+        };
+        Ok(Fragment { estimate, ..output })
+    }
+
+    pub(crate) async fn collect(&self, rows: Fragment) -> Result<Vec<RecordBatch>> {
+        let schema = rows.schema();
+        let blocks = self.finish(rows, Sink::Driver(())).await?;
+        blocks.iter().map(|rows| block::decode(rows, &schema, None)).collect()
+    }
+
+    /// Runs the fragment as a result stage, and gives what its tasks sent, by partition.
+    pub(crate) async fn finish(&self, rows: Fragment, sink: Sink) -> Result<Vec<Bytes>> {
+        let code = encode_stage(&rows.plan, sink)?;
+        let run = self.trace(&rows);
+        let results =
+            self.jobs.run(&self.dataset(&rows), (0..rows.partitions() as u32).collect(), code);
+        let mut results: Vec<_> = results.try_collect().await.map_err(external)?;
+        tracing::debug!(parent: &run, "finished");
+        results.sort_by_key(|(partition, _)| *partition);
+        Ok(results.into_iter().flat_map(|(_, chunks)| chunks).collect())
+    }
+
+    pub(crate) fn dataset(&self, rows: &Fragment) -> Dataset {
+        let lineage = &rows.lineage;
+        let mut leaf = &rows.plan;
+        while let Some(child) = leaf.children().pop() {
+            leaf = child;
+        }
+        self.jobs.dataset(DatasetSpec {
+            name: displayable(Arc::as_ref(leaf))
+                .one_line()
+                .to_string()
+                .chars()
+                .take(100)
+                .collect::<String>()
+                .trim()
+                .to_owned(),
+            partitions: rows.partitions() as u32,
+            dependencies: lineage.dependencies.clone(),
+            input_bytes: lineage.input_bytes.clone(),
+            determinism: if lineage.indeterminate {
+                Determinism::Indeterminate
+            } else {
+                Determinism::Determinate
+            },
+        })
+    }
+
+    /// Logs a stage's plan as it starts, at debug level.
+    pub(crate) fn trace(&self, rows: &Fragment) -> tracing::Span {
+        let span = tracing::debug_span!(
+            "stage",
+            tasks = rows.partitions(),
+            expected_rows = rows.estimate.rows.round()
+        );
+        tracing::debug!(parent: &span, "\n{}", displayable(rows.plan.as_ref()).indent(false));
+        span
+    }
+}
+
+pub(crate) fn external(error: impl Error + Send + Sync + 'static) -> DataFusionError {
+    DataFusionError::External(Box::new(error))
+}

@@ -1,0 +1,107 @@
+//! Operators that change how many rows there are, or where: union, repartition, expand and unnest.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{Field, Schema};
+use datafusion_common::Result;
+use datafusion_expr::Unnest;
+use datafusion_physical_plan::union::UnionExec;
+use datafusion_physical_plan::unnest::{ListUnnest, UnnestExec};
+use firesteel_jobs::Dependency;
+use firesteel_stage::{Columns, Expand, Partitioner, Repartition, Step, StepExec};
+use futures::future::try_join_all;
+use itertools::Itertools;
+
+use crate::estimate::Estimate;
+use crate::fragment::{Fragment, Lineage};
+use crate::hint::Hints;
+use crate::query::Query;
+use crate::tree::{Name, Node};
+
+impl Query<'_> {
+    pub(crate) async fn union(
+        &self,
+        inputs: &[(Node, Vec<Name>)],
+        names: &[Name],
+        hints: &Hints,
+    ) -> Result<Fragment> {
+        let branches = try_join_all(inputs.iter().map(async |(node, own)| {
+            let mut hints = hints.clone();
+            names.iter().zip(own).for_each(|(name, own)| hints.transfer(name, own));
+            self.plan(node, &hints).await?.rename(own, names)
+        }));
+        let branches = branches.await?;
+        let mut lineage = Lineage::default();
+        for branch in &branches {
+            let offset = lineage.input_bytes.len();
+            let parent = self.dataset(branch);
+            lineage.dependencies.push(Dependency::Narrow { parent, offset: offset as u32 });
+            lineage.input_bytes.extend(&branch.lineage.input_bytes);
+            lineage.input_bytes.resize(offset + branch.partitions(), 0);
+            lineage.table_bytes += branch.lineage.table_bytes;
+            lineage.unordered |= branch.lineage.unordered;
+        }
+        let estimates =
+            branches.iter().zip(inputs).map(|(branch, (_, own))| (&branch.estimate, own));
+        let estimate = Estimate::of_union(estimates, names);
+        let plan = UnionExec::try_new(branches.into_iter().map(|branch| branch.plan).collect())?;
+        Ok(Fragment::new(plan, estimate, lineage))
+    }
+
+    pub(crate) async fn repartition(
+        &self,
+        mut rows: Fragment,
+        keys: &[Name],
+        partitions: Option<usize>,
+    ) -> Result<Fragment> {
+        let Some(reduces) = partitions.map(|count| count.max(1) as u32) else {
+            return self.group(rows, keys).await;
+        };
+        let stored = if keys.is_empty() {
+            rows.lineage.rely_on_order();
+            let partitioner = Partitioner::RoundRobin.into();
+            self.shuffle(rows, Repartition { reduces, partitioner, ..Default::default() }).await?
+        } else {
+            self.shuffle_by_hash(rows, keys, reduces).await?
+        };
+        // The count is the user's: no later step may read this shuffle in another way.
+        Ok(Fragment { stored: None, ..stored.read_each()? })
+    }
+}
+
+impl Fragment {
+    pub(crate) fn expand(self, choices: &[Vec<Name>], names: &[Name]) -> Result<Self> {
+        let schema = self.schema();
+        let choices = choices.iter().map(|choice| {
+            let indices = choice.iter().map(|name| schema.index_of(name).map(|index| index as u32));
+            Ok(Columns { indices: indices.try_collect()? })
+        });
+        let choices = choices.collect::<Result<Vec<_>>>()?;
+        let fields = names.iter().zip(&choices[0].indices).map(|(name, index)| {
+            Field::new(name, schema.field(*index as usize).data_type().clone(), true)
+        });
+        let output = Arc::new(Schema::new(fields.collect_vec()));
+        let plan =
+            StepExec::plan(Step::Expand(Expand { choices }), output, Some(self.plan.clone()));
+        Ok(self.under(plan))
+    }
+
+    pub(crate) fn unnest(self, unnest: &Unnest, inputs: &[Name], outputs: &[Name]) -> Result<Self> {
+        let labels = (0..inputs.len()).map(|index| index.to_string()).collect_vec();
+        let input = self.rename(inputs, &labels)?;
+        let lists = unnest
+            .list_type_columns
+            .iter()
+            .map(|(index, list)| ListUnnest { index_in_input_schema: *index, depth: list.depth });
+        let fields = outputs.iter().zip(unnest.schema.fields());
+        let fields = fields.map(|(name, field)| Field::new(name, field.data_type().clone(), true));
+        let plan = UnnestExec::new(
+            input.plan.clone(),
+            lists.collect(),
+            unnest.struct_type_columns.clone(),
+            Arc::new(Schema::new(fields.collect_vec())),
+            unnest.options.clone(),
+        )?;
+        Ok(input.under(Arc::new(plan)))
+    }
+}

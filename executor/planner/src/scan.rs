@@ -1,0 +1,96 @@
+//! The leaves of a stage: files, ranges and literal rows.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::{DataType, Field, Schema};
+use datafusion_common::{DFSchema, Result, not_impl_datafusion_err};
+use datafusion_physical_expr::PhysicalExpr;
+use datafusion_physical_expr::expressions::col;
+use firesteel_jobs::Dependency;
+use firesteel_sources::{FileScanExec, FileTable};
+use firesteel_sql::plan::RangeTable;
+use firesteel_stage::{KeyFilter, KeySource, Range, Step, StepExec, block};
+use itertools::Itertools;
+
+use crate::estimate::Estimate;
+use crate::fragment::{Fragment, Lineage, physical};
+use crate::hint::{Hint, Hints};
+use crate::query::Query;
+use crate::tree::{Name, Scan};
+
+/// A key filter that should keep more than this share of rows is not worth building.
+const MAX_SHARE_KEPT: f64 = 0.75;
+
+impl Scan {
+    pub(crate) fn table(&self) -> Result<&FileTable> {
+        let table = (self.source.as_ref() as &dyn Any).downcast_ref();
+        table.ok_or_else(|| not_impl_datafusion_err!("executors cannot read this kind of table"))
+    }
+}
+
+impl Query<'_> {
+    pub(crate) async fn scan(
+        &self,
+        scan: &Scan,
+        columns: &[Name],
+        hints: &Hints,
+    ) -> Result<Fragment> {
+        let fields = scan.source.schema().fields().to_vec();
+        let fields =
+            fields.iter().zip(&scan.names).map(|(field, name)| Field::clone(field).with_name(name));
+        let schema = DFSchema::try_from(Schema::new(fields.collect_vec()))?;
+        let filters: Vec<_> =
+            scan.filters.iter().map(|one| physical(one, &schema)).try_collect()?;
+        let projection = scan.names.iter().positions(|name| columns.contains(name)).collect_vec();
+        let splits =
+            scan.table()?.plan_scan(&projection, &filters, self.sizing.slots, self.settings)?;
+
+        let whole = Estimate::of_table(scan);
+        let scanned = whole.keep(columns).bytes();
+        let mut estimate = whole.filter(&scan.filters);
+        estimate.rows = estimate.rows.min(splits.rows() as f64);
+        let mut lineage = Lineage { input_bytes: splits.input_bytes(), ..Lineage::default() };
+        let mut key_filters: Vec<Arc<dyn PhysicalExpr>> = Vec::new();
+        for hint in hints.only(columns).iter() {
+            let keys = &hint.source.estimate;
+            if estimate.share_matching(&hint.column, keys, &hint.key) <= MAX_SHARE_KEPT
+                && self.sizing.should_share_keys(keys, scanned)
+            {
+                let (read, key) = hint.source.read_whole(std::slice::from_ref(&hint.key))?;
+                let column = col(&hint.column, schema.as_arrow())?;
+                key_filters.push(Arc::new(KeyFilter::new(column, KeySource::new(read, &key)?)));
+                lineage.dependencies.push(Dependency::Broadcast(hint.source.shuffle.clone()));
+                estimate = Hint::narrow(estimate, hint);
+            }
+        }
+        // A scan may stop applying a key filter at any row. The extra rows are dropped by the join
+        // that the keys came from, wherever they are placed on the way.
+        let output = Arc::new(schema.as_arrow().project(&projection)?);
+        let plan = FileScanExec::new(Arc::new(splits), filters, key_filters).with_schema(output);
+        Ok(Fragment::new(Arc::new(plan), estimate, lineage))
+    }
+
+    pub(crate) fn range(&self, range: &RangeTable, name: &Name, estimate: Estimate) -> Fragment {
+        let partitions = range.partitions.unwrap_or(self.sizing.slots).max(1) as u32;
+        let step = Range { start: range.start, step: range.step, rows: rows_in(range), partitions };
+        let schema = Schema::new(vec![Field::new(name, DataType::Int64, false)]);
+        let each = (step.rows / u64::from(partitions)).saturating_mul(8);
+        let lineage =
+            Lineage { input_bytes: vec![each; partitions as usize], ..Lineage::default() };
+        Fragment::new(StepExec::plan(Step::Range(step), Arc::new(schema), None), estimate, lineage)
+    }
+}
+
+pub(crate) fn rows_in(range: &RangeTable) -> u64 {
+    if range.step == 0 || (range.end > range.start) != (range.step > 0) {
+        return 0;
+    }
+    range.end.abs_diff(range.start).div_ceil(range.step.unsigned_abs())
+}
+
+pub(crate) fn values(rows: &RecordBatch) -> Result<Fragment> {
+    let plan = StepExec::plan(Step::Values(block::encode(rows)?), rows.schema(), None);
+    Ok(Fragment::new(plan, Estimate::of_rows(rows.num_rows() as f64), Lineage::default()))
+}

@@ -1,0 +1,88 @@
+//! How large tasks, shuffles and broadcasts may be on this application's executors.
+
+use firesteel_settings::{GIB, InvalidSetting, MIB, Settings};
+use firesteel_stage::{hash_table_bytes, join_memory};
+
+use crate::estimate::Estimate;
+
+/// Below this, a task costs more to start than to run.
+const MIN_TASK_BYTES: u64 = MIB;
+/// More reduce partitions than this make blocks too small, unless there are slots for them.
+const MAX_REDUCES: u64 = 1024;
+
+pub(crate) struct Sizing {
+    pub(crate) slots: usize,
+    executors: f64,
+    /// What the broadcast hash tables of one stage may take on an executor.
+    broadcast_memory: usize,
+    /// A table this small is always broadcast. `None` forbids broadcasts.
+    broadcast_threshold: Option<u64>,
+    task_bytes: u64,
+}
+
+impl Sizing {
+    pub(crate) fn new(settings: &Settings) -> Result<Self, InvalidSetting> {
+        let mut executors = settings.number("spark.executor.instances")?.unwrap_or(1usize).max(1);
+        if settings.flag("spark.dynamicAllocation.enabled")? == Some(true) {
+            // Stages must be wide enough to show a demand for more executors.
+            let most = settings.number("spark.dynamicAllocation.maxExecutors")?;
+            executors = executors.max(most.unwrap_or(usize::MAX).min(32));
+        }
+        let cores = settings.number("spark.executor.cores")?.unwrap_or(1usize).max(1);
+        let memory = settings.size("spark.executor.memory", MIB)?.unwrap_or(GIB);
+        let threshold = "spark.sql.autoBroadcastJoinThreshold";
+        let broadcast_threshold = match settings.get(threshold) {
+            Some(value) if value.trim().starts_with('-') => None,
+            _ => Some(settings.size(threshold, 1)?.unwrap_or(10 * MIB)),
+        };
+        let advised = settings.size("spark.sql.adaptive.advisoryPartitionSizeInBytes", 1)?;
+        let fitting = (join_memory(memory) / cores / 16) as u64;
+        Ok(Self {
+            slots: settings
+                .number("spark.default.parallelism")?
+                .unwrap_or(executors * cores)
+                .max(1),
+            executors: executors as f64,
+            broadcast_memory: join_memory(memory) / 2,
+            broadcast_threshold,
+            task_bytes: advised.unwrap_or(fitting.clamp(4 * MIB, 16 * MIB)).max(1),
+        })
+    }
+
+    /// How many tasks should share this many bytes.
+    pub(crate) fn tasks(&self, bytes: f64) -> usize {
+        let bytes = bytes as u64;
+        let to_fill_slots = (bytes / MIN_TASK_BYTES).min(2 * self.slots as u64);
+        bytes.div_ceil(self.task_bytes).max(to_fill_slots).max(1) as usize
+    }
+
+    /// The reduce partitions for a shuffle that is expected to have this many bytes.
+    ///
+    /// It is a power of two, so any two hashed shuffles line up at the coarser one's partitions.
+    pub(crate) fn reduces(&self, bytes: f64) -> u32 {
+        let slots = self.slots as u64;
+        let reduces = (self.tasks(bytes) as u64).clamp(4 * slots, MAX_REDUCES.max(4 * slots));
+        reduces.next_power_of_two() as u32
+    }
+
+    /// Whether a copy of `build` on every executor is cheaper than moving `probe`, and fits beside
+    /// the `held` bytes of other hash tables.
+    pub(crate) fn should_broadcast(&self, build: &Estimate, probe: &Estimate, held: usize) -> bool {
+        let Some(threshold) = self.broadcast_threshold else { return false };
+        table_bytes(build).saturating_add(held) <= self.broadcast_memory
+            && (build.bytes() <= threshold as f64
+                || build.bytes() * self.executors <= probe.bytes())
+    }
+
+    /// Whether every executor should read `source` for its keys, to filter a scan of `scanned` bytes.
+    pub(crate) fn should_share_keys(&self, source: &Estimate, scanned: f64) -> bool {
+        source.rows * 32.0 <= self.broadcast_memory as f64
+            && source.bytes() * self.executors <= scanned
+    }
+}
+
+pub(crate) fn table_bytes(rows: &Estimate) -> usize {
+    // An estimate can be absurdly large; the sum must not overflow.
+    let bounded = |amount: f64| amount.min(1e15) as usize;
+    hash_table_bytes(bounded(rows.rows), bounded(rows.bytes()))
+}

@@ -1,0 +1,119 @@
+//! Orders and limits. A sorted fragment has its partitions in order, and the rows within each.
+
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, UInt32Array};
+use arrow::compute::{SortColumn, concat_batches, lexsort_to_indices, take_record_batch};
+use datafusion_common::Result;
+use datafusion_physical_expr::expressions::col;
+use datafusion_physical_expr::{LexOrdering, PhysicalSortExpr};
+use datafusion_physical_plan::limit::GlobalLimitExec;
+use datafusion_physical_plan::sorts::sort::SortExec;
+use firesteel_stage::{Partitioner, Repartition, SortKey, Step, StepExec, block};
+use itertools::Itertools;
+
+use crate::fragment::Fragment;
+use crate::query::Query;
+use crate::tree::Order;
+
+/// How many sampled rows place each bound between ranges.
+const SAMPLES_PER_RANGE: f64 = 100.0;
+/// Up to this size, one task sorts sooner than two more stages could split the work.
+const ONE_TASK_BYTES: f64 = (8 << 20) as f64;
+
+impl Query<'_> {
+    pub(crate) async fn sort(&self, mut rows: Fragment, order: &[Order]) -> Result<Fragment> {
+        if rows.partitions() > 1 {
+            rows = self.store(rows, &[], 0.0).await?;
+            rows = if rows.estimate.bytes() <= ONE_TASK_BYTES {
+                self.group(rows, &[]).await?
+            } else {
+                self.split_into_ranges(rows, order).await?
+            };
+        }
+        rows.sort_each(order, None)
+    }
+
+    async fn split_into_ranges(&self, rows: Fragment, order: &[Order]) -> Result<Fragment> {
+        let reduces = self.sizing.reduces(rows.estimate.bytes());
+        let stride = (rows.estimate.rows / (SAMPLES_PER_RANGE * f64::from(reduces))).max(1.0);
+        let keys = order.iter().map(|key| key.column.clone()).collect_vec();
+        let labels = (0..keys.len()).map(|index| index.to_string()).collect_vec();
+        let sample = rows.clone().rename(&keys, &labels)?;
+        let (schema, plan) = (sample.schema(), sample.plan.clone());
+        let sample =
+            self.collect(sample.under(StepExec::over(Step::Sample(stride as u64), plan))).await?;
+        let bounds = quantiles(&concat_batches(&schema, &sample)?, order, reduces as usize)?;
+
+        let schema = rows.schema();
+        let keys = order.iter().map(|Order { column, options }| {
+            let column = schema.index_of(column)? as u32;
+            Ok(SortKey { column, descending: options.descending, nulls_first: options.nulls_first })
+        });
+        let how = Repartition {
+            reduces,
+            partitioner: Partitioner::Range.into(),
+            keys: keys.collect::<Result<_>>()?,
+            bounds: block::encode(&bounds)?,
+        };
+        let stored = self.shuffle(rows, how).await?;
+        stored.read_buckets(reduces, self.balance(&stored.bytes_by_bucket(reduces)))
+    }
+
+    pub(crate) async fn top(
+        &self,
+        rows: Fragment,
+        order: &[Order],
+        count: usize,
+    ) -> Result<Fragment> {
+        let each = rows.sort_each(order, Some(count))?;
+        if each.partitions() == 1 {
+            return Ok(each);
+        }
+        self.group(each, &[]).await?.sort_each(order, Some(count))
+    }
+
+    pub(crate) async fn limit(
+        &self,
+        mut rows: Fragment,
+        skip: usize,
+        fetch: Option<usize>,
+    ) -> Result<Fragment> {
+        rows.lineage.rely_on_order();
+        if let Some(fetch) = fetch {
+            rows = rows.first_of_each(skip.saturating_add(fetch));
+        }
+        let all = self.group(rows, &[]).await?;
+        let plan = GlobalLimitExec::new(all.plan.clone(), skip, fetch);
+        Ok(all.under(Arc::new(plan)))
+    }
+}
+
+impl Fragment {
+    /// Sorts within each partition, and keeps its first `fetch` rows.
+    pub(crate) fn sort_each(self, order: &[Order], fetch: Option<usize>) -> Result<Self> {
+        let schema = self.schema();
+        let exprs = order
+            .iter()
+            .map(|key| Ok(PhysicalSortExpr::new(col(&key.column, &schema)?, key.options)));
+        let Some(ordering) = LexOrdering::new(exprs.collect::<Result<Vec<_>>>()?) else {
+            return Ok(self);
+        };
+        let sort = SortExec::new(ordering, self.plan.clone()).with_preserve_partitioning(true);
+        Ok(self.under(match fetch {
+            None => Arc::new(sort),
+            // A top-k remembers its threshold, which would hide rows from a retry of the same task.
+            Some(_) => StepExec::over(Step::PerTask(()), Arc::new(sort.with_fetch(fetch))),
+        }))
+    }
+}
+
+/// The rows that cut the sorted sample into `ranges` equal parts.
+fn quantiles(sample: &RecordBatch, order: &[Order], ranges: usize) -> Result<RecordBatch> {
+    let columns = sample.columns().iter().zip(order);
+    let columns = columns
+        .map(|(values, key)| SortColumn { values: values.clone(), options: Some(key.options) });
+    let sorted = lexsort_to_indices(&columns.collect_vec(), None)?;
+    let cuts = (1..ranges).filter_map(|cut| sorted.values().get(cut * sorted.len() / ranges));
+    Ok(take_record_batch(sample, &UInt32Array::from_iter_values(cuts.copied()))?)
+}

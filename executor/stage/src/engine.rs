@@ -1,0 +1,179 @@
+//! Loads stages on an executor and runs their tasks.
+
+use std::error::Error;
+use std::iter;
+use std::sync::Arc;
+
+use arrow::error::ArrowError;
+use async_trait::async_trait;
+use bytes::Bytes;
+use datafusion_common::{DataFusionError, Result, internal_datafusion_err};
+use datafusion_execution::TaskContext;
+use datafusion_execution::config::SessionConfig;
+use datafusion_execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
+use datafusion_execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
+use datafusion_physical_plan::ExecutionPlan;
+use datafusion_proto::physical_plan::{PhysicalPlanDecodeContext, PhysicalProtoConverterExtension};
+use firesteel_functions::SparkError;
+use firesteel_sources::ReadProgress;
+use firesteel_worker::{Engine, Progress, Resources, Stage, StageContext, Task, TaskError};
+use futures::TryStreamExt;
+use futures::future::try_join_all;
+
+use crate::code::StageCode;
+use crate::codec::{Codec, decode_message};
+use crate::memory::ExecutorPool;
+use crate::nesting::Converter;
+use crate::{Sink, block, join_memory, shuffle};
+
+/// Runs SQL stages, all within one memory pool.
+#[derive(Clone)]
+pub struct SqlEngine {
+    config: SessionConfig,
+    runtime: Arc<RuntimeEnv>,
+    hash_table_share: usize,
+}
+
+impl SqlEngine {
+    pub fn new(resources: &Resources) -> Result<Self> {
+        let disk = DiskManagerBuilder::default()
+            .with_mode(DiskManagerMode::Directories(resources.spill_dirs.clone()))
+            .with_max_temp_directory_size(u64::MAX);
+        let runtime = RuntimeEnvBuilder::new()
+            .with_memory_pool(Arc::new(ExecutorPool::new(resources.memory)))
+            .with_disk_manager_builder(disk)
+            .build_arc()?;
+        let mut config = SessionConfig::new().with_target_partitions(1);
+        let execution = &mut config.options_mut().execution;
+        // It waits for partitions that other executors poll.
+        execution.enable_nlj_coordinated_fallback = false;
+        // Half of the hash tables' memory is the planner's to spend on broadcasts.
+        let hash_table_share = join_memory(resources.memory) / 2 / resources.slots.max(1);
+        Ok(Self { config, runtime, hash_table_share })
+    }
+
+    fn context(&self, config: SessionConfig) -> TaskContext {
+        let runtime = Arc::clone(&self.runtime);
+        TaskContext::new(
+            None,
+            String::new(),
+            config,
+            [].into(),
+            [].into(),
+            [].into(),
+            [].into(),
+            runtime,
+        )
+    }
+
+    async fn decode(&self, code: &[u8], stage: StageContext) -> Result<SqlStage> {
+        let StageCode { sink, plan, key_sources } = decode_message(code)?;
+        let sink = sink.ok_or_else(|| internal_datafusion_err!("a stage has no sink"))?;
+        let sets = try_join_all(key_sources.iter().map(|source| source.load(&stage))).await?;
+        let codec = Codec::with_keys(key_sources, sets.into_iter().map(Arc::new).collect());
+        let context = self.context(self.config.clone());
+        let plan = Converter::default()
+            .proto_to_execution_plan(&plan, &PhysicalPlanDecodeContext::new(&context, &codec))?;
+        Ok(SqlStage { engine: self.clone(), stage, plan, sink })
+    }
+}
+
+#[async_trait]
+impl Engine for SqlEngine {
+    async fn load(&self, code: Bytes, stage: StageContext) -> Result<Arc<dyn Stage>, TaskError> {
+        Ok(Arc::new(self.decode(&code, stage).await.map_err(task_error)?))
+    }
+}
+
+/// What operators find in their task's context.
+pub(crate) struct TaskScope {
+    pub(crate) stage: StageContext,
+    pub(crate) progress: Arc<Progress>,
+    /// The most that one hash table of this task may take.
+    pub(crate) hash_table_share: usize,
+}
+
+impl TaskScope {
+    pub(crate) fn of(context: &TaskContext) -> Result<Arc<Self>> {
+        let scope = context.session_config().get_extension();
+        scope.ok_or_else(|| internal_datafusion_err!("a stage's plan ran outside a task"))
+    }
+}
+
+struct SqlStage {
+    engine: SqlEngine,
+    stage: StageContext,
+    plan: Arc<dyn ExecutionPlan>,
+    sink: Sink,
+}
+
+impl SqlStage {
+    fn context(&self, progress: Arc<Progress>) -> Arc<TaskContext> {
+        let scope = TaskScope {
+            stage: self.stage.clone(),
+            progress: Arc::clone(&progress),
+            hash_table_share: self.engine.hash_table_share,
+        };
+        let scanned = ReadProgress(Box::new(move |records, bytes| progress.add(records, bytes)));
+        let config = self.engine.config.clone();
+        let config = config.with_extension(Arc::new(scope)).with_extension(Arc::new(scanned));
+        Arc::new(self.engine.context(config))
+    }
+
+    async fn compute(&self, task: &mut Task) -> Result<()> {
+        let partition = task.partition() as usize;
+        let mut rows = self.plan.execute(partition, self.context(task.progress()))?;
+        match &self.sink {
+            Sink::Shuffle(how) => shuffle::write(rows, how, task).await,
+            Sink::Driver(()) => {
+                while let Some(batch) = rows.try_next().await? {
+                    if batch.num_rows() > 0 {
+                        task.send(block::encode(&batch)?).await.map_err(external)?;
+                    }
+                }
+                Ok(())
+            }
+            Sink::Files(spec) => {
+                let manifest =
+                    firesteel_sources::write(spec, partition, task.attempt(), rows).await?;
+                task.send(manifest).await.map_err(external)
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Stage for SqlStage {
+    async fn run(&self, task: &mut Task) -> Result<(), TaskError> {
+        self.compute(task).await.map_err(task_error)
+    }
+}
+
+/// Lets the worker's error travel through a plan, for [`task_error`] to find.
+pub(crate) fn external(error: TaskError) -> DataFusionError {
+    DataFusionError::External(Box::new(error))
+}
+
+fn task_error(error: DataFusionError) -> TaskError {
+    let mut causes = iter::successors(Some(&error as &dyn Error), |&error| error.source());
+    if let Some(original) = causes.find_map(|cause| cause.downcast_ref::<TaskError>()) {
+        return original.clone();
+    }
+    if let Some(spark) = SparkError::find(&error) {
+        return TaskError::Failed { message: spark.to_string(), repeats: true };
+    }
+    let (message, repeats) = match error.find_root() {
+        DataFusionError::ResourcesExhausted(detail) => {
+            (format!("out of memory; give executors more `memory`: {detail}"), false)
+        }
+        DataFusionError::External(cause) => (cause.to_string(), false),
+        DataFusionError::ArrowError(cause, _) if !matches!(**cause, ArrowError::IoError(..)) => {
+            (cause.to_string(), true)
+        }
+        root @ (DataFusionError::Plan(_) | DataFusionError::NotImplemented(_)) => {
+            (root.strip_backtrace(), true)
+        }
+        _ => (error.strip_backtrace(), false),
+    };
+    TaskError::Failed { message, repeats }
+}

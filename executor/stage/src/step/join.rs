@@ -1,0 +1,107 @@
+//! Chooses, in each task, between a hash join and a sort-merge join.
+//!
+//! DataFusion's hash join cannot spill, and no estimate is safe from skew. So a task first reads its
+//! build side against the memory pool, and sorts both sides if that does not fit.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::compute::SortOptions;
+use arrow::datatypes::SchemaRef;
+use datafusion_common::{Result, internal_datafusion_err};
+use datafusion_execution::memory_pool::MemoryConsumer;
+use datafusion_execution::{SendableRecordBatchStream, TaskContext};
+use datafusion_physical_expr::{LexOrdering, PhysicalExpr, PhysicalSortExpr};
+use datafusion_physical_plan::ExecutionPlan;
+use datafusion_physical_plan::joins::{HashJoinExec, SortMergeJoinExec};
+use datafusion_physical_plan::sorts::sort::SortExec;
+use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion_physical_plan::streaming::{PartitionStream, StreamingTableExec};
+use futures::{StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
+
+use super::Batches;
+use crate::block::used_bytes;
+use crate::engine::TaskScope;
+use crate::memory::hash_table_bytes;
+
+pub(super) async fn start(
+    plan: Arc<dyn ExecutionPlan>,
+    partition: usize,
+    context: Arc<TaskContext>,
+) -> Result<SendableRecordBatchStream> {
+    let join = plan.downcast_ref::<HashJoinExec>();
+    let join = join.ok_or_else(|| internal_datafusion_err!("{} is no hash join", plan.name()))?;
+    let share = TaskScope::of(&context)?.hash_table_share;
+    let reservation = MemoryConsumer::new("join build side").register(context.memory_pool());
+    let mut unread = join.left().execute(partition, Arc::clone(&context))?.fuse();
+    let (mut read, mut fits) = (Vec::new(), true);
+    while fits && let Some(batch) = unread.try_next().await? {
+        let cost = hash_table_bytes(batch.num_rows(), used_bytes(&batch));
+        fits = reservation.size() + cost <= share && reservation.try_grow(cost).is_ok();
+        read.push(Ok(batch));
+    }
+    let build = replay(join.left().schema(), stream::iter(read).chain(unread).boxed())?;
+    let probe = join.right().execute(partition, Arc::clone(&context))?;
+    let probe = replay(join.right().schema(), probe)?;
+    let chosen = if fits {
+        join.builder().reset_state().with_new_children(vec![build, probe])?.build_exec()?
+    } else {
+        sort_merge(join, build, probe)?
+    };
+    chosen.execute(0, context)
+}
+
+fn sort_merge(
+    join: &HashJoinExec,
+    left: Arc<dyn ExecutionPlan>,
+    right: Arc<dyn ExecutionPlan>,
+) -> Result<Arc<dyn ExecutionPlan>> {
+    let sorted = |input, keys: Vec<Arc<dyn PhysicalExpr>>| match LexOrdering::new(
+        keys.into_iter().map(PhysicalSortExpr::new_default),
+    ) {
+        Some(order) => Arc::new(SortExec::new(order, input)),
+        None => input,
+    };
+    let (left_keys, right_keys) = join.on().iter().cloned().unzip();
+    let merge = SortMergeJoinExec::try_new(
+        sorted(left, left_keys),
+        sorted(right, right_keys),
+        join.on().to_vec(),
+        join.filter().cloned(),
+        *join.join_type(),
+        vec![SortOptions::default(); join.on().len()],
+        join.null_equality(),
+    )?;
+    Ok(Arc::new(merge.with_projection(join.projection.as_deref().map(<[usize]>::to_vec))?))
+}
+
+/// A plan of one partition that yields `batches`, once.
+fn replay(schema: SchemaRef, batches: Batches) -> Result<Arc<dyn ExecutionPlan>> {
+    let partition = Arc::new(Replay { schema: schema.clone(), batches: Mutex::new(Some(batches)) });
+    Ok(Arc::new(StreamingTableExec::try_new(schema, vec![partition], None, [], false, None)?))
+}
+
+struct Replay {
+    schema: SchemaRef,
+    batches: Mutex<Option<Batches>>,
+}
+
+impl PartitionStream for Replay {
+    fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
+        let batches = self.batches.lock().take().unwrap_or_else(|| {
+            stream::iter([Err(internal_datafusion_err!("a join's input was read twice"))]).boxed()
+        });
+        Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), batches))
+    }
+}
+
+impl fmt::Debug for Replay {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Replay")
+    }
+}

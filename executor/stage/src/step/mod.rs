@@ -1,0 +1,187 @@
+//! The operators that DataFusion lacks. Each is plain data, so one plan node serves them all.
+
+mod expand;
+mod join;
+mod range;
+mod read;
+
+use std::sync::Arc;
+use std::{fmt, future};
+
+use arrow::array::{RecordBatch, UInt32Array};
+use arrow::compute::take_record_batch;
+use arrow::datatypes::SchemaRef;
+use bytes::Bytes;
+use datafusion_common::tree_node::TreeNodeRecursion;
+use datafusion_common::{Result, internal_datafusion_err};
+use datafusion_execution::{SendableRecordBatchStream, TaskContext};
+use datafusion_physical_expr::{EquivalenceProperties, Partitioning, PhysicalExpr};
+use datafusion_physical_plan::coop::cooperative;
+use datafusion_physical_plan::execution_plan::{Boundedness, EmissionType};
+use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion_physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
+
+use crate::block::{self, used_bytes};
+use crate::engine::TaskScope;
+pub use expand::{Columns, Expand};
+pub use range::Range;
+pub use read::{BlockRange, ReadShuffle};
+
+type Batches = BoxStream<'static, Result<RecordBatch>>;
+
+#[derive(Clone, PartialEq, prost::Oneof)]
+pub enum Step {
+    #[prost(message, tag = 1)]
+    ReadShuffle(ReadShuffle),
+    #[prost(message, tag = 2)]
+    Range(Range),
+    /// One block of rows.
+    #[prost(bytes = "bytes", tag = 3)]
+    Values(Bytes),
+    #[prost(message, tag = 4)]
+    Expand(Expand),
+    /// Every so many rows of the input.
+    #[prost(uint64, tag = 5)]
+    Sample(u64),
+    /// Gives each task a fresh copy of the input's top operator, whose state must not be shared.
+    #[prost(message, tag = 6)]
+    PerTask(()),
+    /// Runs the partitioned hash join below it, or sorts and merges if the table would not fit.
+    #[prost(message, tag = 7)]
+    SpillableJoin(()),
+}
+
+#[derive(Debug)]
+pub struct StepExec {
+    pub(crate) step: Step,
+    input: Option<Arc<dyn ExecutionPlan>>,
+    properties: Arc<PlanProperties>,
+}
+
+impl StepExec {
+    pub fn plan(
+        step: Step,
+        schema: SchemaRef,
+        input: Option<Arc<dyn ExecutionPlan>>,
+    ) -> Arc<dyn ExecutionPlan> {
+        let partitions = match (&step, &input) {
+            (_, Some(input)) => input.properties().partitioning.partition_count(),
+            (Step::ReadShuffle(read), _) => read.partitions(),
+            (Step::Range(range), _) => range.partitions as usize,
+            _ => 1,
+        };
+        let properties = Arc::new(PlanProperties::new(
+            EquivalenceProperties::new(schema),
+            Partitioning::UnknownPartitioning(partitions),
+            EmissionType::Incremental,
+            Boundedness::Bounded,
+        ));
+        Arc::new(Self { step, input, properties })
+    }
+
+    /// A step that keeps its input's columns.
+    pub fn over(step: Step, input: Arc<dyn ExecutionPlan>) -> Arc<dyn ExecutionPlan> {
+        Self::plan(step, input.schema(), Some(input))
+    }
+
+    fn batches(&self, partition: usize, context: Arc<TaskContext>) -> Result<Batches> {
+        let schema = self.schema();
+        let input = || self.input.clone().ok_or_else(|| internal_datafusion_err!("no input"));
+        Ok(match &self.step {
+            Step::ReadShuffle(read) => {
+                let scope = TaskScope::of(&context)?;
+                counted(read.batches(partition, schema, &scope.stage)?, scope)
+            }
+            Step::Range(range) => {
+                counted(range.batches(partition, schema), TaskScope::of(&context)?)
+            }
+            Step::Values(rows) => {
+                stream::once(future::ready(block::decode(rows, &schema, None))).boxed()
+            }
+            Step::Expand(expand) => expand.batches(input()?.execute(partition, context)?, schema),
+            Step::Sample(stride) => sample(input()?.execute(partition, context)?, *stride as usize),
+            Step::PerTask(()) => input()?.reset_state()?.execute(partition, context)?,
+            Step::SpillableJoin(()) => {
+                stream::once(join::start(input()?, partition, context)).try_flatten().boxed()
+            }
+        })
+    }
+}
+
+/// Reports what passes as the task's progress.
+fn counted(batches: Batches, scope: Arc<TaskScope>) -> Batches {
+    let count = move |batch: &RecordBatch| {
+        scope.progress.add(batch.num_rows() as u64, used_bytes(batch) as u64);
+    };
+    batches.inspect_ok(count).boxed()
+}
+
+fn sample(input: SendableRecordBatchStream, stride: usize) -> Batches {
+    let mut skip = 0;
+    let pick = move |batch: Result<RecordBatch>| {
+        let batch = batch?;
+        let rows = (skip..batch.num_rows()).step_by(stride).map(|row| row as u32);
+        let rows = UInt32Array::from_iter_values(rows);
+        skip = skip + rows.len() * stride - batch.num_rows();
+        Ok(take_record_batch(&batch, &rows)?)
+    };
+    input.map(pick).boxed()
+}
+
+impl ExecutionPlan for StepExec {
+    fn name(&self) -> &str {
+        match self.step {
+            Step::ReadShuffle(_) => "ReadShuffle",
+            Step::Range(_) => "Range",
+            Step::Values(_) => "Values",
+            Step::Expand(_) => "Expand",
+            Step::Sample(_) => "Sample",
+            Step::PerTask(()) => "PerTask",
+            Step::SpillableJoin(()) => "SpillableJoin",
+        }
+    }
+
+    fn properties(&self) -> &Arc<PlanProperties> {
+        &self.properties
+    }
+
+    fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {
+        self.input.iter().collect()
+    }
+
+    fn apply_expressions(
+        &self,
+        _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
+    ) -> Result<TreeNodeRecursion> {
+        Ok(TreeNodeRecursion::Continue)
+    }
+
+    fn with_new_children(
+        self: Arc<Self>,
+        mut children: Vec<Arc<dyn ExecutionPlan>>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        Ok(Self::plan(self.step.clone(), self.schema(), children.pop()))
+    }
+
+    fn execute(
+        &self,
+        partition: usize,
+        context: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
+        let batches =
+            RecordBatchStreamAdapter::new(self.schema(), self.batches(partition, context)?);
+        // Yielding now and then lets a task be killed.
+        Ok(Box::pin(cooperative(batches)))
+    }
+}
+
+impl DisplayAs for StepExec {
+    fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.step {
+            Step::ReadShuffle(read) => write!(f, "ReadShuffle: {}", read.shuffle()),
+            _ => f.write_str(self.name()),
+        }
+    }
+}
