@@ -1,1 +1,0 @@
-//! Runs Spark applications without a JVM.

@@ -1,0 +1,94 @@
+//! The `firesteel` command: all that runs in an application's pods, or on a laptop.
+
+mod console;
+mod local;
+mod machine;
+mod manifest;
+mod master;
+mod pod;
+mod properties;
+mod script;
+mod signals;
+mod submit;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tracing::level_filters::LevelFilter;
+
+use crate::signals::Signal;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Plans are walked recursively. Only the pages that are touched cost memory.
+const STACK_BYTES: usize = 64 << 20;
+
+/// Runs Spark applications without a JVM.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a SQL script on this machine, with spark-submit's flags
+    Submit(Box<submit::Flags>),
+    /// Run a SparkApplication manifest on this machine
+    Run { manifest: PathBuf },
+    /// Validate a SparkApplication manifest and show the pods that it would get
+    Check {
+        manifest: PathBuf,
+        /// Print the driver and the first executor in full
+        #[arg(long)]
+        yaml: bool,
+    },
+    /// The process of a driver pod
+    #[command(hide = true)]
+    Driver,
+    /// The process of an executor pod
+    #[command(hide = true)]
+    Executor {
+        /// Part of a local run: exit when standard input closes
+        #[arg(long)]
+        child: bool,
+    },
+}
+
+fn main() -> ExitCode {
+    let command = Arguments::parse().command;
+    let in_pod = matches!(command, Command::Driver | Command::Executor { child: false });
+    console::start_log(if in_pod { LevelFilter::INFO } else { LevelFilter::WARN });
+    let Err(error) = execute(command) else { return ExitCode::SUCCESS };
+    let message = format!("{error:#}");
+    console::say(format_args!("error: {message}"));
+    if in_pod {
+        pod::leave_last_words(&message);
+    }
+    error.downcast_ref().map_or(ExitCode::FAILURE, Signal::exit_code)
+}
+
+fn execute(command: Command) -> anyhow::Result<()> {
+    // These threads only move messages. Tasks and the script have their own.
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads((machine::cores() as usize / 4).clamp(1, 8))
+        .thread_name("io")
+        .thread_stack_size(STACK_BYTES)
+        .enable_all()
+        .build()?;
+    let outcome = runtime.block_on(runtime.spawn(async move {
+        match command {
+            Command::Submit(flags) => submit::run(*flags).await,
+            Command::Run { manifest } => manifest::run(&manifest).await,
+            Command::Check { manifest, yaml } => manifest::check(&manifest, yaml),
+            Command::Driver => pod::driver().await,
+            Command::Executor { child } => pod::executor(child).await,
+        }
+    }));
+    // An interrupted script may be stuck in a read or a write.
+    runtime.shutdown_background();
+    outcome?
+}

@@ -1,0 +1,65 @@
+//! The driver's work, in a pod and in a local run alike: one SQL script on a thread of its own.
+
+use std::path::Path;
+use std::time::Duration;
+use std::{fs, io, thread};
+
+use anyhow::{Context, Result};
+use firesteel_jobs::Jobs;
+use firesteel_protocol::Membership;
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::console::{self, AboveBar};
+
+/// How long an interrupted script gets to remove what it had begun to write.
+const TIDY_WITHIN: Duration = Duration::from_secs(2);
+
+pub fn read(file: impl AsRef<Path>) -> Result<String> {
+    let file = file.as_ref();
+    fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))
+}
+
+pub fn warn_of_arguments(arguments: &[String]) {
+    if !arguments.is_empty() {
+        tracing::warn!(
+            "a SQL script takes no arguments, so these have no effect: {}; \
+             pass values as settings and write ${{name}}",
+            arguments.join(" ")
+        );
+    }
+}
+
+/// Runs the script to its end, or until `interruption` gives the error to end with.
+pub async fn run(
+    script: String,
+    driver: &Membership,
+    interruption: impl Future<Output = anyhow::Error>,
+) -> Result<()> {
+    let (jobs, settings) = (Jobs::connect(driver).await?, driver.settings.clone());
+    let bar = (settings.flag("spark.ui.showConsoleProgress")? != Some(false))
+        .then(|| AbortOnDropHandle::new(tokio::spawn(console::show_progress(jobs.progress()))));
+    let stop = CancellationToken::new();
+    let stopped = stop.clone();
+    let (runtime, (finish, mut running)) = (Handle::current(), oneshot::channel());
+    // Planning and printing may block, and heartbeats must not wait for them.
+    thread::Builder::new().stack_size(firesteel_driver::STACK_BYTES).spawn(move || {
+        let mut output = AboveBar(io::stdout());
+        let script = firesteel_driver::run_script(&script, settings, jobs, &mut output);
+        finish.send(runtime.block_on(stopped.run_until_cancelled(script)).unwrap_or(Ok(())))
+    })?;
+    let outcome = tokio::select! {
+        ended = &mut running => ended.context("the driver failed").and_then(|ended| Ok(ended?)),
+        error = interruption => {
+            stop.cancel();
+            let _ = timeout(TIDY_WITHIN, running).await;
+            Err(error)
+        }
+    };
+    drop(bar);
+    console::hide_bar();
+    outcome
+}

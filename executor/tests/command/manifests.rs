@@ -1,0 +1,47 @@
+//! `firesteel run` and `firesteel check`.
+
+use crate::{Desk, SUM, SUM_TABLE, assert_contains};
+
+fn manifest(fields: &str) -> String {
+    format!(
+        "apiVersion: sparkoperator.k8s.io/v1beta2\nkind: SparkApplication\nmetadata: {{name: sums}}\n\
+         spec: {{type: SQL, driver: {{}}, {fields}}}\n"
+    )
+}
+
+#[test]
+fn run_takes_the_program_inline_or_from_a_file_whatever_the_executors() {
+    let inline = manifest(&format!("mainApplicationSource: '{SUM}', executor: {{instances: 500}}"));
+    let elastic = "dynamicAllocation: {enabled: true, minExecutors: 0}, executor: {}";
+    let from_file = manifest(&format!("mainApplicationFile: 'local://job.sql', {elastic}"));
+    let desk = Desk::with(&[("apps.yaml", &format!("{inline}---\n{from_file}")), ("job.sql", SUM)]);
+    assert_eq!(desk.run("run apps.yaml", 0).0.matches(SUM_TABLE).count(), 2);
+}
+
+#[test]
+fn check_shows_the_pods_and_runs_nothing() {
+    let fields = "mainApplicationFile: absent.sql, executor: {instances: 3, cores: 2, memory: 8g}";
+    let desk = Desk::with(&[("app.yaml", &manifest(fields))]);
+    let (summary, _) = desk.run("check app.yaml", 0);
+    assert_contains(&summary, "sums-driver: cpu 1, memory 1408Mi\n");
+    assert_contains(&summary, "sums-exec-1: cpu 2, memory 9011Mi, slots 2; pods like it: 3\n");
+    assert_eq!(desk.run("check --yaml app.yaml", 0).0.matches("\nkind: Pod\n").count(), 2);
+}
+
+#[test]
+fn both_refuse_what_the_operator_would() {
+    for (fields, cause) in [
+        ("executor: {memory: 1.5g}", "1.5g"),
+        ("executor: {instance: 2}", "instance"),
+        ("executor: {}, sparkConf: {spark.scheduler.mode: ROUND}", "spark.scheduler.mode"),
+        ("executor: {", "not valid YAML"),
+    ] {
+        let text = manifest(&format!("mainApplicationSource: SELECT 1, {fields}"));
+        let desk = Desk::with(&[("app.yaml", &text)]);
+        for verb in ["check", "run"] {
+            let (_, stderr) = desk.run(&format!("{verb} app.yaml"), 1);
+            assert_contains(&stderr, "error: app.yaml: ");
+            assert_contains(&stderr, cause);
+        }
+    }
+}
