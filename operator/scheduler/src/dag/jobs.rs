@@ -20,12 +20,12 @@ pub(super) struct ActiveJob {
     pub pool: String,
     group: String,
     tags: Vec<String>,
-    pub barrier: Option<SlotCheck>,
+    pub slot_check: SlotCheck,
 }
 
-/// A job with a barrier stage waits until the executors have slots for all that stage's tasks.
+/// A job with a barrier stage waits while the executors lack slots for all that stage's tasks.
+#[derive(Default)]
 pub(super) struct SlotCheck {
-    pub slots: u32,
     pub failures: u32,
     pub next: Duration,
 }
@@ -82,11 +82,9 @@ impl DagScheduler {
             stage.result = result;
             stages.push(stage.id);
         }
-        let gangs = stages.iter().map(|id| &self.stages[id]).filter(|stage| stage.barrier);
-        let barrier = gangs.map(Stage::width).max();
-        let barrier = barrier.map(|slots| SlotCheck { slots, failures: 0, next: env.now });
+        let slot_check = SlotCheck::default();
         let Job { id, side_effects, pool, group, tags, .. } = job;
-        self.jobs.insert(id, ActiveJob { stages, side_effects, pool, group, tags, barrier });
+        self.jobs.insert(id, ActiveJob { stages, side_effects, pool, group, tags, slot_check });
         self.unsettled = true;
         Ok(())
     }

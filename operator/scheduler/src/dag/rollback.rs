@@ -38,7 +38,7 @@ impl DagScheduler {
             return;
         };
         let set = self.tasks.active(id);
-        let running = set.is_some_and(|set| !set.paused);
+        let (active, running) = (set.is_some(), set.is_some_and(|set| !set.paused));
         if stage.result.as_ref().is_some_and(|result| running || result.any_delivered()) {
             let cause = cannot_roll_back(stage);
             // The record makes the driver refuse what is still on its way.
@@ -48,7 +48,7 @@ impl DagScheduler {
         let message = "its input was computed again, and may have other rows".to_owned();
         env.out.warn("StageRolledBack", format!("{stage} starts over: {message}"));
         self.start_generation(env, id);
-        if running {
+        if active {
             let cause = Cause::Input { counted: true };
             self.attempt_failed(env, SetFailure { stage: id, cause, message });
         }

@@ -90,16 +90,20 @@ impl DagScheduler {
 
     fn has_slots_for_barriers(&mut self, env: &mut Env, id: u64) -> bool {
         let Some(job) = self.jobs.get_mut(&id) else { return false };
-        let slots = env.cluster.live.slots;
-        job.barrier.take_if(|check| u64::from(check.slots) <= slots);
-        let Some(check) = &mut job.barrier else { return true };
+        let stages = job.stages.iter().filter_map(|stage| self.stages.get(stage));
+        let gangs = stages.filter(|stage| stage.barrier && !stage.is_complete(&env.outputs));
+        let (needed, slots) = (gangs.map(Stage::width).max().unwrap_or(0), env.cluster.live.slots);
+        let check = &mut job.slot_check;
+        if u64::from(needed) <= slots {
+            check.failures = 0;
+            return true;
+        }
         if check.next <= env.now {
             check.failures += 1;
             check.next = env.now.saturating_add(env.config.barrier_check_interval);
             let message = format!(
-                "job {id} has a barrier stage whose {} tasks must all run at once, and the \
-                 executors have {slots} slots",
-                check.slots
+                "job {id} has a barrier stage whose {needed} tasks must all run at once, and the \
+                 executors have {slots} slots"
             );
             if check.failures > env.config.barrier_checks {
                 self.end_job(env, id, Some(message));
