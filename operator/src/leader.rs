@@ -1,0 +1,60 @@
+//! All that only the leading replica does.
+
+use std::sync::Arc;
+
+use anyhow::{Context, anyhow};
+use firesteel_pods::Installation;
+use firesteel_service::Service;
+use kube::Client;
+use tokio::task::JoinSet;
+
+use crate::cluster::{self, Cluster};
+use crate::events::Recorder;
+use crate::joining::Doorkeeper;
+use crate::market::Market;
+use crate::metrics::Metrics;
+use crate::options::Options;
+use crate::{authority, listen, reconciler};
+
+/// What every application's reconciler works with.
+pub struct Leader {
+    pub client: Client,
+    pub cluster: Arc<Cluster>,
+    pub market: Arc<Market>,
+    pub doorkeeper: Arc<Doorkeeper>,
+    pub service: Service,
+    pub installation: Installation,
+    pub recorder: Recorder,
+    pub metrics: Metrics,
+}
+
+/// Leads until it is dropped, which leaves every application's pods running for the next leader.
+pub async fn lead(client: Client, options: &Options, metrics: &Metrics) -> anyhow::Result<()> {
+    let (authority, term) = authority::begin_term(client.clone(), &options.name)
+        .await
+        .with_context(|| format!("cannot use the Secret {}", options.name))?;
+    let listener = listen(options.scheduler_port).await?;
+    let mut tasks = JoinSet::new();
+    let cluster = cluster::watch(&client, options, &mut tasks).await;
+
+    let doorkeeper = Arc::new(Doorkeeper::new(client.clone(), cluster.clone()));
+    let leader = Arc::new(Leader {
+        market: Market::open(cluster.clone(), options.offers, metrics.clone(), &mut tasks),
+        installation: options.installation(authority.certificate_pem()),
+        service: Service::new(authority.into(), doorkeeper.clone(), metrics.tasks.clone(), term),
+        recorder: Recorder::start(client.clone(), &mut tasks),
+        metrics: metrics.clone(),
+        client,
+        cluster,
+        doorkeeper,
+    });
+    for namespace in cluster::scopes(&options.namespaces) {
+        tasks.spawn(reconciler::reconcile_all(leader.clone(), namespace.map(str::to_owned)));
+    }
+    tracing::info!("leading, in term {term}");
+    metrics.leader.set(1);
+    tokio::select! {
+        ending = leader.service.serve(listener) => ending.context("cannot serve the scheduler"),
+        ending = tasks.join_next() => Err(anyhow!("a part of the operator stopped: {ending:?}")),
+    }
+}

@@ -1,0 +1,87 @@
+//! The Kubernetes operator.
+//!
+//! Watches keep a picture of the [`cluster`]. Each application has a [`reconciler`], which takes it
+//! from state to state, and while it is submitted a [`run`], which ties its pods to its scheduler.
+//! Runs get room for their pods from the [`market`].
+
+mod alarm;
+mod authority;
+mod cluster;
+mod election;
+mod events;
+#[cfg(test)]
+mod fixtures;
+mod http;
+mod joining;
+mod leader;
+mod market;
+mod metrics;
+mod offers;
+mod options;
+mod pod_api;
+mod reconciler;
+mod run;
+
+use std::io;
+use std::net::{Ipv4Addr, Ipv6Addr};
+
+use anyhow::Context;
+use clap::Parser;
+use kube::Client;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::EnvFilter;
+
+use crate::election::Election;
+use crate::metrics::Metrics;
+use crate::options::{Command, Options};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[tokio::main]
+async fn main() -> anyhow::Result<()> {
+    match Command::parse() {
+        Command::Run(options) => run(&options).await,
+        Command::Placeholder => Ok(asked_to_stop().await?),
+    }
+}
+
+async fn run(options: &Options) -> anyhow::Result<()> {
+    let filter = EnvFilter::try_new(&options.log_level).context("cannot use --log-level")?;
+    tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false).with_target(false).init();
+
+    let client = Client::try_default().await.context("cannot reach Kubernetes")?;
+    let metrics = Metrics::new()?;
+    let mut election = Election::new(client.clone(), options);
+    let probes = http::serve(listen(options.http_port).await?, &metrics, election.readiness());
+    let work = async {
+        election.win().await;
+        tokio::select! {
+            ending = leader::lead(client, options, &metrics) => ending,
+            loss = election.hold() => Err(loss),
+        }
+    };
+    let ending = tokio::select! {
+        ending = work => ending,
+        ending = probes => ending.context("cannot serve probes and metrics"),
+        ending = asked_to_stop() => Ok(ending?),
+    };
+    election.resign().await;
+    ending
+}
+
+async fn asked_to_stop() -> io::Result<()> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    tokio::select! {
+        _ = terminate.recv() => Ok(()),
+        interrupted = tokio::signal::ctrl_c() => interrupted,
+    }
+}
+
+/// On both IP families, or on IPv4 where the kernel has no IPv6.
+async fn listen(port: u16) -> anyhow::Result<TcpListener> {
+    let addresses = [(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()];
+    let listener = TcpListener::bind::<&[std::net::SocketAddr]>(&addresses).await;
+    listener.with_context(|| format!("cannot listen on port {port}"))
+}

@@ -1,0 +1,173 @@
+//! What the operator does to one application's pods through the API server.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use k8s_openapi::api::core::v1::{Event, Pod};
+use kube::api::{DeleteParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
+use kube::{Api, Client, ResourceExt};
+use serde_json::json;
+
+use crate::alarm::Alarm;
+use crate::cluster::{Cluster, OwnPod, Owner, Sighting, uid_of};
+
+const REQUESTS_AT_ONCE: usize = 16;
+/// After this long, a pod that the watch has not shown is looked up.
+const CONFIRMATION_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Why a pod was not created.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Refusal {
+    NameTaken(String),
+    /// Asking again may help.
+    Passing(String),
+    Lasting(String),
+}
+
+/// How to be rid of a pod.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Dismissal {
+    /// With this grace period in seconds, or else the pod's own.
+    Delete(Option<u32>),
+    /// Ends its containers, and keeps the pod for its log.
+    Halt,
+}
+
+impl Dismissal {
+    /// For a pod that has no more work. `None` if nothing is left to do.
+    pub fn of(Sighting { pod, node }: &Sighting, keep: bool, grace: Option<u32>) -> Option<Self> {
+        if keep && pod.has_ended() {
+            None
+        } else if node.as_ref().is_some_and(|node| node.not_ready_since.is_some()) {
+            // No kubelet will confirm its end.
+            Some(Self::Delete(Some(0)))
+        } else if pod.deletion.is_some() {
+            None
+        } else {
+            Some(if keep && pod.node.is_some() { Self::Halt } else { Self::Delete(grace) })
+        }
+    }
+}
+
+pub struct PodApi {
+    pods: Api<Pod>,
+    events: Api<Event>,
+    cluster: Arc<Cluster>,
+    /// By uid. The picture lags, and would have these sent again.
+    sent: HashSet<(String, Dismissal)>,
+}
+
+impl PodApi {
+    pub fn new(client: &Client, cluster: Arc<Cluster>, owner: &Owner) -> Self {
+        Self {
+            pods: Api::namespaced(client.clone(), &owner.namespace),
+            events: Api::namespaced(client.clone(), &owner.namespace),
+            cluster,
+            sent: HashSet::new(),
+        }
+    }
+
+    /// Returns the pod's uid.
+    pub async fn create(&self, pod: Pod) -> Result<String, Refusal> {
+        let created =
+            self.pods.create(&PostParams::default(), &pod).await.map_err(Refusal::from)?;
+        self.cluster.add_created(&created);
+        Ok(uid_of(&created))
+    }
+
+    pub async fn dismiss(&mut self, pods: Vec<(Arc<OwnPod>, Dismissal)>) -> kube::Result<()> {
+        self.sent.retain(|(uid, _)| self.cluster.own_pod(uid).is_some());
+        let is_new = |(pod, how): &(Arc<OwnPod>, _)| !self.sent.contains(&(pod.uid.clone(), *how));
+        let requests = pods.into_iter().filter(is_new).map(|(pod, how)| self.send(pod, how));
+        let requests: Vec<_> = requests.collect();
+        let sent: Vec<_> =
+            stream::iter(requests).buffer_unordered(REQUESTS_AT_ONCE).try_collect().await?;
+        self.sent.extend(sent);
+        Ok(())
+    }
+
+    pub fn is_leaving(&self, pod: &OwnPod) -> bool {
+        pod.deletion.is_some() || self.sent.iter().any(|(uid, _)| *uid == pod.uid)
+    }
+
+    async fn send(&self, pod: Arc<OwnPod>, how: Dismissal) -> kube::Result<(String, Dismissal)> {
+        let outcome = match how {
+            Dismissal::Delete(grace_period_seconds) => {
+                let parameters = DeleteParams { grace_period_seconds, ..only(&pod.uid) };
+                self.pods.delete(&pod.name, &parameters).await.map(drop)
+            }
+            Dismissal::Halt => {
+                let spec = json!({"activeDeadlineSeconds": 1});
+                let patch = Patch::Merge(json!({"metadata": {"uid": pod.uid}, "spec": spec}));
+                self.pods.patch(&pod.name, &PatchParams::default(), &patch).await.map(drop)
+            }
+        };
+        unless_gone(outcome).map(|()| (pod.uid.clone(), how))
+    }
+
+    /// Takes pods out of the picture that came and went while the watch was not looking.
+    pub async fn confirm(&self, pods: &[Sighting], alarm: &mut Alarm) -> kube::Result<()> {
+        for Sighting { pod, .. } in pods.iter().filter(|it| it.pod.is_unconfirmed) {
+            if alarm.has_passed(CONFIRMATION_TIMEOUT, pod.since) {
+                alarm.ring_in(CONFIRMATION_TIMEOUT);
+                if self.pods.get_opt(&pod.name).await?.is_none_or(|it| uid_of(&it) != pod.uid) {
+                    self.cluster.set_pod(pod.uid.clone(), None);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the pod of this name, if there is one, stems from an application of that name.
+    pub async fn is_left_over(&self, pod: &str, application: &str) -> kube::Result<bool> {
+        let pod = self.pods.get_opt(pod).await?;
+        Ok(pod.is_none_or(|pod| pod.owner_references().iter().any(|it| it.name == application)))
+    }
+
+    /// The kubelet's complaint about a volume that does not exist. It is in no status.
+    pub async fn missing_volume(&self, pod: &OwnPod) -> kube::Result<Option<String>> {
+        const SIGNS: [&str; 3] = ["not found", "non-existent", "hostPath type check failed"];
+        let its_own = ListParams::default().fields(&format!("involvedObject.uid={}", pod.uid));
+        let events = self.events.list(&its_own).await?.items;
+        // An image is pulled only once the volumes are mounted.
+        if events.iter().any(|event| matches!(event.reason.as_deref(), Some("Pulling" | "Pulled")))
+        {
+            return Ok(None);
+        }
+        let complaints =
+            events.into_iter().filter(|it| it.reason.as_deref() == Some("FailedMount"));
+        let mut messages = complaints.filter_map(|event| event.message);
+        Ok(messages.find(|message| SIGNS.iter().any(|sign| message.contains(sign))))
+    }
+}
+
+impl From<kube::Error> for Refusal {
+    fn from(error: kube::Error) -> Self {
+        let kube::Error::Api(status) = error else { return Self::Passing(error.to_string()) };
+        let is_about_room =
+            ["exceeded quota", "status unknown for quota"].map(|it| status.message.contains(it));
+        match status.code {
+            _ if status.is_already_exists() => Self::NameTaken(status.message),
+            400 | 403 | 413 | 422 if !is_about_room.contains(&true) => {
+                Self::Lasting(status.message)
+            }
+            _ => Self::Passing(status.message),
+        }
+    }
+}
+
+/// Deletes the object with this uid, and never a later one of the same name.
+pub fn only(uid: &str) -> DeleteParams {
+    let preconditions = Preconditions { uid: Some(uid.to_owned()), resource_version: None };
+    DeleteParams::default().preconditions(preconditions)
+}
+
+/// For a request about one uid: the object's absence is no error.
+pub fn unless_gone(outcome: kube::Result<()>) -> kube::Result<()> {
+    match outcome {
+        Err(kube::Error::Api(status)) if status.is_not_found() || status.is_conflict() => Ok(()),
+        outcome => outcome,
+    }
+}

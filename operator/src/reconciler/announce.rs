@@ -1,0 +1,60 @@
+//! The events and metrics that follow from a change of status. Their names are Kubeflow's.
+
+use firesteel_crds::{ExecutorState, SparkApplicationStatus, State};
+
+use crate::events::{Journal, Note};
+use crate::metrics::Metrics;
+
+pub fn announce(
+    (old, new): (&SparkApplicationStatus, &SparkApplicationStatus),
+    journal: &mut Journal,
+    metrics: &Metrics,
+) {
+    metrics.weigh(old, -1);
+    metrics.weigh(new, 1);
+    let (from, to) = (old.application_state.state, new.application_state.state);
+    if from != to || old.submission_id != new.submission_id {
+        tracing::info!("{from:?} becomes {to:?}");
+        metrics.count_transition(from, to);
+        of_state(new).into_iter().for_each(|note| journal.write(note));
+    }
+    if let (None, Some(reason)) = (&old.waiting_for, &new.waiting_for) {
+        journal.write_unless_flooded(Note::normal("SparkApplicationWaiting", reason));
+    }
+    let changed =
+        new.executor_state.iter().filter(|(pod, it)| old.executor_state.get(*pod) != Some(it));
+    for (pod, &state) in changed {
+        metrics.count_executor(state);
+        let message = format!("Executor {pod} is {}", format!("{state:?}").to_lowercase());
+        let note = Note::normal(format!("SparkExecutor{state:?}"), message);
+        // The run reports a failure itself, with the cause.
+        if state != ExecutorState::Failed {
+            journal.write_unless_flooded(note);
+        }
+    }
+}
+
+fn of_state(status: &SparkApplicationStatus) -> Option<Note> {
+    let error = status.application_state.error_message.as_deref().unwrap_or_default();
+    let driver = status.driver_info.pod_name.as_deref().unwrap_or_default();
+    let of_application =
+        |reason, message| Note::normal(format!("SparkApplication{reason}"), message);
+    Some(match status.application_state.state {
+        State::Submitted => of_application("Submitted", "The application is submitted"),
+        State::Running => Note::normal("SparkDriverRunning", format!("Driver {driver} is running")),
+        State::Succeeding => {
+            Note::normal("SparkDriverCompleted", format!("Driver {driver} completed"))
+        }
+        State::Failing => Note::warning("SparkDriverFailed", error),
+        State::Completed => of_application("Completed", "The application completed"),
+        State::Failed => Note::warning("SparkApplicationFailed", error),
+        State::SubmissionFailed => Note::warning("SparkApplicationSubmissionFailed", error),
+        State::PendingRerun => {
+            of_application("PendingRerun", "It runs again once its pods are gone")
+        }
+        State::Suspending => of_application("Suspending", "Its pods are being stopped"),
+        State::Suspended => of_application("Suspended", "The application is suspended"),
+        State::Resuming => of_application("Resuming", "It starts from scratch"),
+        State::New | State::Invalidating | State::Unknown => return None,
+    })
+}

@@ -1,0 +1,224 @@
+//! One submission of an application: its scheduler, its claim on the market and its pods.
+//!
+//! Each step tells the scheduler what has happened to the pods, does what it has asked for, makes
+//! the pods that have been granted and claims room for those that are still missing.
+
+mod driver;
+mod fleet;
+mod launch;
+mod member;
+mod policy;
+mod record;
+mod starts;
+#[cfg(test)]
+mod tests;
+
+use std::future::pending;
+use std::sync::Arc;
+
+use anyhow::Context;
+use firesteel_crds::{Application, SparkApplication, SparkApplicationStatus, State};
+use firesteel_pods::labels::Purpose;
+use firesteel_pods::{Blueprint, Submission};
+use firesteel_service::{ApplicationSpec, Event, HostAction, HostActions};
+use k8s_openapi::jiff::Timestamp;
+
+use self::fleet::Fleet;
+use self::launch::Setback;
+use self::policy::Policy;
+pub use self::policy::keeps_ended_executors;
+use self::starts::Starts;
+use crate::alarm::Alarm;
+use crate::cluster::{Owner, Phase, Sighting};
+use crate::events::Journal;
+use crate::leader::Leader;
+use crate::offers::{Claim, Shapes};
+use crate::pod_api::PodApi;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Ending {
+    Succeeded,
+    Failed(String),
+    /// It never got a driver.
+    Refused(String),
+}
+
+pub struct Run {
+    leader: Arc<Leader>,
+    owner: Owner,
+    name: String,
+    submission: String,
+    created: Timestamp,
+    blueprint: Blueprint,
+    shapes: Arc<Shapes>,
+    policy: Policy,
+    scheduler: firesteel_service::Application,
+    from_scheduler: HostActions,
+    requests: Vec<HostAction>,
+    driver_uid: Option<String>,
+    fleet: Fleet,
+    starts: Starts,
+    setback: Option<Setback>,
+    placeholder_refused: Timestamp,
+}
+
+impl Run {
+    /// Opens the submission that `status` names, which may have its pods already.
+    pub fn open(
+        leader: Arc<Leader>,
+        owner: Owner,
+        resource: &SparkApplication,
+        application: &Application,
+        status: &SparkApplicationStatus,
+    ) -> anyhow::Result<Self> {
+        let submission = Submission {
+            id: status.submission_id.clone().context("the status names no submission")?,
+            application_id: status.spark_application_id.clone().unwrap_or_default(),
+        };
+        let blueprint = Blueprint::new(resource, application, &leader.installation, &submission)?;
+        let policy = Policy::of(application)?;
+        let mut pods = leader.cluster.pods_of(&owner);
+        pods.retain(|it| it.pod.belongs_to(&submission.id));
+        let mut settings = application.settings.clone();
+        settings.set("spark.app.id", submission.application_id);
+        let (scheduler, from_scheduler) = leader.service.open(ApplicationSpec {
+            submission: submission.id.clone(),
+            settings,
+            program: program(application),
+            running: fleet::running(&pods).collect(),
+        })?;
+        leader.doorkeeper.expect_pods(&owner, &submission.id, application.slots);
+        Ok(Self {
+            name: application.name.clone(),
+            submission: submission.id,
+            created: resource
+                .metadata
+                .creation_timestamp
+                .as_ref()
+                .map_or(Timestamp::MAX, |it| it.0),
+            shapes: Shapes::of(&blueprint).into(),
+            fleet: Fleet::new(policy.clone(), &pods),
+            requests: Vec::new(),
+            driver_uid: None,
+            starts: Starts::default(),
+            setback: None,
+            placeholder_refused: Timestamp::UNIX_EPOCH,
+            leader,
+            owner,
+            blueprint,
+            policy,
+            scheduler,
+            from_scheduler,
+        })
+    }
+
+    /// Stops the executors. A run that is only dropped leaves them to the next leader.
+    pub fn end(self) {
+        self.scheduler.tell(Event::DriverEnded);
+        self.leader.doorkeeper.forget(&self.owner);
+        self.leader.market.leave(&self.owner);
+    }
+
+    /// Returns once the scheduler has asked for something. It may be cancelled.
+    pub async fn await_request(&mut self) {
+        if self.from_scheduler.recv_many(&mut self.requests, usize::MAX).await == 0 {
+            pending().await
+        }
+    }
+
+    pub async fn step(
+        &mut self,
+        status: &mut SparkApplicationStatus,
+        api: &mut PodApi,
+        journal: &mut Journal,
+        alarm: &mut Alarm,
+    ) -> kube::Result<Option<Ending>> {
+        let all = self.leader.cluster.pods_of(&self.owner);
+        let pods: Vec<_> =
+            all.iter().filter(|it| it.pod.belongs_to(&self.submission)).cloned().collect();
+        api.confirm(&all, alarm).await?;
+        let hopeless = self.starts.hopeless(&pods, self.policy.start_timeout, api, alarm).await?;
+
+        self.requests.extend(std::iter::from_fn(|| self.from_scheduler.try_recv().ok()));
+        self.fleet.update(&pods, &hopeless, self.requests.drain(..), status, alarm);
+        self.report(journal);
+        let driver = pods.iter().find(|it| it.pod.purpose == Purpose::Driver);
+        let ending = match driver {
+            Some(driver) => {
+                self.note_driver(driver, status);
+                driver::ending(driver, hopeless.get(&driver.pod.uid), &self.policy, alarm)
+            }
+            None => (self.driver_uid.as_ref().or(status.driver_info.pod_name.as_ref()))
+                .map(|_| Ending::Failed("driver pod not found".into())),
+        };
+        if let Some(ending) = ending.or(self.fleet.failure.take().map(Ending::Failed)) {
+            return Ok(Some(ending));
+        }
+
+        // What goes makes room in the quota for what comes.
+        let grant = self.leader.market.grant(&self.owner);
+        api.dismiss(self.fleet.dismissals(&pods)).await?;
+        self.hold_places(&grant, &all, api, alarm).await?;
+        let may_launch = grant.has_answers()
+            && self.setback.as_ref().is_none_or(|it| alarm.has_passed(it.pause, it.at));
+        if may_launch && let Some(ending) = self.launch(&grant, status, api, alarm).await? {
+            return Ok(Some(ending));
+        }
+        self.report(journal);
+
+        let claim = self.claim(alarm);
+        let wants_pods = claim.needs_driver || claim.missing_executors > 0;
+        self.leader.market.claim(&self.owner, claim, may_launch);
+        let refusal = self.setback.as_ref().map(|setback| setback.reason.clone());
+        let shortage = grant.waiting_for.or(refusal).filter(|_| wants_pods);
+        status.waiting_for = shortage.or_else(|| pods.iter().find_map(obstacle));
+        Ok(None)
+    }
+
+    fn note_driver(
+        &mut self,
+        Sighting { pod, .. }: &Sighting,
+        status: &mut SparkApplicationStatus,
+    ) {
+        self.driver_uid = Some(pod.uid.clone());
+        if status.driver_info.pod_name.replace(pod.name.clone()).is_none() {
+            status.execution_attempts = status.execution_attempts.saturating_add(1);
+        }
+        if pod.phase == Phase::Running {
+            status.application_state.state = State::Running;
+        }
+    }
+
+    fn report(&mut self, journal: &mut Journal) {
+        self.fleet.events.drain(..).for_each(|event| self.scheduler.tell(event));
+        self.fleet.notes.drain(..).for_each(|note| journal.write_unless_flooded(note));
+    }
+
+    fn claim(&self, alarm: &mut Alarm) -> Claim {
+        Claim {
+            created: self.created,
+            shapes: self.shapes.clone(),
+            needs_driver: self.driver_uid.is_none(),
+            executors: self.fleet.nodes(),
+            missing_executors: self.fleet.missing(alarm),
+            suspect_nodes: self.fleet.suspect_nodes(),
+            copies: self.fleet.copies.clone(),
+        }
+    }
+}
+
+fn obstacle(Sighting { pod, .. }: &Sighting) -> Option<String> {
+    let Phase::Starting(Some(obstacle)) = &pod.phase else { return None };
+    pod.deletion.is_none().then(|| format!("pod {}: {}", pod.name, obstacle.text()))
+}
+
+fn program(application: &Application) -> firesteel_protocol::join::Program {
+    use firesteel_crds::Source;
+    use firesteel_protocol::join::{Language, Program, program::Main};
+    let main = match application.program.source.clone() {
+        Source::Inline(text) => Main::Source(text),
+        Source::File(path) => Main::File(path),
+    };
+    let arguments = application.program.arguments.clone();
+    Program { language: Language::Sql.into(), main: Some(main), arguments }
+}
