@@ -13,7 +13,7 @@ export PATH := $(VENV)/bin:$(PATH):$(TOOLS)/bin
 
 # Always the whole workspace: another choice of crates changes features, and so compiles twice.
 CARGO_FLAGS = --locked --workspace --profile $(PROFILE)
-SCENARIOS = e2e/with-cluster $(BIN) pytest --firesteel $(BIN)/firesteel --seed $(SEED) $(PYTEST_FLAGS)
+SCENARIOS = e2e/with-cluster $(BIN) pytest --firesteel=$(BIN)/firesteel --seed=$(SEED) $(PYTEST_FLAGS)
 
 # $(call optional,PROGRAM,ARGUMENTS): a check whose program may be missing, except in CI.
 optional = if command -v $1 >/dev/null || [ "$(CI)" = true ]; then $1 $2; else echo "SKIPPED: $1 is not installed"; fi

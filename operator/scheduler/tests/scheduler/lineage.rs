@@ -27,3 +27,9 @@ pub fn job_of(id: u64, reduces: u32, datasets: Vec<Dataset>) -> Job {
     let shuffles = datasets.iter().map(|dataset| shuffle(dataset.id)).collect();
     Job { id, datasets, shuffles, goal: Some(Goal::Result(goal)), ..Job::default() }
 }
+
+/// A dataset that is computed from `parent` in the same task.
+pub fn narrow(id: u64, partitions: u32, parent: u64) -> Dataset {
+    let kind = Some(Kind::Narrow(Narrow { dataset: parent, parents: Vec::new() }));
+    Dataset { dependencies: vec![Dependency { kind }], ..dataset(id, partitions, &[]) }
+}
