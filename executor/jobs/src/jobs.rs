@@ -20,7 +20,8 @@ use crate::ledger::{Ledger, News, SharedLedger, map_stage, result_stage};
 use crate::lineage::{self, HeldShuffle};
 use crate::stage::Stage;
 use crate::{
-    ConnectError, Dataset, DatasetSpec, Dependency, JobError, Shuffle, ShuffleSizes, server,
+    Accumulator, ConnectError, Dataset, DatasetSpec, Dependency, JobError, Merge, Shuffle,
+    ShuffleSizes, server,
 };
 
 /// Jobs wait while no scheduler can be reached, and go on under the next. Clones share all.
@@ -65,6 +66,10 @@ impl Jobs {
         let (id, ledger) = (self.mint(), self.0.ledger.clone());
         ledger.lock().add_stage(map_stage(id), Stage::new(code, reduces));
         Shuffle(Arc::new(HeldShuffle { id, dataset: dataset.clone(), reduces, ledger }))
+    }
+
+    pub fn accumulator<T>(&self, initial: T, merge: Merge<T>) -> Accumulator<T> {
+        Accumulator::new(self.mint(), initial, merge, self.0.ledger.clone())
     }
 
     /// Makes all of the shuffle's output available. Dropping the future cancels the job.

@@ -12,7 +12,7 @@ use firesteel_protocol::control::job::Goal;
 use firesteel_protocol::control::{
     Cancel, DriverReport, FromDriver, Job, JobEnded, Record, Recorded, Release, StageKey, cancel,
 };
-use firesteel_protocol::data::{Ending, Parcel, Receipt};
+use firesteel_protocol::data::{AccumulatorUpdate, Ending, Parcel, Receipt};
 use firesteel_protocol::link::{Driver, Opening, Outbox};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
@@ -37,6 +37,7 @@ pub(crate) struct Ledger {
     jobs: BTreeMap<u64, (Job, mpsc::UnboundedSender<News>)>,
     /// The map stage of every shuffle that is held, and the result stage of every such job.
     stages: HashMap<StageKey, Stage>,
+    pub accumulators: HashMap<u64, std::sync::mpsc::Sender<Bytes>>,
     max_result_bytes: u64,
     broken: Option<JobError>,
 }
@@ -108,14 +109,24 @@ impl Ledger {
     /// attempt at a partition wins.
     pub fn receive(&mut self, parcel: Parcel, assembly: &mut Assembly) -> Option<Receipt> {
         let complete = parcel.ending() == Ending::Complete;
-        let Parcel { attempt, stage, generation, partition, pieces, sizes, .. } = parcel;
+        let Parcel { attempt, stage, generation, partition, pieces, sizes, updates, .. } = parcel;
         let key = stage.unwrap_or_default();
         let receipt =
             |accepted| complete.then(|| Receipt { attempt, accepted, error: String::new() });
         let current = self.stages.get_mut(&key).filter(|stage| stage.generation() <= generation);
         let Some(stage) = current else { return receipt(false) };
+        let accumulate = |stage: &mut Stage| {
+            if !updates.is_empty() && stage.accumulated.insert(partition) {
+                for AccumulatorUpdate { accumulator, data } in updates {
+                    self.accumulators.get(&accumulator).map(|owner| owner.send(data));
+                }
+            }
+        };
         if !key.result {
             let error = complete.then(|| stage.take_sizes(partition, &sizes))?.err();
+            if error.is_none() {
+                accumulate(stage);
+            }
             return Some(Receipt {
                 attempt,
                 accepted: error.is_none(),
@@ -132,6 +143,7 @@ impl Ledger {
         }
         if complete && let Some((_, owner)) = self.jobs.get(&key.id) {
             stage.taken.insert(partition);
+            accumulate(stage);
             stage.result_bytes += assembly.bytes;
             let _ = owner.send(News::Partition(partition, std::mem::take(&mut assembly.chunks)));
         }

@@ -3,6 +3,7 @@
 //! A [`Dataset`] or [`Shuffle`] is a handle on lineage. What it names can be recomputed for as long
 //! as a handle or a job refers to it, and its files are deleted when the last one is dropped.
 
+mod accumulator;
 mod assembly;
 mod error;
 mod jobs;
@@ -11,6 +12,7 @@ mod lineage;
 mod server;
 mod stage;
 
+pub use accumulator::{Accumulator, Merge};
 pub use error::{ConnectError, JobError};
 pub use firesteel_protocol::control::{Determinism, StageProgress};
 pub use jobs::Jobs;

@@ -19,6 +19,8 @@ pub(crate) struct Stage {
     pub record: Option<Record>,
     /// The partitions that have a winner in this generation.
     pub taken: HashSet<u32>,
+    /// The partitions whose accumulator updates have counted, in any generation.
+    pub accumulated: HashSet<u32>,
     /// Of a map stage's winners.
     pub sizes: ShuffleSizes,
     /// Of a result stage's winners.
@@ -40,7 +42,9 @@ impl Stage {
     pub fn keep(&mut self, record: Record) -> bool {
         let voided = record.generation > self.generation() && !self.taken.is_empty();
         if voided {
-            *self = Self::new(self.code.clone(), self.sizes.rows.len() as u32);
+            let accumulated = std::mem::take(&mut self.accumulated);
+            *self =
+                Self { accumulated, ..Self::new(self.code.clone(), self.sizes.rows.len() as u32) };
         }
         self.record = Some(record);
         voided

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use bytes::Bytes;
 use firesteel_protocol::control::ended::Outcome;
 use firesteel_protocol::control::{Failure, Launch, Success};
-use firesteel_protocol::data::{ChunkPiece, Ending, Parcel, ReduceSize};
+use firesteel_protocol::data::{AccumulatorUpdate, ChunkPiece, Ending, Parcel, ReduceSize};
 
 use crate::courier::{Call, Courier, PARCEL_BYTES};
 use crate::store::{Output, ShuffleFiles, Store};
@@ -27,6 +27,7 @@ pub struct Task {
     /// Only a map task has one.
     output: Option<(Arc<ShuffleFiles>, Output)>,
     sizes: BTreeMap<u32, ReduceSize>,
+    updates: BTreeMap<u64, Bytes>,
 }
 
 /// How much of its input a task has read. The scheduler tells slow tasks by it.
@@ -59,8 +60,8 @@ impl Task {
             shuffle.map(|shuffle| store.files(shuffle)).transpose().map_err(cannot_write)?;
         let output = Output::new(launch.generation, launch.partition, launch.attempt);
         let output = files.map(|files| (files, output));
-        let (call, unsent, unsent_bytes, sizes) = Default::default();
-        Ok(Self { launch, progress, courier, call, unsent, unsent_bytes, output, sizes })
+        let (call, unsent, unsent_bytes, sizes, updates) = Default::default();
+        Ok(Self { launch, progress, courier, call, unsent, unsent_bytes, output, sizes, updates })
     }
 
     pub fn partition(&self) -> u32 {
@@ -107,6 +108,16 @@ impl Task {
         }
     }
 
+    /// Sets what this attempt adds to an accumulator, should it be its partition's first to finish.
+    pub fn accumulate(&mut self, accumulator: u64, update: Bytes) -> Result<(), TaskError> {
+        self.updates.insert(accumulator, update);
+        if self.updates.values().map(|own| own.len() + PIECE_BYTES).sum::<usize>() > PARCEL_BYTES {
+            let message = format!("a task may add at most {PARCEL_BYTES} bytes to accumulators");
+            return Err(TaskError::Failed { message, repeats: true });
+        }
+        Ok(())
+    }
+
     /// Sends the last parcel. The future that this returns needs no slot: it waits for the driver's
     /// answer and then holds the map output.
     pub(crate) async fn hand_in(
@@ -116,7 +127,10 @@ impl Task {
         let reduce_bytes = if self.launch.report_sizes { dense_bytes(&sizes) } else { Vec::new() };
         let call = self.call().await?;
         let receipt = Arc::clone(&call).receipt(self.launch.attempt);
-        call.send(Parcel { sizes, ..self.parcel(Ending::Complete) }).await?;
+        let updates = std::mem::take(&mut self.updates).into_iter();
+        let updates =
+            updates.map(|(accumulator, data)| AccumulatorUpdate { accumulator, data }).collect();
+        call.send(Parcel { sizes, updates, ..self.parcel(Ending::Complete) }).await?;
         self.call = None;
         let output = self.output.take();
         Ok(async move {
@@ -147,8 +161,8 @@ impl Task {
     fn parcel(&mut self, ending: Ending) -> Parcel {
         let Launch { attempt, stage, generation, partition, .. } = self.launch;
         self.unsent_bytes = 0;
-        let (pieces, sizes) = (std::mem::take(&mut self.unsent), Vec::new());
-        Parcel { attempt, stage, generation, partition, pieces, sizes, ending: ending.into() }
+        let (pieces, ending) = (std::mem::take(&mut self.unsent), ending.into());
+        Parcel { attempt, stage, generation, partition, pieces, ending, ..Parcel::default() }
     }
 }
 

@@ -1,10 +1,10 @@
 //! The driver takes a partition's rows, files and counts together, from its first complete attempt.
 
-use std::future::pending;
+use std::future::{pending, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
-use firesteel_jobs::{DatasetSpec, Dependency, Determinism, JobError};
+use firesteel_jobs::{Accumulator, DatasetSpec, Dependency, Determinism, JobError, Jobs};
 use firesteel_worker::{Block, TaskError};
 use futures::TryStreamExt;
 
@@ -14,6 +14,17 @@ use crate::rig::{Rig, run};
 /// Enough to leave the executor before the attempt ends.
 fn large(byte: u8) -> Bytes {
     vec![byte; 3 << 20].into()
+}
+
+/// A sum of numbers that tasks write as text, and its id.
+fn counter(jobs: &Jobs) -> (Accumulator<u64>, u64) {
+    let sum = jobs.accumulator(0, |sum, update| {
+        *sum +=
+            String::from_utf8_lossy(&update).parse::<u64>().map_err(|cause| cause.to_string())?;
+        Ok(())
+    });
+    let id = sum.id();
+    (sum, id)
 }
 
 #[test]
@@ -42,7 +53,7 @@ fn commit_1_of_a_straggler_and_its_copy_only_the_first_to_finish_is_taken() {
 }
 
 #[test]
-fn commit_2_and_acc_1_what_a_failed_attempt_sent_is_dropped_and_its_retry_is_taken() {
+fn commit_2_what_a_failed_attempt_sent_is_dropped_and_its_retry_is_taken() {
     run(async {
         let (rig, jobs) = Rig::start(1, &[]).await;
         let code = rig.engine.add(|task, run| {
@@ -52,6 +63,70 @@ fn commit_2_and_acc_1_what_a_failed_attempt_sent_is_dropped_and_its_retry_is_tak
             })
         });
         assert!(collect(&jobs, &source(&jobs, 1), 1, &code).await.unwrap() == [[large(1)]]);
+    });
+}
+
+#[test]
+fn commit_3_an_attempt_that_outlives_its_job_adds_nothing() {
+    run(async {
+        let (rig, jobs) = Rig::start(1, &[("spark.driver.maxResultSize", "4m")]).await;
+        let (mut taken, id) = counter(&jobs);
+        let code = rig.engine.add(move |task, _| {
+            Box::pin(async move {
+                task.accumulate(id, "1".into())?;
+                task.send(large(0)).await
+            })
+        });
+        let result = collect(&jobs, &source(&jobs, 4), 4, &code).await;
+        assert_eq!((result.err(), *taken.value()), (Some(JobError::TooLarge(4 << 20)), 1));
+    });
+}
+
+#[test]
+fn acc_1_and_commit_5_a_retry_repeats_a_side_effect_but_its_partition_counts_once() {
+    run(async {
+        let (rig, jobs) = Rig::start(1, &[]).await;
+        let (mut total, id) = counter(&jobs);
+        let code = rig.engine.add(move |task, run| {
+            let added = task.accumulate(id, if run.earlier == 0 { "100" } else { "1" }.into());
+            Box::pin(ready(if run.earlier == 0 {
+                Err(TaskError::failed("a passing fault"))
+            } else {
+                added
+            }))
+        });
+        collect(&jobs, &source(&jobs, 3), 3, &code).await.unwrap();
+        assert_eq!((code.starts(), *total.value()), (6, 3));
+    });
+}
+
+#[test]
+fn acc_2_a_map_task_that_runs_again_counts_once() {
+    run(async {
+        let (mut rig, jobs) = Rig::start(1, &[]).await;
+        let (mut total, id) = counter(&jobs);
+        let maps = rig.engine.add(move |task, _| Box::pin(ready(task.accumulate(id, "1".into()))));
+        let shuffle = jobs.shuffle(&source(&jobs, 3), 1, maps.bytes());
+        jobs.run_map_stage(&shuffle).await.unwrap();
+        rig.lose(1);
+        rig.start_executor(2).await;
+        jobs.run_map_stage(&shuffle).await.unwrap();
+        assert_eq!((maps.starts(), *total.value()), (6, 3));
+    });
+}
+
+#[test]
+fn acc_3_an_update_that_cannot_be_merged_harms_no_other_accumulator_or_job() {
+    run(async {
+        let (rig, jobs) = Rig::start(1, &[]).await;
+        let ((mut spoilt, bad), (mut sound, good)) = (counter(&jobs), counter(&jobs));
+        let code = rig.engine.add(move |task, _| {
+            let spoiling =
+                task.accumulate(bad, if task.partition() == 0 { "x" } else { "1" }.into());
+            Box::pin(ready(spoiling.and(task.accumulate(good, "1".into()))))
+        });
+        collect(&jobs, &source(&jobs, 3), 3, &code).await.unwrap();
+        assert_eq!((*spoilt.value(), *sound.value()), (2, 3));
     });
 }
 
@@ -83,7 +158,7 @@ fn commit_4_partitions_that_were_taken_stay_taken_when_their_stage_is_retried() 
 }
 
 #[test]
-fn acc_2_a_map_task_that_runs_again_is_counted_once() {
+fn a_map_task_that_runs_again_is_measured_once() {
     run(async {
         let (mut rig, jobs) = Rig::start(1, &[]).await;
         let exchange = Exchange::new(&jobs, &rig.engine, (3, 2), 10);
@@ -101,11 +176,7 @@ fn a_result_never_mixes_two_versions_of_indeterminate_output() {
         let (mut rig, jobs) = Rig::start(1, &[]).await;
         let maps = rig.engine.add(|task, run| {
             let data = run.earlier.to_string().into();
-            Box::pin(std::future::ready(task.write_blocks(vec![Block {
-                reduce: 0,
-                rows: 1,
-                data,
-            }])))
+            Box::pin(ready(task.write_blocks(vec![Block { reduce: 0, rows: 1, data }])))
         });
         let determinism = Determinism::Indeterminate;
         let random = jobs.dataset(DatasetSpec { partitions: 1, determinism, ..Default::default() });
