@@ -15,8 +15,8 @@ FAMILIES = [
     'firesteel_task_attempts_total{outcome="failed",locality="any"}',
     "firesteel_stage_retries_total",
     "firesteel_executor_restarts_total",
-    'firesteel_speculative_copies_total{result="won"}',
-    'firesteel_speculative_copies_total{result="lost"}',
+    'firesteel_speculative_copies_total{outcome="won"}',
+    'firesteel_speculative_copies_total{outcome="lost"}',
     "firesteel_scheduling_delay_seconds_bucket",
 ]
 

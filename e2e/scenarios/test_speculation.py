@@ -27,7 +27,7 @@ def test_a_speculation_pod_beats_a_slow_node(cluster: Cluster, jobs: Jobs) -> No
     assert kube.name_of(copy).startswith("slow-spec-")
     assert kube.node_of(copy) != slow_node
     assert kube.name_of(copy) not in application.status()["executorState"]
-    assert cluster.metrics.growth().total(COPIES, result="won") == 1
+    assert cluster.metrics.growth().total(COPIES, outcome="won") == 1
     kube.until("the speculation pod to go", lambda: not application.pods("speculation"))
 
 

@@ -46,17 +46,20 @@ def install(peer: str) -> Path:
     return venv / "bin"
 
 
-def run(peer: str, workload: Workload) -> dict[str, Answer]:
+def environment(peer: str) -> dict[str, str]:
     programs = install(peer)
-    environment = os.environ | {
+    return os.environ | {
         "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
         "PYSPARK_PYTHON": str(programs / "python"),
         "TZ": "UTC",
     }
+
+
+def run(peer: str, workload: Workload) -> dict[str, Answer]:
     if peer == "spark":
-        return _client(workload, environment | SPARK)
-    with _sail_server(environment | SAIL) as address:
-        return _client(workload, environment | {"SPARK_REMOTE": address})
+        return _client(workload, environment(peer) | SPARK)
+    with _sail_server(environment(peer) | SAIL) as address:
+        return _client(workload, environment(peer) | {"SPARK_REMOTE": address})
 
 
 def _client(workload: Workload, environment: dict[str, str]) -> dict[str, Answer]:

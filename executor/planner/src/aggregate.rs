@@ -9,6 +9,7 @@ use datafusion_expr::physical_planning_context::PhysicalPlanningContext;
 use datafusion_physical_expr::aggregate::LoweredAggregateBuilder;
 use datafusion_physical_expr::expressions::col;
 use datafusion_physical_plan::aggregates::{AggregateExec, AggregateMode, PhysicalGroupBy};
+use firesteel_stage::{Step, StepExec};
 
 use crate::estimate::Estimate;
 use crate::fragment::Fragment;
@@ -46,7 +47,7 @@ impl Query<'_> {
                 (functions.clone(), filters.clone(), input.plan.clone());
             let plan =
                 AggregateExec::try_new(mode, group_by, functions, filters, below, schema.clone())?;
-            let mut output = input.under(Arc::new(plan));
+            let mut output = input.under(StepExec::over(Step::Spillable(()), Arc::new(plan)));
             output.lineage.unordered = !keys.is_empty();
             Ok(output)
         };

@@ -87,8 +87,7 @@ impl Fragment {
     }
 
     pub(crate) fn unnest(self, unnest: &Unnest, inputs: &[Name], outputs: &[Name]) -> Result<Self> {
-        let labels = (0..inputs.len()).map(|index| index.to_string()).collect_vec();
-        let input = self.rename(inputs, &labels)?;
+        let input = self.rename(inputs, outputs)?;
         let lists = unnest
             .list_type_columns
             .iter()

@@ -101,7 +101,7 @@ impl Fragment {
         };
         let sort = SortExec::new(ordering, self.plan.clone()).with_preserve_partitioning(true);
         Ok(self.under(match fetch {
-            None => Arc::new(sort),
+            None => StepExec::over(Step::Spillable(()), Arc::new(sort)),
             // A top-k remembers its threshold, which would hide rows from a retry of the same task.
             Some(_) => StepExec::over(Step::PerTask(()), Arc::new(sort.with_fetch(fetch))),
         }))

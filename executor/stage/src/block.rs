@@ -17,9 +17,8 @@ use bytes::Bytes;
 use datafusion_common::{Result, internal_datafusion_err};
 
 pub fn encode(batch: &RecordBatch) -> Result<Bytes> {
-    let columns = batch.columns().iter().map(compact).collect::<Result<_>>()?;
     let (_, encoded) = IpcDataGenerator::default().encode(
-        &with_columns(batch.schema(), columns, batch.num_rows())?,
+        &compacted(batch)?,
         &mut DictionaryTracker::new(false),
         &IpcWriteOptions::try_new(16, false, MetadataVersion::V5)?,
         &mut IpcWriteContext::default(),
@@ -71,6 +70,11 @@ pub(crate) fn used_bytes(batch: &RecordBatch) -> usize {
         },
     };
     batch.columns().iter().map(of_column).sum()
+}
+
+pub(crate) fn compacted(batch: &RecordBatch) -> Result<RecordBatch> {
+    let columns = batch.columns().iter().map(compact).collect::<Result<_>>()?;
+    with_columns(batch.schema(), columns, batch.num_rows())
 }
 
 /// Drops the bytes that no view refers to. IPC would write every buffer whole.

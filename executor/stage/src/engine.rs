@@ -49,21 +49,9 @@ impl SqlEngine {
         execution.enable_nlj_coordinated_fallback = false;
         // Half of the hash tables' memory is the planner's to spend on broadcasts.
         let hash_table_share = join_memory(resources.memory) / 2 / resources.slots.max(1);
+        execution.sort_spill_reservation_bytes =
+            execution.sort_spill_reservation_bytes.min(hash_table_share / 8);
         Ok(Self { config, runtime, hash_table_share })
-    }
-
-    fn context(&self, config: SessionConfig) -> TaskContext {
-        let runtime = Arc::clone(&self.runtime);
-        TaskContext::new(
-            None,
-            String::new(),
-            config,
-            [].into(),
-            [].into(),
-            [].into(),
-            [].into(),
-            runtime,
-        )
     }
 
     async fn decode(&self, code: &[u8], stage: StageContext) -> Result<SqlStage> {
@@ -71,7 +59,7 @@ impl SqlEngine {
         let sink = sink.ok_or_else(|| internal_datafusion_err!("a stage has no sink"))?;
         let sets = try_join_all(key_sources.iter().map(|source| source.load(&stage))).await?;
         let codec = Codec::with_keys(key_sources, sets.into_iter().map(Arc::new).collect());
-        let context = self.context(self.config.clone());
+        let context = task_context(self.config.clone(), Arc::clone(&self.runtime));
         let plan = Converter::default()
             .proto_to_execution_plan(&plan, &PhysicalPlanDecodeContext::new(&context, &codec))?;
         Ok(SqlStage { engine: self.clone(), stage, plan, sink })
@@ -83,6 +71,19 @@ impl Engine for SqlEngine {
     async fn load(&self, code: Bytes, stage: StageContext) -> Result<Arc<dyn Stage>, TaskError> {
         Ok(Arc::new(self.decode(&code, stage).await.map_err(task_error)?))
     }
+}
+
+pub(crate) fn task_context(config: SessionConfig, runtime: Arc<RuntimeEnv>) -> TaskContext {
+    TaskContext::new(
+        None,
+        String::new(),
+        config,
+        [].into(),
+        [].into(),
+        [].into(),
+        [].into(),
+        runtime,
+    )
 }
 
 /// What operators find in their task's context.
@@ -117,7 +118,7 @@ impl SqlStage {
         let scanned = ReadProgress(Box::new(move |records, bytes| progress.add(records, bytes)));
         let config = self.engine.config.clone();
         let config = config.with_extension(Arc::new(scope)).with_extension(Arc::new(scanned));
-        Arc::new(self.engine.context(config))
+        Arc::new(task_context(config, Arc::clone(&self.engine.runtime)))
     }
 
     async fn compute(&self, task: &mut Task) -> Result<()> {

@@ -89,10 +89,8 @@ impl<T: Addend> Totals<T> {
     }
 
     fn grow(&mut self, groups: usize, skips_rows: bool) {
-        if skips_rows {
+        if skips_rows || self.seen.is_some() {
             self.seen.get_or_insert_with(|| vec![true; self.sums.len()]).resize(groups, false);
-        } else if let Some(seen) = &mut self.seen {
-            seen.resize(groups, true);
         }
         self.sums.resize(groups, T::Native::default());
     }
@@ -148,7 +146,13 @@ impl<T: Addend> GroupsAccumulator for Totals<T> {
     ) -> Result<()> {
         let (rows, values) =
             (counted(&values[0], filter), &values[0].as_primitive::<T>().values()[..]);
-        self.grow(group_count, rows.is_some());
+        // DataFusion may have dropped the rows that fail a filter, so a new group need not be here.
+        let reached = |next, group: &usize| next + usize::from(*group == next);
+        let all_present = || {
+            self.sums.len() == group_count
+                || groups.iter().fold(self.sums.len(), reached) == group_count
+        };
+        self.grow(group_count, rows.is_some() || !all_present());
         let (sums, mut wrapped) = (&mut self.sums[..], Vec::new());
         let mut add = |group: usize, value| {
             let (sum, wraps) = T::add(sums[group], value);

@@ -14,6 +14,7 @@ pub use predicate::{
 };
 
 use crate::error::refuse;
+use crate::interval::IntervalType;
 use crate::registry::Family;
 use crate::{Context, Typed, types};
 
@@ -71,8 +72,26 @@ impl BinaryOp {
     }
 
     /// How it reads in a generated column name.
-    pub fn display(self, left: &str, right: &str) -> String {
-        format!("({left} {} {right})", self.symbol())
+    pub fn display(self, [left, right]: [&str; 2], types: [&DataType; 2]) -> String {
+        let (symbol, adds) = (self.symbol(), self == Self::Add);
+        match (types[0], IntervalType::of(types[1])) {
+            _ if !adds && self != Self::Subtract => {}
+            (DataType::Date32, None) if types[1].is_integer() => {
+                return format!("{}({left}, {right})", if adds { "date_add" } else { "date_sub" });
+            }
+            (DataType::Date32, Some(IntervalType::DAYS)) => {
+                let days = format!("extractansiintervaldays({right})");
+                return format!(
+                    "date_add({left}, {})",
+                    if adds { days } else { format!("(- {days})") }
+                );
+            }
+            (DataType::Date32 | DataType::Timestamp(..), Some(_)) => {
+                return format!("{left} {symbol} {right}");
+            }
+            _ => {}
+        }
+        format!("({left} {symbol} {right})")
     }
 
     fn mismatch<T>(self, left: &DataType, right: &DataType) -> Result<T> {

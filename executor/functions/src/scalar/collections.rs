@@ -13,8 +13,10 @@ use crate::coercion::unify;
 use crate::context::Mode;
 use crate::error::refuse;
 use crate::kernel::{Input, list};
-use crate::registry::{Call, Family, planned, total};
+use crate::registry::{Call, Family, computed, planned, total};
 use crate::{Typed, types};
+
+const MAX_ELEMENTS: i128 = 100_000_000;
 
 pub const FAMILY: Family = (
     "Arrays and structs",
@@ -29,6 +31,10 @@ pub const FAMILY: Family = (
                 .zip(call.arguments)
                 .flat_map(|(place, value)| [Typed::literal(format!("col{place}").as_str()), value]);
             call.context.call("named_struct", named.collect_vec())
+        }),
+        computed("sequence(integral, integral, integral?)", sequence).planned_by(|call| {
+            let (values, to) = unify(call.context, call.name(), call.arguments)?;
+            call.context.rules().kernel("sequence", values, types::array(to))
         }),
         total("size|cardinality(array) -> int", |input| {
             let (lists, of_null) =
@@ -59,6 +65,32 @@ fn array(input: &Input) -> Result<ArrayRef> {
         elements,
         None,
     )?))
+}
+
+fn sequence(input: &Input) -> Result<ArrayRef> {
+    let mut room = MAX_ELEMENTS;
+    let mut numbers = |start: i64, stop: i64, step: i64| {
+        let (distance, step) = (i128::from(stop) - i128::from(start), i128::from(step));
+        if distance != 0 && distance.signum() != step.signum() {
+            return refuse(
+                "INVALID_PARAMETER_VALUE",
+                format!("A step of {step} does not lead from {start} to {stop}."),
+            );
+        }
+        let count = distance.checked_div(step).unwrap_or(0) + 1;
+        room -= count;
+        if room < 0 {
+            let message = format!(
+                "A batch of rows may have at most {MAX_ELEMENTS} elements in its sequences."
+            );
+            return refuse("COLLECTION_SIZE_LIMIT_EXCEEDED", message);
+        }
+        Ok((0..count).map(|place| (i128::from(start) + place * step) as i64).collect_vec())
+    };
+    match input.arrays.len() {
+        2 => input.map2(|start, stop| numbers(start, stop, if stop < start { -1 } else { 1 })),
+        _ => input.map3(numbers),
+    }
 }
 
 fn named_struct(mut call: Call) -> Result<Typed> {

@@ -1,10 +1,10 @@
-//! `NOT IN`, and `IN` as a value, where a null on either side makes the answer unknown.
+//! `NOT IN`, where a null on either side counts as a match.
 //!
 //! DataFusion's join keeps "saw a null" in one process, so these become ordinary joins here.
 
-use datafusion_common::{JoinType, Result, ScalarValue};
+use datafusion_common::{JoinType, Result};
 use datafusion_expr::utils::conjunction;
-use datafusion_expr::{Expr, ident, lit, when};
+use datafusion_expr::{Expr, ident, lit};
 
 use crate::fragment::Fragment;
 use crate::query::Query;
@@ -46,9 +46,7 @@ impl Query<'_> {
             return self.join([left.filter(&!possible)?, right], &plain, columns).await;
         }
         let certain = format!("{} certain", join.mark);
-        let answer = when(ident(&certain), lit(true))
-            .when(possible, lit(ScalarValue::Boolean(None)))
-            .otherwise(lit(false))?;
+        let answer = ident(&certain).or(possible);
         mark_with(left, &plain, &certain).await?.add_columns(&[(join.mark.clone(), answer)])
     }
 

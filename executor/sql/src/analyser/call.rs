@@ -125,7 +125,10 @@ impl Analyser<'_> {
         let mut next = || rest.next().unwrap_or_else(|| Typed::literal(ScalarValue::Null));
         let (value, text) = match (name, texts) {
             (_, [left, right]) if let Some(op) = binary_operator(name) => {
-                (ops::binary(context, op, next(), next())?, op.display(left, right))
+                let operands = [next(), next()];
+                let text = op.display([left, right], operands.each_ref().map(|own| &own.data_type));
+                let [left, right] = operands;
+                (ops::binary(context, op, left, right)?, text)
             }
             (_, [operand]) if let Some(op) = unary_operator(name) => {
                 (ops::unary(context, op, next())?, op.display(operand))

@@ -113,7 +113,14 @@ impl Analyser<'_> {
                 Err(SqlError::new("INVALID_USAGE_OF_STAR_OR_REGEX", "A * cannot stand here."))
             }
             ExpressionKind::Alias { value, names: aliases } => match &aliases[..] {
-                [alias] => Ok(Term { name: Some(alias.clone()), ..self.expression(value, names)? }),
+                [alias] => {
+                    let term = self.expression(value, names)?;
+                    Ok(Term {
+                        name: Some(alias.clone()),
+                        text: format!("{} AS {alias}", term.text),
+                        ..term
+                    })
+                }
                 _ => Err(SqlError::new(
                     "MULTI_ALIAS_WITHOUT_GENERATOR",
                     "Only a generator such as explode takes several aliases.",

@@ -1,5 +1,7 @@
 //! Turns the subqueries in an operator's expressions into joins below it.
 
+use std::cell::RefCell;
+
 use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_expr::utils::split_conjunction_owned;
 use datafusion_expr::{Aggregate, Expr, JoinType, LogicalPlan};
@@ -32,7 +34,14 @@ impl Analyser<'_> {
                     if subquery.test != Test::Scalar
                         && !arguments.iter().any(|value| build::contains(value, is_subquery)) =>
                 {
-                    self.test_rows(plan, &outer, subquery, arguments, kind)?
+                    self.test_rows(
+                        plan,
+                        &outer,
+                        subquery,
+                        arguments,
+                        kind,
+                        kind == JoinType::LeftAnti,
+                    )?
                 }
                 _ => {
                     let plan = self.add_values(plan, &outer, [&mut conjunct])?;
@@ -60,11 +69,20 @@ impl Analyser<'_> {
         exprs: impl IntoIterator<Item = &'e mut Expr>,
     ) -> Result<LogicalPlan> {
         let mut joined = Extracted::default();
+        // For each node from the root to the current one, whether it is a NOT.
+        let path = RefCell::new(Vec::new());
+        let mut enter = |part: Expr| {
+            path.borrow_mut().push(matches!(part, Expr::Not(_)));
+            Ok(Transformed::no(part))
+        };
         let mut join = |part: Expr| {
+            path.borrow_mut().pop();
+            let negated = path.borrow().last() == Some(&true);
             let Some((subquery, arguments)) = Pending::of(&part) else {
                 return Ok(Transformed::no(part));
             };
-            if let Some(known) = joined.get(&part) {
+            let key = if negated { !part.clone() } else { part.clone() };
+            if let Some(known) = joined.get(&key) {
                 return Ok(Transformed::yes(known));
             }
             let (left, name) = (std::mem::take(&mut plan), self.column_name("subquery"));
@@ -72,21 +90,24 @@ impl Analyser<'_> {
             let (both, value) = match subquery.test {
                 Test::Scalar => self.look_up(left, outer, subquery, arguments)?,
                 Test::Exists | Test::In => (
-                    self.test_rows(left, outer, subquery, arguments, JoinType::LeftMark)?,
+                    self.test_rows(left, outer, subquery, arguments, JoinType::LeftMark, negated)?,
                     build::column(MARK),
                 ),
             };
             columns.push(value.alias(&name));
             plan = build::project(both, columns)?;
-            Ok(Transformed::yes(joined.column(&part, || name)))
+            Ok(Transformed::yes(joined.column(&key, || name)))
         };
         for expr in exprs {
-            *expr = std::mem::take(expr).transform_up(&mut join)?.data;
+            *expr = std::mem::take(expr).transform_down_up(&mut enter, &mut join)?.data;
         }
         Ok(plan)
     }
 
     /// `EXISTS` or `IN`, as a semi, anti or mark join.
+    ///
+    /// In Spark, `IN (query)` and `NOT IN (query)` are both false where the answer is unknown. So a
+    /// test that is `negated` takes a possible match for a match.
     fn test_rows(
         &mut self,
         left: LogicalPlan,
@@ -94,17 +115,17 @@ impl Analyser<'_> {
         subquery: &Pending,
         arguments: &[Expr],
         kind: JoinType,
+        negated: bool,
     ) -> Result<LogicalPlan> {
         let (columns, values) = arguments.split_at(subquery.parameters.len());
         let outer = Outer { plan: outer, references: &subquery.parameters, columns };
         let lifted = self.lift(&subquery.plan, &outer)?;
         let mut conditions = outer.resolve_all(lifted.conditions)?;
         let pairs = values.iter().cloned().zip(build::columns(&subquery.plan));
-        if values.is_empty() || kind == JoinType::LeftSemi {
+        if values.is_empty() || !negated {
             conditions.splice(0..0, pairs.map(|(wanted, offered)| wanted.eq(offered)));
             return build::join(left, lifted.plan, kind, conditions);
         }
-        // Here it matters whether the answer is false or unknown.
         let mut join = build::join_node(left, lifted.plan, kind, conditions)?;
         (join.on, join.null_aware) = (pairs.collect(), true);
         Ok(LogicalPlan::Join(join.with_null_aware_value_keys(values.len())))

@@ -68,7 +68,14 @@ impl Parser<'_> {
             }
             "substring" | "substr" => self.keyword_arguments(&["FROM", "FOR"])?,
             "overlay" => self.keyword_arguments(&["PLACING", "FROM", "FOR"])?,
-            "position" => self.keyword_arguments(&["IN"])?,
+            "position" => {
+                let mut arguments = self.list(Self::value)?;
+                if let Some(text) = self.after("IN", Self::value)? {
+                    arguments.push(text);
+                    call.name = "locate".to_owned();
+                }
+                arguments
+            }
             "trim" => return self.trim_arguments(call),
             "struct" => self.list(Self::named_expression)?,
             "timestampadd" | "dateadd" | "date_add" | "timestampdiff" | "datediff"

@@ -3,11 +3,9 @@
 //! DataFusion's hash join cannot spill, and no estimate is safe from skew. So a task first reads its
 //! build side against the memory pool, and sorts both sides if that does not fit.
 
-use std::fmt;
 use std::sync::Arc;
 
 use arrow::compute::SortOptions;
-use arrow::datatypes::SchemaRef;
 use datafusion_common::{Result, internal_datafusion_err};
 use datafusion_execution::memory_pool::MemoryConsumer;
 use datafusion_execution::{SendableRecordBatchStream, TaskContext};
@@ -15,12 +13,10 @@ use datafusion_physical_expr::{LexOrdering, PhysicalExpr, PhysicalSortExpr};
 use datafusion_physical_plan::ExecutionPlan;
 use datafusion_physical_plan::joins::{HashJoinExec, SortMergeJoinExec};
 use datafusion_physical_plan::sorts::sort::SortExec;
-use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion_physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use futures::{StreamExt, TryStreamExt, stream};
-use parking_lot::Mutex;
 
-use super::Batches;
+use super::replay::replay;
+use super::spill::fit;
 use crate::block::used_bytes;
 use crate::engine::TaskScope;
 use crate::memory::hash_table_bytes;
@@ -41,15 +37,21 @@ pub(super) async fn start(
         fits = reservation.size() + cost <= share && reservation.try_grow(cost).is_ok();
         read.push(Ok(batch));
     }
-    let build = replay(join.left().schema(), stream::iter(read).chain(unread).boxed())?;
+    let build = stream::iter(read).chain(unread).boxed();
     let probe = join.right().execute(partition, Arc::clone(&context))?;
-    let probe = replay(join.right().schema(), probe)?;
-    let chosen = if fits {
-        join.builder().reset_state().with_new_children(vec![build, probe])?.build_exec()?
-    } else {
-        sort_merge(join, build, probe)?
-    };
-    chosen.execute(0, context)
+    let (left, right) = (join.left().schema(), join.right().schema());
+    if fits {
+        let sides = vec![replay(left, build)?, replay(right, probe)?];
+        return join
+            .builder()
+            .reset_state()
+            .with_new_children(sides)?
+            .build_exec()?
+            .execute(0, context);
+    }
+    let (build, context) = fit(build, context).await?;
+    let (probe, context) = fit(probe, context).await?;
+    sort_merge(join, replay(left, build)?, replay(right, probe)?)?.execute(0, context)
 }
 
 fn sort_merge(
@@ -74,34 +76,4 @@ fn sort_merge(
         join.null_equality(),
     )?;
     Ok(Arc::new(merge.with_projection(join.projection.as_deref().map(<[usize]>::to_vec))?))
-}
-
-/// A plan of one partition that yields `batches`, once.
-fn replay(schema: SchemaRef, batches: Batches) -> Result<Arc<dyn ExecutionPlan>> {
-    let partition = Arc::new(Replay { schema: schema.clone(), batches: Mutex::new(Some(batches)) });
-    Ok(Arc::new(StreamingTableExec::try_new(schema, vec![partition], None, [], false, None)?))
-}
-
-struct Replay {
-    schema: SchemaRef,
-    batches: Mutex<Option<Batches>>,
-}
-
-impl PartitionStream for Replay {
-    fn schema(&self) -> &SchemaRef {
-        &self.schema
-    }
-
-    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let batches = self.batches.lock().take().unwrap_or_else(|| {
-            stream::iter([Err(internal_datafusion_err!("a join's input was read twice"))]).boxed()
-        });
-        Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), batches))
-    }
-}
-
-impl fmt::Debug for Replay {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Replay")
-    }
 }

@@ -4,6 +4,8 @@ mod expand;
 mod join;
 mod range;
 mod read;
+mod replay;
+mod spill;
 
 use std::sync::Arc;
 use std::{fmt, future};
@@ -51,6 +53,9 @@ pub enum Step {
     /// Runs the partitioned hash join below it, or sorts and merges if the table would not fit.
     #[prost(message, tag = 7)]
     SpillableJoin(()),
+    /// Runs the sort or aggregate below it on batches that it has room to spill.
+    #[prost(message, tag = 8)]
+    Spillable(()),
 }
 
 #[derive(Debug)]
@@ -67,6 +72,9 @@ impl StepExec {
         input: Option<Arc<dyn ExecutionPlan>>,
     ) -> Arc<dyn ExecutionPlan> {
         let partitions = match (&step, &input) {
+            (Step::Spillable(()), Some(plan)) => {
+                return Arc::new(Self { properties: Arc::clone(plan.properties()), step, input });
+            }
             (_, Some(input)) => input.properties().partitioning.partition_count(),
             (Step::ReadShuffle(read), _) => read.partitions(),
             (Step::Range(range), _) => range.partitions as usize,
@@ -103,6 +111,9 @@ impl StepExec {
             Step::Expand(expand) => expand.batches(input()?.execute(partition, context)?, schema),
             Step::Sample(stride) => sample(input()?.execute(partition, context)?, *stride as usize),
             Step::PerTask(()) => input()?.reset_state()?.execute(partition, context)?,
+            Step::Spillable(()) => {
+                stream::once(spill::start(input()?, partition, context)).try_flatten().boxed()
+            }
             Step::SpillableJoin(()) => {
                 stream::once(join::start(input()?, partition, context)).try_flatten().boxed()
             }
@@ -139,6 +150,7 @@ impl ExecutionPlan for StepExec {
             Step::Expand(_) => "Expand",
             Step::Sample(_) => "Sample",
             Step::PerTask(()) => "PerTask",
+            Step::Spillable(()) => "Spillable",
             Step::SpillableJoin(()) => "SpillableJoin",
         }
     }

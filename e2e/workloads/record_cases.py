@@ -1,0 +1,70 @@
+"""Runs the driver's SQL cases on real Spark, and writes each answer under its statement."""
+
+import os
+import re
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from . import peers
+
+CASES = Path(__file__).parents[2] / "executor/driver/tests/sql/cases"
+ANSWER = "--> "
+MAX_ROWS = 100
+
+
+def is_ordered(statement: str) -> bool:
+    """Whether ORDER BY stands outside all parentheses."""
+    while (flatter := re.sub(r"\([^()]*\)", "", statement)) != statement:
+        statement = flatter
+    return "ORDER BY" in statement
+
+
+def answer(spark: Any, statement: str) -> list[str]:
+    try:
+        frame = spark.sql(statement)
+        if not frame.columns or statement.startswith("SET"):
+            return []
+        # The cells as `show` prints them, after the header.
+        table = frame._jdf.getRows(MAX_ROWS + 1, 0)
+    except Exception as error:
+        # Spark's errors reach Python under several unrelated types, each with its condition.
+        condition = re.search(r"\[([A-Z_]{6,})[].]", str(error))
+        if not condition:
+            raise
+        return [f"error {condition[1]}"]
+    rows = [table.apply(row).mkString(" | ").rstrip() for row in range(1, table.size())]
+    assert len(rows) <= MAX_ROWS, f"too many rows: {statement}"
+    header = " | ".join(f"{name}: {own}" for name, own in frame.dtypes)
+    return [f"{header} (ordered)", *rows] if is_ordered(statement) else [header, *sorted(rows)]
+
+
+def record(spark: Any, file: Path) -> None:
+    cases = []
+    for case in file.read_text().strip().split("\n\n"):
+        lines = [line for line in case.splitlines() if not line.startswith(ANSWER)]
+        statement = "\n".join(line for line in lines if not line.startswith("--"))
+        cases.append("\n".join(lines + [ANSWER + line for line in answer(spark, statement)]))
+    file.write_text("\n\n".join(cases) + "\n")
+
+
+def main() -> None:
+    python = peers.install("spark") / "python"
+    if Path(sys.executable) != python:
+        command = [str(python), "-m", "e2e.workloads.record_cases", *sys.argv[1:]]
+        os.execve(python, command, peers.environment("spark") | peers.SPARK)
+
+    from pyspark.sql import SparkSession
+
+    spark = SparkSession.builder.getOrCreate()
+    spark.sparkContext.setLogLevel("OFF")
+    for file in map(Path, sys.argv[1:]) if sys.argv[1:] else sorted(CASES.glob("*.sql")):
+        with tempfile.TemporaryDirectory() as here:
+            session = spark.newSession()
+            session.conf.set("here", here)
+            record(session, file)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+//! Statements and data that are large for their executors.
+
+use firesteel_sql::MAX_DEPTH;
+use itertools::Itertools;
+
+use crate::session::with_session;
+
+/// About 60 MB, which each task is made to take on whole.
+const WIDE: &str = "SET spark.sql.adaptive.advisoryPartitionSizeInBytes=1g;
+    SET spark.sql.autoBroadcastJoinThreshold=-1; SET spark.default.parallelism=1;
+    CREATE TEMPORARY VIEW t AS SELECT id, concat(id * 7919 % 60000, repeat('x', 1000)) AS s FROM range(60000)";
+
+#[test]
+fn sorts_aggregates_and_joins_spill_when_they_outgrow_memory() {
+    with_session("spark.executor.memory=64m", |desk| {
+        desk.rows(WIDE);
+        let sorted = "SELECT sum(id * n) FROM (SELECT id, row_number() OVER (ORDER BY substr(s, -900), id) AS n FROM t)";
+        assert_eq!(
+            desk.rows(sorted),
+            [(0..60_000_i64).map(|id| id * (id + 1)).sum::<i64>().to_string()]
+        );
+        assert_eq!(
+            desk.rows("SELECT count(*), max(n) FROM (SELECT count(*) AS n FROM t GROUP BY s)"),
+            ["60000 | 1"]
+        );
+        assert_eq!(
+            desk.rows("SELECT count(*), sum(a.id - b.id) FROM t a JOIN t b ON a.s = b.s"),
+            ["60000 | 0"]
+        );
+    });
+}
+
+#[test]
+fn a_sort_that_is_split_into_ranges_keeps_its_order() {
+    with_session("", |desk| {
+        let rows = desk.rows("SELECT id * 7919 % 20000 AS n, repeat('x', 500 + id % 2) FROM range(20000) ORDER BY n DESC");
+        let numbers = rows.iter().map(|row| row.split_once(' ').unwrap().0.parse::<i32>().unwrap());
+        assert!(numbers.eq((0..20_000).rev()));
+    });
+}
+
+#[test]
+fn nesting_works_up_to_the_limit_and_is_refused_beyond_it() {
+    with_session("", |desk| {
+        let sum = |depth| {
+            format!("SELECT {}id{} AS n FROM range(1)", "(1 + ".repeat(depth), ")".repeat(depth))
+        };
+        assert_eq!(desk.rows(&sum(MAX_DEPTH / 4)), [(MAX_DEPTH / 4).to_string()]);
+        desk.assert_fails(&sum(100 * MAX_DEPTH), "nested more than");
+        let queries = |depth| {
+            format!("{}range(1){}", "(SELECT id + 1 AS id FROM ".repeat(depth), ")".repeat(depth))
+        };
+        assert_eq!(desk.rows(&queries(MAX_DEPTH / 4)), [(MAX_DEPTH / 4).to_string()]);
+        desk.assert_fails(&queries(100 * MAX_DEPTH), "nested more than");
+    });
+}
+
+#[test]
+fn long_lists_and_chains_are_flat() {
+    with_session("", |desk| {
+        let count = |filter: String| format!("SELECT count(*) FROM range(5000) WHERE {filter}");
+        assert_eq!(desk.rows(&count(format!("id IN ({})", (0..3000).join(", ")))), ["3000"]);
+        assert_eq!(
+            desk.rows(&count((0..3000).map(|n| format!("id % 7000 = {n}")).join(" OR "))),
+            ["3000"]
+        );
+        let union = (0..300).map(|n| format!("SELECT {n} AS n")).join(" UNION ALL ");
+        assert_eq!(desk.rows(&format!("SELECT sum(n) FROM ({union})")), ["44850"]);
+    });
+}

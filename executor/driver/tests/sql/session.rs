@@ -1,0 +1,76 @@
+//! A session on two executors, with a folder of its own that statements know as `${here}`.
+
+use std::fs;
+use std::path::PathBuf;
+
+use firesteel_driver::{STACK_BYTES, Session, SqlError, Table};
+use firesteel_jobs::Jobs;
+use firesteel_local::{LocalCluster, Shape, Threads};
+use firesteel_settings::{MIB, Settings};
+use firesteel_sql::split_script;
+use firesteel_stage::SqlEngine;
+use tempfile::TempDir;
+use tokio::runtime::{Builder, Runtime};
+
+pub struct Desk {
+    session: Session,
+    here: TempDir,
+    runtime: Runtime,
+}
+
+/// `settings` is like `spark.a=1 spark.b=2`. Each executor has `spark.executor.memory`.
+pub fn with_session(settings: &str, test: impl FnOnce(&mut Desk) + Send) {
+    let run = || {
+        let here = TempDir::new().unwrap();
+        let mut settings: Settings =
+            settings.split_whitespace().map(|pair| pair.split_once('=').unwrap()).collect();
+        settings.set("here", here.path().to_str().unwrap());
+        let memory = settings.size("spark.executor.memory", MIB).unwrap().unwrap_or(1024 * MIB);
+        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let (mut cluster, session) = runtime.block_on(async {
+            let shape = Shape { executors: 2, slots: 1, memory };
+            let cluster =
+                LocalCluster::start(settings, shape, Threads(SqlEngine::new)).await.unwrap();
+            let jobs = Jobs::connect(cluster.driver()).await.unwrap();
+            let session = Session::new(cluster.driver().settings.clone(), jobs).unwrap();
+            (cluster, session)
+        });
+        let mut desk = Desk { session, here, runtime };
+        test(&mut desk);
+        desk.runtime.block_on(cluster.stop());
+    };
+    std::thread::scope(|scope| {
+        std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, run).unwrap();
+    });
+}
+
+impl Desk {
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.here.path().join(name)
+    }
+
+    pub fn save(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    /// The last statement's table, with its cells separated by ` | `.
+    pub fn try_rows(&mut self, script: &str) -> Result<Vec<String>, SqlError> {
+        let mut last = None;
+        for statement in split_script(script) {
+            last = self.runtime.block_on(self.session.execute(statement))?;
+        }
+        Ok(last.iter().flat_map(Table::rows).map(|row| row.join(" | ")).collect())
+    }
+
+    #[track_caller]
+    pub fn rows(&mut self, script: &str) -> Vec<String> {
+        self.try_rows(script).unwrap()
+    }
+
+    #[track_caller]
+    pub fn assert_fails(&mut self, script: &str, cause: &str) {
+        let error = self.try_rows(script).unwrap_err().to_string();
+        assert!(error.contains(cause), "no {cause:?} in: {error:.1000}");
+    }
+}

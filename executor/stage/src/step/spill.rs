@@ -1,0 +1,68 @@
+//! Lets an operator spill rows of any width.
+//!
+//! A sort or an aggregate spills whole batches and must hold several to merge them, so it fails if
+//! batches of the usual number of rows are large beside the pool. Wide rows get smaller batches.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use datafusion_common::{Result, internal_datafusion_err};
+use datafusion_execution::{SendableRecordBatchStream, TaskContext};
+use datafusion_physical_plan::execution_plan::{ExecutionPlan, replace_children_if_necessary};
+use futures::{StreamExt, TryStreamExt, stream};
+
+use super::Batches;
+use super::replay::replay;
+use crate::BATCH_ROWS;
+use crate::block::{compacted, used_bytes};
+use crate::engine::{TaskScope, task_context};
+
+/// How many batches fit in a task's share of memory.
+const BATCHES_PER_SHARE: usize = 32;
+
+/// Runs `plan`, an operator with one input.
+pub(super) async fn start(
+    plan: Arc<dyn ExecutionPlan>,
+    partition: usize,
+    context: Arc<TaskContext>,
+) -> Result<SendableRecordBatchStream> {
+    let input = plan.children().pop().ok_or_else(|| internal_datafusion_err!("no input"))?;
+    let batches = input.execute(partition, Arc::clone(&context))?;
+    let (batches, context) = fit(batches, context).await?;
+    let input = replay(input.schema(), batches)?;
+    replace_children_if_necessary(plan, vec![input])?.execute(0, context)
+}
+
+/// The rows in batches that are small enough, and a context in which operators make such batches.
+pub(super) async fn fit(
+    batches: Batches,
+    context: Arc<TaskContext>,
+) -> Result<(Batches, Arc<TaskContext>)> {
+    let bytes = TaskScope::of(&context)?.hash_table_share / BATCHES_PER_SHARE;
+    let mut batches = batches.fuse();
+    let first = batches.try_next().await?;
+    let rows = first.as_ref().map_or(BATCH_ROWS, |first| rows_within(first, bytes));
+    let context = match rows < context.session_config().batch_size() {
+        true => Arc::new(task_context(
+            context.session_config().clone().with_batch_size(rows),
+            context.runtime_env(),
+        )),
+        false => context,
+    };
+    let pieces = stream::iter(first.map(Ok)).chain(batches).map_ok(move |batch| cut(batch, bytes));
+    Ok((pieces.try_flatten().boxed(), context))
+}
+
+fn rows_within(batch: &RecordBatch, bytes: usize) -> usize {
+    (bytes * batch.num_rows().max(1) / used_bytes(batch).max(1)).max(1)
+}
+
+/// An operator is charged for all the buffers that a batch shares, so a piece gets its own.
+fn cut(batch: RecordBatch, bytes: usize) -> Batches {
+    if batch.get_array_memory_size() <= 2 * bytes {
+        return stream::iter([Ok(batch)]).boxed();
+    }
+    let (all, rows) = (batch.num_rows(), rows_within(&batch, bytes));
+    let piece = move |start| compacted(&batch.slice(start, rows.min(all - start)));
+    stream::iter((0..all).step_by(rows).map(piece)).boxed()
+}
