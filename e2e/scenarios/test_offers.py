@@ -32,7 +32,8 @@ def test_an_application_that_fits_no_node_says_so(cluster: Cluster) -> None:
 
     reason = application.until("a reason", lambda: application.status().get("waitingFor"))
     assert "needs 4000 CPUs" in reason
-    placeholders = application.until("a placeholder", lambda: application.pods("placeholder"))
+    held = ["pods", "-l", "firesteel-role=placeholder"]
+    placeholders = application.until("a placeholder", lambda: kube.select(*held))
     assert {pod["status"]["phase"] for pod in placeholders} == {"Pending"}
     assert application.pods("driver") == []
     assert cluster.metrics.now().total("firesteel_applications_waiting") == 1

@@ -60,7 +60,12 @@ impl<'a> Parser<'a> {
 
     /// Whether the keywords and symbols of `phrase`, which spaces separate, come next.
     fn sees(&self, phrase: &str) -> bool {
-        phrase.split(' ').enumerate().all(|(index, text)| self.ahead(index).is(text))
+        // A shift is lexed as single brackets, since those also close types. They must touch.
+        let touches = |index: usize| self.ahead(index).at == self.ahead(index - 1).at.after(">");
+        phrase.split(' ').enumerate().all(|(index, text)| {
+            let is_shift = index > 0 && phrase.starts_with(['<', '>']);
+            self.ahead(index).is(text) && (!is_shift || touches(index))
+        })
     }
 
     fn eat(&mut self, phrase: &str) -> bool {
