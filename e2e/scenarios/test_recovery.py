@@ -85,7 +85,9 @@ def test_a_new_operator_carries_on_in_mid_query(mid_shuffle: MidShuffle) -> None
 def test_tpch_survives_the_loss_of_an_executor_and_the_operator(
     cluster: Cluster, tpch: Workload, out: Path
 ) -> None:
-    spec = manifest("tpch", tpch.script(out), executors=3)
+    # One round of the queries is over too soon to strike twice.
+    rounds = [out / str(number) for number in range(6)]
+    spec = manifest("tpch", "".join(map(tpch.script, rounds)), executors=3)
     share(spec, tpch.data, out)
     application = cluster.start(spec)
 
@@ -99,10 +101,10 @@ def test_tpch_survives_the_loss_of_an_executor_and_the_operator(
 
     application.until("a recomputation", strike)
     delete_at_once(operator.pod())
-    assert not (out / "q22").exists(), "the operator was deleted too late"
+    assert not (rounds[-1] / "q22").exists(), "the operator was deleted too late"
     application.completes()
     assert application.status()["executionAttempts"] == 1
-    assert tpch.mistakes(out) == []
+    assert [mistake for folder in rounds for mistake in tpch.mistakes(folder)] == []
 
 
 @pytest.mark.sampled

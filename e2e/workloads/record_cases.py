@@ -5,9 +5,12 @@ import re
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from . import peers
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
 
 CASES = Path(__file__).parents[2] / "executor/driver/tests/sql/cases"
 ANSWER = "--> "
@@ -21,7 +24,7 @@ def is_ordered(statement: str) -> bool:
     return "ORDER BY" in statement
 
 
-def answer(spark: Any, statement: str) -> list[str]:
+def answer(spark: "SparkSession", statement: str) -> list[str]:
     try:
         frame = spark.sql(statement)
         if not frame.columns or statement.startswith("SET"):
@@ -40,7 +43,7 @@ def answer(spark: Any, statement: str) -> list[str]:
     return [f"{header} (ordered)", *rows] if is_ordered(statement) else [header, *sorted(rows)]
 
 
-def record(spark: Any, file: Path) -> None:
+def record(spark: "SparkSession", file: Path) -> None:
     cases = []
     for case in file.read_text().strip().split("\n\n"):
         lines = [line for line in case.splitlines() if not line.startswith(ANSWER)]

@@ -36,7 +36,7 @@ class Workload:
             options = {"path": str(path), **self.options}
             listed = ", ".join(f"{key} '{value}'" for key, value in options.items())
             statements.append(
-                f"CREATE TEMPORARY VIEW {table} USING {self.format} OPTIONS ({listed})"
+                f"CREATE OR REPLACE TEMPORARY VIEW {table} USING {self.format} OPTIONS ({listed})"
             )
         for name, query in self.queries.items():
             statements.append(f"INSERT OVERWRITE DIRECTORY '{out / name}' USING parquet\n{query}")

@@ -79,7 +79,7 @@ fn what_does_not_fit_a_given_schema_is_null_or_with_failfast_an_error_at_its_lin
 #[test]
 fn a_file_that_would_be_garbled_is_refused_with_its_line_and_the_remedy() {
     with_session("", |desk| {
-        let cases: [(&[u8], _); 6] = [
+        let cases: [(&[u8], _); 8] = [
             (b"a,b\n1,caf\xe9\n", "line 2 is not UTF-8"),
             (
                 b"a,b\n1,\"x\ny\"\n",
@@ -88,6 +88,8 @@ fn a_file_that_would_be_garbled_is_refused_with_its_line_and_the_remedy() {
             (b"a;b\n1,5;2\n", "Set the option sep to ';'"),
             (b"a\tb\n1\t2\n", "Set the option sep to '\\t'"),
             (b"Sales report\na,b\n1,2\n", "If it is a title"),
+            (b"Sales report,,\n,,\na,b,c\n1,2,3\n", "If it is a title"),
+            (b"Exported,today\na,b,c\n1,2,3\n", "If it is a title"),
             (b"", "UNABLE_TO_INFER_SCHEMA"),
         ];
         for (content, cause) in cases {

@@ -38,28 +38,39 @@ impl Head {
 
     /// Refuses a file whose first line cannot be giving the columns that the program means.
     pub fn check_shape(&self) -> Result<()> {
-        let (fields, layout) = (&self.fields, &self.records.layout);
-        if fields.width(0) > 1 || fields.rows() < 2 {
-            return Ok(());
-        }
+        let problem = match self.other_separator() {
+            Some(mark) => format!(
+                "and those after it hold '{mark}'. Set the option sep to '{mark}' if that separates \
+                 the fields, or else to ','"
+            ),
+            None if self.has_title() => "names too few columns for the lines after it. If it is a \
+                                         title, remove it or skip it with the option comment"
+                .to_owned(),
+            None => return Ok(()),
+        };
+        Err(self.records.error(self.fields.offset(0), problem))
+    }
+
+    fn other_separator(&self) -> Option<&'static str> {
+        let fields = &self.fields;
         let has = |row, mark| {
             (0..fields.width(row))
                 .any(|at| fields.get(row, at).is_some_and(|own| own.contains(mark)))
         };
-        let mut others = OTHER_SEPARATORS.iter().filter(|_| layout.separator.is_none());
-        let problem = match others.find(|(mark, _)| (0..fields.rows()).all(|row| has(row, *mark))) {
-            Some((_, mark)) => format!(
-                "and those after it hold '{mark}'. Set the option sep to '{mark}' if that separates \
-                 the fields, or else to ','"
-            ),
-            None if layout.header && (1..fields.rows()).all(|row| fields.width(row) > 1) => {
-                "names one column, but the lines after it have more. If it is a title, remove it \
-                 or skip it with the option comment"
-                    .to_owned()
-            }
-            None => return Ok(()),
-        };
-        Err(self.records.error(fields.offset(0), problem))
+        let suspect =
+            self.records.layout.separator.is_none() && fields.width(0) == 1 && fields.rows() > 1;
+        let is_everywhere = |mark| suspect && (0..fields.rows()).all(|row| has(row, mark));
+        OTHER_SEPARATORS.iter().find(|(mark, _)| is_everywhere(*mark)).map(|(_, text)| *text)
+    }
+
+    /// Whether most lines have values past the header's last name. Spreadsheets pad a title's line.
+    fn has_title(&self) -> bool {
+        let fields = &self.fields;
+        let filled = |row| (0..fields.width(row)).rposition(|at| fields.get(row, at).is_some());
+        let longer = (1..fields.rows()).filter(|&row| filled(row) > filled(0));
+        // Only the last column lacks a name.
+        let is_named = filled(0).is_some_and(|last| last + 2 == fields.width(0));
+        self.records.layout.header && !is_named && 2 * longer.count() >= fields.rows()
     }
 
     /// A missing name is `_c` and its place. A repeated one gets its place added.

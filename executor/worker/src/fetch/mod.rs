@@ -56,7 +56,10 @@ impl Fetcher {
         self.locations.lock().remove(&shuffle);
         if let Some(files) = self.store.release(shuffle) {
             self.io.spawn_blocking(move || {
-                if let Err(error) = files.delete() {
+                // A local run that is ending removes the whole folder.
+                if let Err(error) = files.delete()
+                    && error.kind() != std::io::ErrorKind::NotFound
+                {
                     tracing::warn!("cannot delete the files of shuffle {shuffle}: {error}");
                 }
             });
