@@ -238,8 +238,10 @@ SELECT count(DISTINCT k), sum(DISTINCT a % 3), count(*), count(DISTINCT k, a % 2
 --> count(DISTINCT k): bigint | sum(DISTINCT (a % 3)): bigint | count(1): bigint | count(DISTINCT k, (a % 2)): bigint
 --> 4 | 3 | 8 | 4
 
-SELECT a % 2 AS odd, count(DISTINCT k), avg(DISTINCT k), max(a) FROM l GROUP BY odd HAVING count(*) > 1 ORDER BY max(a) DESC;
---> error UNRESOLVED_COLUMN
+SELECT a % 2 AS odd, count(DISTINCT k), avg(DISTINCT k), max(a) AS most FROM l GROUP BY odd HAVING count(*) > 1 ORDER BY most DESC;
+--> odd: bigint | count(DISTINCT k): bigint | avg(DISTINCT k): double | most: bigint (ordered)
+--> 1 | 2 | 2.0 | 7
+--> 0 | 2 | 1.0 | 6
 
 SELECT k, a % 2 AS odd, sum(a), grouping(k), grouping_id() FROM l GROUP BY ROLLUP (k, a % 2);
 --> k: int | odd: bigint | sum(a): bigint | grouping(k): tinyint | grouping_id(): bigint
