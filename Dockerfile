@@ -1,4 +1,5 @@
 # docker build --target firesteel -t REGISTRY/firesteel:TAG .
+# docker build --target firesteel-python -t REGISTRY/firesteel-python:TAG .
 # docker build --target firesteel-operator -t REGISTRY/firesteel-operator:TAG .
 
 FROM rust:1.95-bookworm AS build
@@ -13,6 +14,12 @@ FROM scratch AS firesteel-operator
 COPY --from=build /images/firesteel-operator /
 USER 185:185
 ENTRYPOINT ["/usr/local/bin/firesteel-operator"]
+
+FROM python:3.11-slim-bookworm AS firesteel-python
+RUN --mount=source=e2e,target=/e2e /e2e/python-packages / && useradd --uid 185 --home-dir /tmp spark
+COPY --from=build /images/firesteel/usr/local/bin/firesteel /usr/local/bin/
+USER 185:185
+ENTRYPOINT ["/usr/local/bin/firesteel"]
 
 FROM scratch AS firesteel
 COPY --from=build /images/firesteel /

@@ -38,8 +38,8 @@ test-long: lint build
 lint: tools
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	ruff format --check e2e
-	ruff check e2e
+	ruff format --check
+	ruff check
 	mypy
 	@$(call optional,shellcheck,$(SCRIPTS))
 	@$(call optional,helm,lint --strict charts/firesteel)
@@ -54,6 +54,8 @@ release: build
 
 bench: release $(VENV)/requirements.txt
 	python -m e2e.bench.tpch dist/firesteel $(BENCH_FLAGS)
+	python -m e2e.bench.rdd dist/firesteel
+	cargo bench --locked --workspace --bench scale
 
 cluster: build
 	e2e/cluster exec true 2>/dev/null || e2e/cluster up
@@ -66,6 +68,6 @@ tools: $(VENV)/requirements.txt
 	e2e/install $(TOOLS) helm prometheus shellcheck
 
 # Compared by content, since every fresh checkout is newer than the cache.
-$(VENV)/requirements.txt: e2e/requirements.txt
-	cmp -s $< $@ || { python3 -m venv $(VENV) && $(VENV)/bin/pip install -q -r $<; }
-	cp $< $@
+$(VENV)/requirements.txt: e2e/requirements.txt e2e/image-requirements.txt
+	cat $^ | cmp -s - $@ || { python3 -m venv $(VENV) && $(VENV)/bin/pip install -q -r $<; }
+	cat $^ >$@

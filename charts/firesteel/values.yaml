@@ -2,7 +2,8 @@
 fullnameOverride: ""
 commonLabels: {}
 
-# The operator's image. The registry, the pull policy and the pull secrets also go with spark.image.
+# The operator's image. The registry, the pull policy and the pull secrets also go with
+# spark.image and spark.pythonImage.
 image:
   registry: ""
   repository: firesteel-operator
@@ -15,16 +16,20 @@ image:
 spark:
   # The namespaces whose applications are run. They must exist. [""] means all.
   jobNamespaces: [default]
-  # The image of applications that name none.
+  # The image of SQL applications that name none.
   image:
     repository: firesteel
     # Empty means the chart's appVersion.
     tag: ""
+  # The image of Python applications that name none.
+  pythonImage:
+    repository: firesteel-python
+    tag: ""
   # An account with no rights in each listed namespace, for manifests that name one.
   serviceAccount:
     create: true
-    # Empty means the chart's full name and -spark.
-    name: ""
+    # The one that Kubeflow's manifests name.
+    name: spark-operator-spark
     annotations: {}
 
 offers:

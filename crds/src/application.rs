@@ -2,12 +2,12 @@
 
 use std::num::NonZeroU32;
 
-use firesteel_settings::Settings;
+use firesteel_settings::{LANGUAGE, Settings};
 
 use crate::error::Invalid;
 use crate::role::Role;
 use crate::size::PodSize;
-use crate::spec::{ApplicationType, SparkApplication, SparkApplicationSpec};
+use crate::spec::{ApplicationType, Dependencies, SparkApplication, SparkApplicationSpec};
 use crate::support;
 
 /// A manifest that has passed validation, with its defaults filled in.
@@ -30,7 +30,6 @@ pub struct Application {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Program {
-    pub kind: ApplicationType,
     pub source: Source,
     pub arguments: Vec<String>,
 }
@@ -122,7 +121,7 @@ fn program(spec: &SparkApplicationSpec) -> Result<Program, Invalid> {
         },
         _ => return Err(Invalid::field("spec", ONE_PROGRAM)),
     };
-    Ok(Program { kind: spec.kind, source, arguments: spec.arguments.clone().unwrap_or_default() })
+    Ok(Program { source, arguments: spec.arguments.clone().unwrap_or_default() })
 }
 
 pub(crate) const ONE_PROGRAM: &str =
@@ -155,6 +154,18 @@ fn settings(name: &str, spec: &SparkApplicationSpec) -> Settings {
         set(settings, &format!("hadoop.{key}"), Some(value));
     }
 
+    settings.unset(LANGUAGE);
+    settings.extend((spec.kind == ApplicationType::Python).then_some((LANGUAGE, "python")));
+    if let Some(Dependencies { files, py_files, archives, .. }) = &spec.deps {
+        for (key, paths) in [("files", files), ("submit.pyFiles", py_files), ("archives", archives)]
+        {
+            set(
+                settings,
+                key,
+                paths.as_ref().filter(|own| !own.is_empty()).map(|own| own.join(",")),
+            );
+        }
+    }
     for role in Role::BOTH {
         let pod = spec.role(role);
         set(settings, &format!("{role}.cores"), pod.cores);

@@ -31,11 +31,9 @@ const JVM_ONLY: &[&str] = &[
 
 /// Settings that bring in code or files, or that name another cluster.
 const REFUSED: &[&str] = &[
-    "archives",
     "driver.extraClassPath",
     "executor.extraClassPath",
     "extraListeners",
-    "files",
     "jars",
     "jars.packages",
     "master",
@@ -43,8 +41,9 @@ const REFUSED: &[&str] = &[
     "remote",
     "sql.catalog.",
     "sql.extensions",
-    "submit.pyFiles",
 ];
+
+const PYTHON_ONLY: &[&str] = &["archives", "files", "submit.pyFiles"];
 
 /// The settings under `spark.kubernetes.` that work. The others are refused.
 const KUBERNETES_SETTINGS: &[&str] = &[
@@ -87,6 +86,7 @@ impl SettingsReview {
                 // The operator asks the API server about a pod that it has not seen.
                 review.without_effect.push(key.to_owned());
             } else if lists(REFUSED, name)
+                || lists(PYTHON_ONLY, name) && !settings.is_python()
                 || kubernetes.is_some_and(|name| !lists(KUBERNETES_SETTINGS, name))
             {
                 review.refused.push(key.to_owned());

@@ -9,6 +9,7 @@ use crate::role::{Role, RoleSpec};
 
 const DEFAULT_MEMORY_MIB: u64 = 1024;
 const DEFAULT_OVERHEAD_FACTOR: f64 = 0.1;
+const PYTHON_OVERHEAD_FACTOR: f64 = 0.4;
 const MIN_OVERHEAD_MIB: u64 = 384;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -71,7 +72,11 @@ fn memory_request_mib(role: Role, settings: &Settings) -> Result<u64, Invalid> {
     };
     let factor = factor(&format!("spark.{role}.memoryOverheadFactor"))?
         .or(factor("spark.kubernetes.memoryOverheadFactor")?)
-        .unwrap_or(DEFAULT_OVERHEAD_FACTOR);
+        .unwrap_or(if settings.is_python() {
+            PYTHON_OVERHEAD_FACTOR
+        } else {
+            DEFAULT_OVERHEAD_FACTOR
+        });
     let least = mib(&format!("spark.{role}.minMemoryOverhead"), MIB)?.unwrap_or(MIN_OVERHEAD_MIB);
     let overhead = mib(&format!("spark.{role}.memoryOverhead"), MIB)?
         .unwrap_or(least.max((factor * memory as f64) as u64));
@@ -79,5 +84,9 @@ fn memory_request_mib(role: Role, settings: &Settings) -> Result<u64, Invalid> {
         (Role::Executor, Some(true)) => mib("spark.memory.offHeap.size", 1)?.unwrap_or(0),
         _ => 0,
     };
-    Ok(memory + overhead + off_heap)
+    let workers = match (role, settings.is_python()) {
+        (Role::Executor, true) => mib("spark.executor.pyspark.memory", MIB)?.unwrap_or(0),
+        _ => 0,
+    };
+    Ok(memory + overhead + off_heap + workers)
 }

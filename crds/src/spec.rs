@@ -39,7 +39,7 @@ use crate::support::Opaque;
 )]
 #[serde(rename_all = "camelCase")]
 pub struct SparkApplicationSpec {
-    /// The program's language. Only SQL runs.
+    /// The program's language. SQL and Python run.
     #[serde(rename = "type")]
     pub kind: ApplicationType,
     /// The program's text, in place of mainApplicationFile.
@@ -60,7 +60,7 @@ pub struct SparkApplicationSpec {
     pub spark_conf: Option<BTreeMap<String, String>>,
     /// Settings whose names gain the prefix spark.hadoop.
     pub hadoop_conf: Option<BTreeMap<String, String>>,
-    /// The share of a pod's memory that is added as overhead. The default is 0.1.
+    /// The share of a pod's memory that is added as overhead. The default is 0.1, or 0.4 for Python.
     pub memory_overhead_factor: Option<String>,
     /// A pod gets those that it mounts. Names that start with spark-local-dir- hold shuffle files.
     pub volumes: Option<Vec<Volume>>,
@@ -84,14 +84,14 @@ pub struct SparkApplicationSpec {
     pub failure_retries: Option<i32>,
     /// Has no effect. Use restartPolicy.
     pub retry_interval: Option<i64>,
-    /// Has no effect on SQL.
+    /// Only 3 is supported.
     pub python_version: Option<String>,
     /// Not supported.
     pub main_class: Option<String>,
     /// Not supported.
     pub proxy_user: Option<String>,
-    /// Not supported.
-    pub deps: Option<Opaque>,
+    /// Files in the driver's pod that every process of a Python application gets.
+    pub deps: Option<Dependencies>,
     /// Not supported.
     pub spark_config_map: Option<String>,
     /// Not supported.
@@ -128,6 +128,25 @@ pub enum ApplicationType {
     Scala,
     Java,
     R,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Dependencies {
+    /// Put in each process's working folder.
+    pub files: Option<Vec<String>>,
+    /// Modules, or .zip and .egg files of them, to import.
+    pub py_files: Option<Vec<String>>,
+    /// Unpacked in each process's working folder, each as PATH or PATH#FOLDER.
+    pub archives: Option<Vec<String>>,
+    /// Not supported.
+    pub jars: Option<Vec<String>>,
+    /// Not supported.
+    pub packages: Option<Vec<String>>,
+    /// Not supported.
+    pub exclude_packages: Option<Vec<String>>,
+    /// Not supported.
+    pub repositories: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

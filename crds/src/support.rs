@@ -31,7 +31,6 @@ impl JsonSchema for Opaque {
 const REFUSED: &[&str] = &[
     "mainClass",
     "proxyUser",
-    "deps",
     "sparkConfigMap",
     "hadoopConfigMap",
     "batchScheduler",
@@ -49,21 +48,28 @@ const REFUSED_IN_ROLE: &[&str] = &[
     "serviceLabels",
     "serviceAnnotations",
 ];
-const WITHOUT_EFFECT: &[&str] = &["failureRetries", "retryInterval", "pythonVersion"];
+const REFUSED_IN_DEPS: &[&str] = &["jars", "packages", "excludePackages", "repositories"];
+const WITHOUT_EFFECT: &[&str] = &["failureRetries", "retryInterval"];
 
 /// Refuses what would change the run if it worked. Returns the fields that are merely of no use.
 pub(crate) fn check(
     spec: &SparkApplicationSpec,
     settings: &Settings,
 ) -> Result<Vec<String>, Invalid> {
-    if spec.kind != ApplicationType::Sql {
-        let reason =
-            format!("{:?} applications are not supported; the type must be SQL", spec.kind);
+    if !matches!(spec.kind, ApplicationType::Sql | ApplicationType::Python) {
+        let reason = format!(
+            "{:?} applications are not supported; the type must be SQL or Python",
+            spec.kind
+        );
         return Err(Invalid::field("spec.type", reason));
     }
     let written = serde_json::to_value(spec).map_err(|error| Invalid::field("spec", error))?;
     let mut refused = set_fields(&written, "spec", REFUSED);
     let mut without_effect = set_fields(&written, "spec", WITHOUT_EFFECT);
+    refused.extend(set_fields(&written["deps"], "spec.deps", REFUSED_IN_DEPS));
+    if spec.python_version.as_deref() == Some("2") {
+        refused.push("spec.pythonVersion: 2".into());
+    }
     if spec.mode == Some(DeployMode::Client) {
         refused.push("spec.mode: client".into());
     }

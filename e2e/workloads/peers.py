@@ -23,6 +23,8 @@ SPARK = {
     "PYSPARK_SUBMIT_ARGS": "--master local[2] --driver-memory 12g"
     " --conf spark.sql.shuffle.partitions=8 --conf spark.ui.enabled=false"
     " --conf spark.ui.showConsoleProgress=false pyspark-shell",
+    # As spark-submit sets it.
+    "PYTHONHASHSEED": "0",
     "SPARK_LOCAL_IP": "127.0.0.1",
 }
 SAIL = {

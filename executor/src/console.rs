@@ -2,6 +2,7 @@
 
 use std::fmt::Arguments;
 use std::io::{self, IsTerminal, Write};
+use std::sync::OnceLock;
 
 use firesteel_jobs::StageProgress;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -13,17 +14,27 @@ use tracing_subscriber::EnvFilter;
 /// Overrides the level of the log, as in `debug` or `firesteel_planner=debug`.
 const LOG_VARIABLE: &str = "FIRESTEEL_LOG";
 
+static SET_LEVEL: OnceLock<Box<dyn Fn(LevelFilter) + Send + Sync>> = OnceLock::new();
 static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
 
 pub fn start_log(level: LevelFilter) {
     let filter = EnvFilter::builder().with_default_directive(level.into());
-    tracing_subscriber::fmt()
-        .with_env_filter(filter.with_env_var(LOG_VARIABLE).from_env_lossy())
+    let log = tracing_subscriber::fmt()
         .with_target(false)
         .with_ansi(io::stderr().is_terminal())
         .with_writer(|| AboveBar(io::stderr()))
         .log_internal_errors(false)
-        .init();
+        .with_env_filter(filter.with_env_var(LOG_VARIABLE).from_env_lossy())
+        .with_filter_reloading();
+    let handle = log.reload_handle();
+    SET_LEVEL.get_or_init(|| {
+        Box::new(move |level| drop(handle.reload(EnvFilter::new(level.to_string()))))
+    });
+    log.init();
+}
+
+pub fn set_log_level(level: LevelFilter) {
+    SET_LEVEL.get().inspect(|set| set(level));
 }
 
 /// A line on standard error. If that is closed, nobody is left to tell.

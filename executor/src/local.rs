@@ -1,10 +1,14 @@
 //! A run on this machine, where this process is both the scheduler and the driver.
 
+use std::future;
+
 use anyhow::{Context, Result};
 use firesteel_local::{LocalCluster, Processes, Shape, Threads};
+use firesteel_protocol::Membership;
 use firesteel_settings::Settings;
-use firesteel_stage::SqlEngine;
 
+use crate::program::{self, Program};
+use crate::python::{self, Host};
 use crate::{script, signals};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -13,31 +17,74 @@ pub enum Executors {
     Processes(Shape),
 }
 
-pub async fn run(script: String, settings: Settings, executors: Executors) -> Result<()> {
+/// `choose` picks the executors once the settings are known. A Python program may add to those.
+pub async fn run(
+    program: Program,
+    settings: Settings,
+    choose: impl Fn(&mut Settings) -> Result<Executors>,
+) -> Result<()> {
     let signal = signals::next()?;
-    let mut cluster = match executors {
-        Executors::Threads(shape) => {
-            LocalCluster::start(settings, shape, Threads(SqlEngine::new)).await?
+    let mut host = Laptop { settings: settings.clone(), choose, cluster: None };
+    let outcome = match program {
+        Program::Python(main, arguments) => {
+            python::run(main, &arguments, settings, &mut host, async { signal.await.into() }).await
         }
-        Executors::Processes(shape) => {
-            let program = std::env::current_exe().context("cannot find this program's file")?;
-            let arguments = vec!["executor".into(), "--child".into()];
-            LocalCluster::start(settings, shape, Processes { program, arguments }).await?
+        Program::Sql(script) => {
+            let driver = host.start(Settings::default()).await?;
+            let interruption = async {
+                let error = tokio::select! {
+                    signal = signal => signal.into(),
+                    failure = host.failed() => failure,
+                };
+                // The executors go first, so that they add nothing to what the script then removes.
+                host.stop().await;
+                error
+            };
+            script::run(script, &driver, interruption).await
         }
     };
-    let driver = cluster.driver().clone();
-    let interruption = async {
-        let error = tokio::select! {
-            signal = signal => signal.into(),
-            failure = cluster.failed() => failure.into(),
-        };
-        // The executors go first, so that they add nothing to what the script then removes.
-        cluster.stop().await;
-        error
-    };
-    let outcome = script::run(script, &driver, interruption).await;
-    cluster.stop().await;
+    host.stop().await;
     outcome
+}
+
+struct Laptop<F> {
+    settings: Settings,
+    choose: F,
+    cluster: Option<LocalCluster>,
+}
+
+impl<F> Laptop<F> {
+    async fn stop(&mut self) {
+        if let Some(cluster) = &mut self.cluster {
+            cluster.stop().await;
+        }
+    }
+}
+
+impl<F: Fn(&mut Settings) -> Result<Executors>> Host for Laptop<F> {
+    async fn start(&mut self, own: Settings) -> Result<Membership> {
+        warn_without_effect(&python::review(&own)?);
+        let mut settings = self.settings.clone();
+        settings.extend(own.iter());
+        let cluster = match (self.choose)(&mut settings)? {
+            Executors::Threads(shape) => {
+                LocalCluster::start(settings, shape, Threads(program::engine)).await?
+            }
+            Executors::Processes(shape) => {
+                let program = std::env::current_exe().context("cannot find this program's file")?;
+                let arguments = vec!["executor".into(), "--child".into()];
+                LocalCluster::start(settings, shape, Processes { program, arguments }).await?
+            }
+        };
+        Ok(self.cluster.insert(cluster).driver().clone())
+    }
+
+    async fn failed(&mut self) -> anyhow::Error {
+        match &mut self.cluster {
+            Some(cluster) => cluster.failed().await.into(),
+            None => future::pending().await,
+        }
+    }
 }
 
 pub fn warn_without_effect(names: &[String]) {

@@ -6,7 +6,9 @@ mod machine;
 mod manifest;
 mod master;
 mod pod;
+mod program;
 mod properties;
+mod python;
 mod script;
 mod signals;
 mod submit;
@@ -15,6 +17,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use firesteel_python::Exit;
 use tracing::level_filters::LevelFilter;
 
 use crate::signals::Signal;
@@ -35,7 +38,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run a SQL script on this machine, with spark-submit's flags
+    /// Run a SQL script or a PySpark program on this machine, with spark-submit's flags
     Submit(Box<submit::Flags>),
     /// Run a SparkApplication manifest on this machine
     Run { manifest: PathBuf },
@@ -64,11 +67,15 @@ fn main() -> ExitCode {
     console::start_log(if in_pod { LevelFilter::INFO } else { LevelFilter::WARN });
     let Err(error) = execute(command) else { return ExitCode::SUCCESS };
     let message = format!("{error:#}");
-    console::say(format_args!("error: {message}"));
+    let exit = error.downcast_ref::<Exit>();
+    if exit.is_none() {
+        console::say(format_args!("error: {message}"));
+    }
     if in_pod {
         pod::leave_last_words(&message);
     }
-    error.downcast_ref().map_or(ExitCode::FAILURE, Signal::exit_code)
+    let own = exit.map(|exit| exit.code.into());
+    own.or(error.downcast_ref().map(Signal::exit_code)).unwrap_or(ExitCode::FAILURE)
 }
 
 fn execute(command: Command) -> anyhow::Result<()> {

@@ -4,26 +4,23 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use firesteel_crds::{Application, Role, Source, SparkApplication, read_manifests, to_yaml};
+use firesteel_crds::{Application, Role, SparkApplication, read_manifests, to_yaml};
 use firesteel_local::Shape;
 use firesteel_pods::{Blueprint, Installation, Submission};
 
 use crate::local::{self, Executors};
+use crate::program::Program;
 use crate::{machine, script};
 
 /// Runs each application in turn, on as many threads as its executors have slots.
 pub async fn run(file: &Path) -> Result<()> {
     for Checked { resource, application, .. } in load(file)? {
-        let Application { settings, program, executor, slots, executors, .. } = application;
+        let Application { mut settings, program, executor, slots, executors, .. } = application;
         local::warn_without_effect(&application.without_effect);
-        script::warn_of_arguments(&program.arguments);
         if resource.spec.volumes.iter().flatten().next().is_some() {
             tracing::warn!("volumes are not mounted: the script's paths are this machine's");
         }
-        let script = match program.source {
-            Source::Inline(text) => text,
-            Source::File(path) => script::read(path)?,
-        };
+        let program = Program::new(program.source, &program.arguments, &settings)?;
         let executors = executors.max(1);
         let shape = Shape {
             executors: 1,
@@ -33,7 +30,8 @@ pub async fn run(file: &Path) -> Result<()> {
                 .saturating_mul(executors.into())
                 .min(machine::spare_memory()),
         };
-        local::run(script, settings, Executors::Threads(shape)).await?;
+        settings.set("spark.master", format!("local[{}]", shape.slots));
+        local::run(program, settings, |_| Ok(Executors::Threads(shape))).await?;
     }
     Ok(())
 }
@@ -47,7 +45,8 @@ pub fn check(file: &Path, as_yaml: bool) -> Result<()> {
             pods.iter().try_for_each(|pod| anyhow::Ok(write!(out, "---\n{}", to_yaml(pod)?)?))?;
             continue;
         }
-        writeln!(out, "{} is valid and runs on Firesteel's SQL engine", application.name)?;
+        let engine = if application.settings.is_python() { "Python" } else { "SQL" };
+        writeln!(out, "{} is valid and runs on Firesteel's {engine} engine", application.name)?;
         for (role, pod) in [Role::Driver, Role::Executor].into_iter().zip(pods) {
             let (name, size) = (pod.metadata.name.unwrap_or_default(), application.size(role));
             let (cpu, memory) = (&size.cpu_request, size.memory_request_mib);

@@ -5,12 +5,14 @@ use std::pin::pin;
 use std::{fs, io, process, thread};
 
 use anyhow::{Context, Result};
+use firesteel_crds::Source;
 use firesteel_protocol::join::program::Main;
 use firesteel_protocol::{Environment, Membership};
-use firesteel_settings::env;
-use firesteel_stage::SqlEngine;
+use firesteel_settings::{Settings, env};
 
-use crate::{script, signals};
+use crate::program::{self, Program};
+use crate::python::{self, Host};
+use crate::{local, script, signals};
 
 /// The kubelet keeps only the last 4096 bytes, and the cause comes first.
 const MAX_LAST_WORDS: usize = 4000;
@@ -23,12 +25,37 @@ pub async fn driver() -> Result<()> {
         signal = &mut signal => return Err(signal.into()),
     };
     let program = driver.program.clone().unwrap_or_default();
-    script::warn_of_arguments(&program.arguments);
-    let script = match program.main.context("the operator sent no program")? {
-        Main::Source(text) => text,
-        Main::File(path) => script::read(path)?,
+    let source = match program.main.context("the operator sent no program")? {
+        Main::Source(text) => Source::Inline(text),
+        Main::File(path) => Source::File(path),
     };
-    script::run(script, &driver, async { signal.await.into() }).await
+    let interruption = async { signal.await.into() };
+    match Program::new(source, &program.arguments, &driver.settings)? {
+        Program::Sql(script) => script::run(script, &driver, interruption).await,
+        Program::Python(main, arguments) => {
+            let mut settings = driver.settings.clone();
+            settings.set("spark.master", "k8s://https://kubernetes.default.svc");
+            python::run(main, &arguments, settings, &mut Joined(driver), interruption).await
+        }
+    }
+}
+
+/// The executors and the scheduler of a pod's application have started without its program.
+struct Joined(Membership);
+
+impl Host for Joined {
+    async fn start(&mut self, own: Settings) -> Result<Membership> {
+        let mut without_effect = python::review(&own)?;
+        let is_late =
+            |key: &&str| *key == "spark.master" || firesteel_driver::is_read_at_start(key);
+        without_effect.extend(own.iter().map(|(key, _)| key).filter(is_late).map(Into::into));
+        local::warn_without_effect(&without_effect);
+        Ok(self.0.clone())
+    }
+
+    async fn failed(&mut self) -> anyhow::Error {
+        std::future::pending().await
+    }
 }
 
 /// On a signal it hands its shuffle output to its peers before it exits.
@@ -50,7 +77,7 @@ pub async fn executor(child: bool) -> Result<()> {
         let signal = signal.await;
         tracing::info!("{signal}: handing over shuffle output");
     };
-    Ok(firesteel_worker::run(executor, local_dirs, memory, SqlEngine::new, leave).await?)
+    Ok(firesteel_worker::run(executor, local_dirs, memory, program::engine, leave).await?)
 }
 
 /// Writes what becomes the application's `errorMessage`.

@@ -23,16 +23,6 @@ pub fn read(file: impl AsRef<Path>) -> Result<String> {
     fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))
 }
 
-pub fn warn_of_arguments(arguments: &[String]) {
-    if !arguments.is_empty() {
-        tracing::warn!(
-            "a SQL script takes no arguments, so these have no effect: {}; \
-             pass values as settings and write ${{name}}",
-            arguments.join(" ")
-        );
-    }
-}
-
 /// Runs the script to its end, or until `interruption` gives the error to end with.
 pub async fn run(
     script: String,

@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use firesteel_crds::SettingsReview;
+use firesteel_crds::Source;
 use firesteel_local::Shape;
-use firesteel_settings::{MIB, Settings};
+use firesteel_settings::{LANGUAGE, MIB, Settings};
 
 use crate::local::{self, Executors};
 use crate::master::{MIN_MEMORY, Master};
+use crate::program::Program;
 use crate::{console, machine, properties, script};
 
 const MASTER: &str = "spark.master";
@@ -34,13 +36,22 @@ pub struct Flags {
     /// What local[N] stays within, such as 4g [default: half of the machine's]
     #[arg(long, value_name = "SIZE")]
     driver_memory: Option<String>,
+    /// Files for every Python process, separated by commas
+    #[arg(long)]
+    files: Option<String>,
+    /// Archives to unpack for every Python process, each as PATH or PATH#FOLDER
+    #[arg(long)]
+    archives: Option<String>,
+    /// Modules, or .zip and .egg files of them, for every Python process
+    #[arg(long)]
+    py_files: Option<String>,
     /// Print the settings before running
     #[arg(long, short)]
     verbose: bool,
     #[command(flatten)]
     others: OtherFlags,
-    /// A file of SQL statements, and any arguments
-    #[arg(value_name = "APP.sql", required = true, trailing_var_arg = true)]
+    /// A file of SQL statements or a Python program, and any arguments
+    #[arg(value_name = "APP.sql|APP.py", required = true, trailing_var_arg = true)]
     program: Vec<String>,
 }
 
@@ -65,12 +76,6 @@ struct OtherFlags {
     driver_library_path: Option<String>,
     #[arg(long, hide = true, value_parser = needs_a_jvm, aliases = ["jars", "packages", "driver-class-path"])]
     class: Option<String>,
-    #[arg(long, hide = true)]
-    files: Option<String>,
-    #[arg(long, hide = true)]
-    archives: Option<String>,
-    #[arg(long, hide = true)]
-    py_files: Option<String>,
 }
 
 /// The master alone says how many executors there are and how large.
@@ -87,23 +92,24 @@ pub async fn run(flags: Flags) -> Result<()> {
     let (file, arguments) = flags.program.split_first().context("name a script to run")?;
     let file =
         Path::new(["file://", "local://"].iter().fold(&**file, |f, s| f.trim_start_matches(s)));
-    if file.extension().is_some_and(|kind| ["py", "jar", "R", "r"].iter().any(|k| kind == *k)) {
-        bail!("cannot run {}: only SQL scripts are supported", file.display());
+    if file.extension().is_some_and(|kind| ["jar", "R", "r"].iter().any(|k| kind == *k)) {
+        bail!("cannot run {}: only SQL scripts and Python programs are supported", file.display());
     }
-    let mut settings = flags.settings(file)?;
-    let executors = take_master(&mut settings)?;
-    let SettingsReview { mut without_effect, refused } = SettingsReview::of(&settings);
+    let settings = flags.settings(file)?;
+    let mut reviewed = settings.clone();
+    take_master(&mut reviewed)?;
+    let SettingsReview { mut without_effect, refused } = SettingsReview::of(&reviewed);
     if !refused.is_empty() {
         bail!("not supported: {}", refused.join(", "));
     }
     without_effect
         .extend(OVERRULED.into_iter().filter(|key| settings.get(key).is_some()).map(Into::into));
     local::warn_without_effect(&without_effect);
-    script::warn_of_arguments(arguments);
     if flags.verbose {
         settings.redacted().for_each(|(key, value)| console::say(format_args!("{key}={value}")));
     }
-    local::run(script::read(file)?, settings, executors).await
+    let program = Program::new(Source::File(file.to_string_lossy().into()), arguments, &settings)?;
+    local::run(program, settings, take_master).await
 }
 
 impl Flags {
@@ -111,6 +117,8 @@ impl Flags {
     fn settings(&self, script: &Path) -> Result<Settings> {
         let mut settings = Settings::from_iter([(MASTER, "local[*]")]);
         settings.extend(script.file_name().map(|name| ("spark.app.name", name.to_string_lossy())));
+        settings
+            .extend(script.extension().filter(|kind| *kind == "py").map(|_| (LANGUAGE, "python")));
         if let Some(file) = &self.properties_file {
             let pairs = properties::parse(&script::read(file)?);
             settings.extend(pairs.with_context(|| file.display().to_string())?);
@@ -121,7 +129,7 @@ impl Flags {
             (MASTER, &self.master),
             (MEMORY, &self.driver_memory),
             ("spark.app.name", &self.name),
-            ("spark.archives", &others.archives),
+            ("spark.archives", &self.archives),
             ("spark.cores.max", &others.total_executor_cores),
             ("spark.driver.cores", &others.driver_cores),
             ("spark.driver.extraJavaOptions", &others.driver_java_options),
@@ -129,9 +137,9 @@ impl Flags {
             ("spark.executor.cores", &others.executor_cores),
             ("spark.executor.instances", &others.num_executors),
             ("spark.executor.memory", &others.executor_memory),
-            ("spark.files", &others.files),
+            ("spark.files", &self.files),
             ("spark.submit.deployMode", &others.deploy_mode),
-            ("spark.submit.pyFiles", &others.py_files),
+            ("spark.submit.pyFiles", &self.py_files),
         ];
         settings.extend(flags.into_iter().filter_map(|(key, value)| Some((key, value.as_ref()?))));
         Ok(settings)

@@ -30,9 +30,12 @@ pub struct Options {
     /// The priority class of placeholder pods. Without it there are none.
     #[arg(long)]
     placeholder_priority_class: Option<String>,
-    /// The image of applications that name none.
+    /// The image of SQL applications that name none.
     #[arg(long)]
     image: String,
+    /// The image of Python applications that name none.
+    #[arg(long)]
+    python_image: String,
     #[arg(long)]
     image_pull_policy: Option<String>,
     #[arg(long = "image-pull-secret")]
@@ -57,6 +60,7 @@ impl Options {
     pub fn installation(&self, authority: &str) -> Installation {
         Installation {
             image: self.image.clone(),
+            python_image: self.python_image.clone(),
             image_pull_policy: self.image_pull_policy.clone(),
             image_pull_secrets: self.image_pull_secrets.clone(),
             scheduler_address: format!("{}:{}", self.scheduler_host, self.scheduler_port),

@@ -59,9 +59,44 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               deps:
-                description: Not supported.
+                description: Files in the driver's pod that every process of a Python application gets.
+                properties:
+                  archives:
+                    description: Unpacked in each process's working folder, each as PATH or PATH#FOLDER.
+                    items:
+                      type: string
+                    type: array
+                  excludePackages:
+                    description: Not supported.
+                    items:
+                      type: string
+                    type: array
+                  files:
+                    description: Put in each process's working folder.
+                    items:
+                      type: string
+                    type: array
+                  jars:
+                    description: Not supported.
+                    items:
+                      type: string
+                    type: array
+                  packages:
+                    description: Not supported.
+                    items:
+                      type: string
+                    type: array
+                  pyFiles:
+                    description: Modules, or .zip and .egg files of them, to import.
+                    items:
+                      type: string
+                    type: array
+                  repositories:
+                    description: Not supported.
+                    items:
+                      type: string
+                    type: array
                 type: object
-                x-kubernetes-preserve-unknown-fields: true
               driver:
                 description: The pod that runs the program and plans its queries.
                 properties:
@@ -3255,7 +3290,7 @@ spec:
                 description: Not supported.
                 type: string
               memoryOverheadFactor:
-                description: The share of a pod's memory that is added as overhead. The default is 0.1.
+                description: The share of a pod's memory that is added as overhead. The default is 0.1, or 0.4 for Python.
                 type: string
               mode:
                 description: Only cluster is supported.
@@ -3276,7 +3311,7 @@ spec:
                 description: Not supported.
                 type: string
               pythonVersion:
-                description: Has no effect on SQL.
+                description: Only 3 is supported.
                 type: string
               restartPolicy:
                 description: Whether the application runs again after it ends.
@@ -3336,7 +3371,7 @@ spec:
                 format: int64
                 type: integer
               type:
-                description: The program's language. Only SQL runs.
+                description: The program's language. SQL and Python run.
                 enum:
                 - SQL
                 - Python

@@ -49,6 +49,7 @@ spec:
             - --log-level={{ $controller.logLevel }}
             - --operator-image={{ $image }}
             - --image={{ include "firesteel.image" (list . .Values.spark.image) }}
+            - --python-image={{ include "firesteel.image" (list . .Values.spark.pythonImage) }}
             - --image-pull-policy={{ .Values.image.pullPolicy }}
             {{- range .Values.image.pullSecrets }}
             - --image-pull-secret={{ .name }}

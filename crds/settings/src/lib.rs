@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 
 pub use units::{GIB, KIB, MIB, SIZE_PATTERN, UnitError, parse_duration, parse_size};
 
+/// Set to `python` for a Python application, whose executors then start an interpreter early.
+pub const LANGUAGE: &str = "spark.firesteel.language";
 const SECRET_WORDS: [&str; 4] = ["secret", "password", "token", "key"];
 
 /// A setting whose value cannot be used.
@@ -53,6 +55,10 @@ impl Settings {
             |key: &str| SECRET_WORDS.iter().any(|word| key.to_lowercase().contains(word));
         self.iter()
             .map(move |(key, value)| (key, if is_secret(key) { "(redacted)" } else { value }))
+    }
+
+    pub fn is_python(&self) -> bool {
+        self.get(LANGUAGE) == Some("python")
     }
 
     pub fn flag(&self, key: &str) -> Result<Option<bool>, InvalidSetting> {

@@ -1,4 +1,4 @@
-use firesteel_crds::Source;
+use firesteel_crds::{Application, Source};
 
 use crate::{application, manifest, refusal, resolve};
 
@@ -63,12 +63,29 @@ fn what_is_not_honoured_is_refused_by_name() {
             "deps: {jars: [a.jar]}, mode: client, executor: {sidecars: [{name: a}]}, \
              sparkConf: {spark.kubernetes.executor.podTemplateFile: a}"
         ),
-        "not supported: spec.deps, spec.mode: client, spec.executor.sidecars, \
+        "not supported: spec.deps.jars, spec.mode: client, spec.executor.sidecars, \
          spark.kubernetes.executor.podTemplateFile"
     );
     assert!(refusal("driver: {javaOptions: -Duser.timezone=CET}").contains("session.timeZone"));
     let scala = resolve(&manifest("").replace("SQL", "Scala")).unwrap_err();
-    assert_eq!(scala, "spec.type: Scala applications are not supported; the type must be SQL");
+    assert_eq!(
+        scala,
+        "spec.type: Scala applications are not supported; the type must be SQL or Python"
+    );
+}
+
+#[test]
+fn a_python_application_gets_its_files_and_more_overhead() {
+    let python = |fields| resolve(&manifest(fields).replace("SQL", "Python"));
+    let deps = "deps: {pyFiles: [a.py, b.zip], files: [c], archives: ['d.tgz#env']}";
+    let Application { settings, driver, .. } = python(deps).unwrap();
+    let lists = ["spark.submit.pyFiles", "spark.files", "spark.archives"];
+    assert_eq!(lists.map(|key| settings.get(key).unwrap()), ["a.py,b.zip", "c", "d.tgz#env"]);
+    assert_eq!(driver.memory_request_mib, 1433);
+    let with_workers = python("sparkConf: {spark.executor.pyspark.memory: 1g}").unwrap();
+    assert_eq!(with_workers.executor.memory_request_mib, 1433 + 1024);
+    assert_eq!(python("pythonVersion: '2'").unwrap_err(), "not supported: spec.pythonVersion: 2");
+    assert!(refusal(deps).starts_with("not supported: spark.archives"));
 }
 
 #[test]

@@ -13,6 +13,7 @@ use firesteel_settings::Settings;
 use firesteel_sql::split_script;
 pub use firesteel_sql::{STACK_BYTES, SqlError};
 pub use session::Session;
+pub use settings::is_read_at_start;
 pub use table::Table;
 
 /// Runs the statements in order until one fails, and prints their tables to `output`.

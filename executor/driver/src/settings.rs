@@ -67,8 +67,12 @@ pub fn check(settings: &Settings) -> Result<()> {
     Ok(())
 }
 
+pub fn is_read_at_start(key: &str) -> bool {
+    READ_AT_START.iter().any(|prefix| key.starts_with(prefix))
+}
+
 pub fn check_changeable(key: &str) -> Result<()> {
-    if READ_AT_START.iter().any(|prefix| key.starts_with(prefix)) {
+    if is_read_at_start(key) {
         let message =
             format!("{key} cannot change while the application runs. Set it in sparkConf.");
         return Err(SqlError::new("CANNOT_MODIFY_CONFIG", message));

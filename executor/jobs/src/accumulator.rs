@@ -30,13 +30,13 @@ impl<T> Accumulator<T> {
     }
 
     /// With every update so far. One that cannot be merged is logged and left out.
-    pub fn value(&mut self) -> &T {
+    pub fn value(&mut self) -> &mut T {
         for update in self.updates.try_iter() {
             if let Err(cause) = (self.merge)(&mut self.value, update) {
                 tracing::error!("accumulator {} lost an update: {cause}", self.id);
             }
         }
-        &self.value
+        &mut self.value
     }
 }
 

@@ -1,5 +1,7 @@
 //! A driver's way to its scheduler.
 
+use std::fs::File;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -7,7 +9,7 @@ use bytes::Bytes;
 use firesteel_protocol::Membership;
 use firesteel_protocol::control::job::Goal;
 use firesteel_protocol::control::to_driver::Message;
-use firesteel_protocol::control::{DriverReport, Job, Partitions, StageProgress};
+use firesteel_protocol::control::{DriverReport, Job, Partitions, Pool, StageProgress};
 use firesteel_protocol::link::{self, Event, Link, LinkError};
 use firesteel_settings::{GIB, MIB};
 use futures::StreamExt;
@@ -18,6 +20,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::ledger::{Ledger, News, SharedLedger, map_stage, result_stage};
 use crate::lineage::{self, HeldShuffle};
+use crate::shared::{Content, Shared};
 use crate::stage::Stage;
 use crate::{
     Accumulator, ConnectError, Dataset, DatasetSpec, Dependency, JobError, Merge, Shuffle,
@@ -26,9 +29,20 @@ use crate::{
 
 /// Jobs wait while no scheduler can be reached, and go on under the next. Clones share all.
 #[derive(Clone)]
-pub struct Jobs(Arc<Shared>);
+pub struct Jobs(Arc<Inner>);
 
-struct Shared {
+#[derive(Debug, Clone, Default)]
+pub struct JobOptions {
+    /// Under FAIR scheduling. Empty is the default pool.
+    pub pool: String,
+    /// The result stage is run only for what it does, so it is not copied or retried as a whole.
+    pub side_effects: bool,
+}
+
+/// Each partition of a job once, as it arrives, with the chunks that its task sent.
+pub type Results = BoxStream<'static, Result<(u32, Vec<Bytes>), JobError>>;
+
+struct Inner {
     ledger: SharedLedger,
     last_id: AtomicU64,
     progress: watch::Receiver<Vec<StageProgress>>,
@@ -38,10 +52,16 @@ struct Shared {
 impl Jobs {
     /// Starts serving the executors and following the scheduler, on the caller's runtime.
     pub async fn connect(driver: &Membership) -> Result<Self, ConnectError> {
+        Self::with_pools(driver, Vec::new()).await
+    }
+
+    /// As [`Self::connect`], with the pools of `spark.scheduler.allocation.file`.
+    pub async fn with_pools(driver: &Membership, pools: Vec<Pool>) -> Result<Self, ConnectError> {
         let limit = driver.settings.size("spark.driver.maxResultSize", MIB)?.unwrap_or(GIB);
         let ledger = Arc::new(Mutex::new(Ledger::new(if limit == 0 { u64::MAX } else { limit })));
         let listener = driver.listen().await?;
-        let report = DriverReport { address: listener.address().to_string(), ..Default::default() };
+        let report =
+            DriverReport { address: listener.address().to_string(), pools, ..Default::default() };
         let (watchers, progress) = watch::channel(Vec::new());
         let (link, shared) = (Link::start(driver), ledger.clone());
         let connections = tokio::spawn(async move {
@@ -54,11 +74,22 @@ impl Jobs {
             shared.lock().disconnect(JobError::Disconnected(why));
         });
         let (last_id, _connections) = (AtomicU64::new(0), AbortOnDropHandle::new(connections));
-        Ok(Self(Arc::new(Shared { ledger, last_id, progress, _connections })))
+        Ok(Self(Arc::new(Inner { ledger, last_id, progress, _connections })))
     }
 
     pub fn dataset(&self, spec: DatasetSpec) -> Dataset {
-        Dataset { id: self.mint(), spec: Arc::new(spec) }
+        let id = spec.cache.as_ref().map_or_else(|| self.mint(), Shared::id);
+        Dataset { id, spec: Arc::new(spec) }
+    }
+
+    /// Names a dataset whose partitions tasks may keep. Every spec with it must mean the same rows.
+    pub fn cache(&self) -> Shared {
+        Shared::new(self.mint(), Content::Cached(Default::default()), &self.0.ledger)
+    }
+
+    /// Offers ranges of a file to tasks, each as a partition.
+    pub fn blob(&self, file: File, ranges: Vec<Range<u64>>) -> Shared {
+        Shared::new(self.mint(), Content::Blob(Arc::new(file), ranges), &self.0.ledger)
     }
 
     /// `code` computes a partition of `dataset` and writes its blocks. Nothing runs yet.
@@ -75,7 +106,8 @@ impl Jobs {
     /// Makes all of the shuffle's output available. Dropping the future cancels the job.
     pub async fn run_map_stage(&self, shuffle: &Shuffle) -> Result<ShuffleSizes, JobError> {
         let root = Dependency::Broadcast(shuffle.clone());
-        let mut job = self.submit(self.mint(), root, Goal::Shuffle(shuffle.id()));
+        let mut job =
+            self.submit(self.mint(), root, Goal::Shuffle(shuffle.id()), JobOptions::default());
         loop {
             if let News::Ended(outcome) = job.next().await {
                 return outcome;
@@ -83,26 +115,35 @@ impl Jobs {
         }
     }
 
-    /// Runs `code` on distinct partitions of `dataset`, and gives each once, as it arrives, with
-    /// the chunks that its task sent. Dropping the stream cancels the job.
-    pub fn run(
+    /// Runs `code` on distinct partitions of `dataset`. Dropping the stream cancels the job.
+    pub fn run(&self, dataset: &Dataset, partitions: Vec<u32>, code: Bytes) -> Results {
+        self.run_with(dataset, partitions, code, JobOptions::default()).1
+    }
+
+    /// As [`Self::run`]. Also gives the id by which [`Self::progress`] names the result stage.
+    pub fn run_with(
         &self,
         dataset: &Dataset,
         partitions: Vec<u32>,
         code: Bytes,
-    ) -> BoxStream<'static, Result<(u32, Vec<Bytes>), JobError>> {
+        options: JobOptions,
+    ) -> (u64, Results) {
         let id = self.mint();
         self.0.ledger.lock().add_stage(result_stage(id), Stage::new(code, 0));
         let root = Dependency::Narrow { parent: dataset.clone(), offset: 0 };
-        let job =
-            self.submit(id, root, Goal::Result(Partitions { dataset: dataset.id, partitions }));
+        let job = self.submit(
+            id,
+            root,
+            Goal::Result(Partitions { dataset: dataset.id, partitions }),
+            options,
+        );
         let next = |mut job: Submitted| async move {
             match job.next().await {
                 News::Partition(partition, chunks) => Ok(Some(((partition, chunks), job))),
                 News::Ended(outcome) => outcome.map(|_| None),
             }
         };
-        stream::try_unfold(job, next).boxed()
+        (id, stream::try_unfold(job, next).boxed())
     }
 
     /// The running stages, as the scheduler last told them.
@@ -114,8 +155,9 @@ impl Jobs {
         self.0.last_id.fetch_add(1, Ordering::Relaxed) + 1
     }
 
-    fn submit(&self, id: u64, root: Dependency, goal: Goal) -> Submitted {
-        let job = Job { id, goal: Some(goal), ..lineage::describe(&root) };
+    fn submit(&self, id: u64, root: Dependency, goal: Goal, options: JobOptions) -> Submitted {
+        let JobOptions { pool, side_effects } = options;
+        let job = Job { id, pool, side_effects, goal: Some(goal), ..lineage::describe(&root) };
         let news = self.0.ledger.lock().submit(job);
         Submitted { id, news, jobs: self.clone(), _lineage: root }
     }

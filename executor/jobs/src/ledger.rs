@@ -18,6 +18,8 @@ use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
 use crate::assembly::Assembly;
+use crate::barrier::Barrier;
+use crate::shared::Content;
 use crate::stage::Stage;
 use crate::{JobError, ShuffleSizes};
 
@@ -38,6 +40,8 @@ pub(crate) struct Ledger {
     /// The map stage of every shuffle that is held, and the result stage of every such job.
     stages: HashMap<StageKey, Stage>,
     pub accumulators: HashMap<u64, std::sync::mpsc::Sender<Bytes>>,
+    /// By id: the cached datasets and the blobs that have not been dropped.
+    pub shared: HashMap<u64, Content>,
     max_result_bytes: u64,
     broken: Option<JobError>,
 }
@@ -51,6 +55,9 @@ impl Ledger {
     pub fn connect(&mut self, opening: Opening<Driver>, mut report: DriverReport) {
         report.jobs = self.jobs.values().map(|(job, _)| self.remainder(job.clone())).collect();
         report.shuffles = self.stages.keys().filter(|key| !key.result).map(|key| key.id).collect();
+        let cached =
+            self.shared.iter().filter(|(_, content)| matches!(content, Content::Cached(_)));
+        report.cached_datasets = cached.map(|(id, _)| *id).collect();
         report.records = self.stages.values().filter_map(|stage| stage.record.clone()).collect();
         self.outbox = opening.open(report);
     }
@@ -69,6 +76,15 @@ impl Ledger {
 
     pub fn code(&self, key: StageKey) -> Option<Bytes> {
         self.stages.get(&key).map(|stage| stage.code.clone())
+    }
+
+    pub fn barrier(&mut self, key: StageKey) -> Option<&mut Barrier> {
+        self.stages.get_mut(&key).map(|stage| &mut stage.barrier)
+    }
+
+    pub fn release_shared(&mut self, id: u64) {
+        self.shared.remove(&id);
+        self.send(Message::Release(Release { shuffles: Vec::new(), datasets: vec![id] }));
     }
 
     pub fn release(&mut self, shuffle: u64) {

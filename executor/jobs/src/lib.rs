@@ -5,16 +5,19 @@
 
 mod accumulator;
 mod assembly;
+mod barrier;
 mod error;
 mod jobs;
 mod ledger;
 mod lineage;
 mod server;
+mod shared;
 mod stage;
 
 pub use accumulator::{Accumulator, Merge};
 pub use error::{ConnectError, JobError};
-pub use firesteel_protocol::control::{Determinism, StageProgress};
-pub use jobs::Jobs;
+pub use firesteel_protocol::control::{Determinism, Pool, StageProgress};
+pub use jobs::{JobOptions, Jobs, Results};
 pub use lineage::{Dataset, DatasetSpec, Dependency, Shuffle, ShuffleRead};
+pub use shared::Shared;
 pub use stage::ShuffleSizes;

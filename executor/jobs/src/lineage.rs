@@ -7,6 +7,7 @@ use std::sync::Arc;
 use firesteel_protocol::control::dependency::Kind;
 use firesteel_protocol::control::{self, Determinism, Job};
 
+use crate::Shared;
 use crate::ledger::SharedLedger;
 
 #[derive(Clone, Default)]
@@ -18,15 +19,21 @@ pub struct DatasetSpec {
     /// The size of each partition's input, which tells skew from slowness. Empty if unknown.
     pub input_bytes: Vec<u64>,
     pub determinism: Determinism,
+    /// All the tasks of its stage start together.
+    pub barrier: bool,
+    /// From [`Jobs::cache`](crate::Jobs::cache), if tasks keep its partitions.
+    pub cache: Option<Shared>,
 }
 
 #[derive(Clone)]
 pub enum Dependency {
     /// Computed in the same task: partition `offset + i` reads the parent's partition `i`.
     Narrow { parent: Dataset, offset: u32 },
+    /// Computed in the same task: each partition reads a range of the parent's. Empty: its own.
+    Ranges { parent: Dataset, ranges: Vec<Range<u32>> },
     /// Every partition reads all of it.
     Broadcast(Shuffle),
-    /// With what each partition reads.
+    /// With what each partition reads. Empty: its own reduce partition of every map.
     Shuffle { shuffle: Shuffle, reads: Vec<ShuffleRead> },
 }
 
@@ -86,7 +93,7 @@ pub(crate) fn describe(root: &Dependency) -> Job {
     let mut waiting = vec![root];
     while let Some(dependency) = waiting.pop() {
         let dataset = match dependency {
-            Dependency::Narrow { parent, .. } => parent,
+            Dependency::Narrow { parent, .. } | Dependency::Ranges { parent, .. } => parent,
             Dependency::Broadcast(shuffle) | Dependency::Shuffle { shuffle, .. } => {
                 job.shuffles.extend(seen.insert(shuffle.id()).then(|| shuffle.describe()));
                 &shuffle.0.dataset
@@ -102,7 +109,9 @@ pub(crate) fn describe(root: &Dependency) -> Job {
 
 impl Dataset {
     fn describe(&self) -> control::Dataset {
-        let DatasetSpec { name, partitions, dependencies, input_bytes, determinism } = &*self.spec;
+        let DatasetSpec {
+            name, partitions, dependencies, input_bytes, determinism, barrier, ..
+        } = &*self.spec;
         let dependency = |on: &Dependency| control::Dependency { kind: Some(on.kind(*partitions)) };
         control::Dataset {
             id: self.id,
@@ -111,6 +120,7 @@ impl Dataset {
             dependencies: dependencies.iter().map(dependency).collect(),
             input_bytes: input_bytes.clone(),
             determinism: (*determinism).into(),
+            barrier: *barrier,
             ..Default::default()
         }
     }
@@ -130,6 +140,10 @@ impl Dependency {
                 let parents = (0..partitions).map(read_by).collect();
                 Kind::Narrow(control::Narrow { dataset: parent.id, parents })
             }
+            Self::Ranges { parent, ranges } => Kind::Narrow(control::Narrow {
+                dataset: parent.id,
+                parents: ranges.iter().map(range).collect(),
+            }),
             Self::Broadcast(shuffle) => Kind::Broadcast(shuffle.id()),
             Self::Shuffle { shuffle, reads } => {
                 let slices = reads.iter().map(|read| control::Slice {

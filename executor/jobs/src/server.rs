@@ -2,11 +2,15 @@
 
 use std::collections::HashMap;
 use std::future;
+use std::sync::Arc;
 
 use firesteel_protocol::MAX_MESSAGE_BYTES;
 use firesteel_protocol::control::StageKey;
 use firesteel_protocol::data::driver_server::{Driver, DriverServer};
-use firesteel_protocol::data::{CodePiece, Ending, Parcels, Receipts};
+use firesteel_protocol::data::{Arrival, BlockId, Gathered, HolderQuery, Holders};
+use firesteel_protocol::data::{Ending, Parcels, Piece, Receipts};
+use firesteel_protocol::{PIECE_BYTES, file_pieces};
+use futures::future::OptionFuture;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use tonic::service::Routes;
@@ -14,8 +18,9 @@ use tonic::{Request, Response, Status, Streaming};
 
 use crate::assembly::Assembly;
 use crate::ledger::SharedLedger;
+use crate::shared::Content;
 
-const CODE_PIECE_BYTES: usize = 1 << 20;
+const MAX_HOLDERS: usize = 3;
 
 pub(crate) fn routes(ledger: SharedLedger) -> Routes {
     Routes::new(DriverServer::new(Server(ledger)).max_decoding_message_size(MAX_MESSAGE_BYTES))
@@ -25,7 +30,8 @@ struct Server(SharedLedger);
 
 #[tonic::async_trait]
 impl Driver for Server {
-    type GetCodeStream = BoxStream<'static, Result<CodePiece, Status>>;
+    type GetCodeStream = BoxStream<'static, Result<Piece, Status>>;
+    type GetBlobStream = BoxStream<'static, Result<Piece, Status>>;
     type DeliverStream = BoxStream<'static, Result<Receipts, Status>>;
 
     async fn get_code(
@@ -34,9 +40,53 @@ impl Driver for Server {
     ) -> Result<Response<Self::GetCodeStream>, Status> {
         let code = self.0.lock().code(request.into_inner());
         let code = code.ok_or_else(|| Status::not_found("the stage is no longer wanted"))?;
-        let pieces = code.chunks(CODE_PIECE_BYTES).map(|piece| code.slice_ref(piece));
-        let pieces: Vec<_> = pieces.map(|data| Ok(CodePiece { data })).collect();
+        let pieces = code.chunks(PIECE_BYTES).map(|piece| code.slice_ref(piece));
+        let pieces: Vec<_> = pieces.map(|data| Ok(Piece { data })).collect();
         Ok(Response::new(stream::iter(pieces).boxed()))
+    }
+
+    async fn get_blob(
+        &self,
+        request: Request<BlockId>,
+    ) -> Result<Response<Self::GetBlobStream>, Status> {
+        let BlockId { dataset, partition } = request.into_inner();
+        match self.0.lock().shared.get(&dataset) {
+            Some(Content::Blob(file, ranges))
+                if let Some(range) = ranges.get(partition as usize) =>
+            {
+                Ok(Response::new(file_pieces(Arc::clone(file), range.clone()).boxed()))
+            }
+            _ => Err(Status::not_found("the program has destroyed it")),
+        }
+    }
+
+    async fn find_holders(
+        &self,
+        request: Request<HolderQuery>,
+    ) -> Result<Response<Holders>, Status> {
+        let HolderQuery { block, holder } = request.into_inner();
+        let BlockId { dataset, partition } = block.unwrap_or_default();
+        let mut ledger = self.0.lock();
+        let Some(Content::Cached(holders)) = ledger.shared.get_mut(&dataset) else {
+            return Ok(Response::new(Holders::default()));
+        };
+        let peers = holders.entry(partition).or_default();
+        if let Some(holder) = holder {
+            peers.retain(|known| known.executor != holder.executor);
+            peers.insert(0, holder);
+            peers.truncate(MAX_HOLDERS);
+        }
+        Ok(Response::new(Holders { wanted: true, peers: peers.clone() }))
+    }
+
+    async fn gather(&self, request: Request<Arrival>) -> Result<Response<Gathered>, Status> {
+        let arrival = request.into_inner();
+        let stage = arrival.stage.unwrap_or_default();
+        let all = self.0.lock().barrier(stage).and_then(|barrier| barrier.arrive(arrival));
+        let messages = OptionFuture::from(all).await.flatten();
+        let messages =
+            messages.ok_or_else(|| Status::aborted("the barrier's stage attempt has ended"))?;
+        Ok(Response::new(Gathered { messages }))
     }
 
     async fn deliver(

@@ -6,6 +6,8 @@ use bytes::Bytes;
 use firesteel_protocol::control::Record;
 use firesteel_protocol::data::ReduceSize;
 
+use crate::barrier::Barrier;
+
 /// For each reduce partition.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ShuffleSizes {
@@ -21,6 +23,7 @@ pub(crate) struct Stage {
     pub taken: HashSet<u32>,
     /// The partitions whose accumulator updates have counted, in any generation.
     pub accumulated: HashSet<u32>,
+    pub barrier: Barrier,
     /// Of a map stage's winners.
     pub sizes: ShuffleSizes,
     /// Of a result stage's winners.

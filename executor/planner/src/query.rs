@@ -137,6 +137,7 @@ impl<'a> Query<'a> {
             } else {
                 Determinism::Determinate
             },
+            ..DatasetSpec::default()
         })
     }
 

@@ -14,6 +14,7 @@ mod format;
 mod guess;
 mod options;
 mod parquet;
+pub mod raw;
 mod scan;
 mod schema;
 mod table;

@@ -3,8 +3,8 @@
 use std::fs;
 use std::process::Output;
 
+use firesteel_protocol::join::Program;
 use firesteel_protocol::join::program::Main;
-use firesteel_protocol::join::{Language, Program};
 use firesteel_service::{Event, LocalHost};
 use firesteel_settings::{GIB, Settings, env};
 use tokio::process::Command;
@@ -14,7 +14,7 @@ use crate::{Desk, SUM, SUM_TABLE, assert_contains};
 /// What the driver did, and its termination log. The executor must then exit by itself.
 async fn run_in_pods(main: Main) -> (Output, String) {
     let desk = Desk::with(&[("last-words", "")]);
-    let program = Program { language: Language::Sql.into(), main: Some(main), arguments: vec![] };
+    let program = Program { main: Some(main), arguments: vec![] };
     let (host, _actions) =
         LocalHost::start(Settings::default(), program, desk.files.path()).await.unwrap();
     let mut executor = Command::from(desk.command("executor"))

@@ -36,7 +36,8 @@ fn what_cannot_work_is_refused_by_name() {
     let desk = Desk::with(&[("job.sql", SUM)]);
     for (arguments, exit_code, cause) in [
         ("missing.sql", 1, "cannot read missing.sql"),
-        ("job.py", 1, "only SQL scripts"),
+        ("job.R", 1, "only SQL scripts and Python"),
+        ("missing.py", 1, "missing.py: No such file"),
         ("--master yarn job.sql", 1, "spark.master is set to 'yarn'"),
         ("--driver-memory 1.5g job.sql", 1, "spark.driver.memory is set to '1.5g'"),
         ("--conf spark.speculation=perhaps job.sql", 1, "spark.speculation"),

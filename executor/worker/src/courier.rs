@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use firesteel_protocol::control::StageKey;
+use firesteel_protocol::control::{self, StageKey};
 use firesteel_protocol::data::driver_client::DriverClient;
-use firesteel_protocol::data::{Parcel, Parcels, Receipt, Receipts};
+use firesteel_protocol::data::{BlockId, HolderQuery, Holders, Parcel, Parcels, Receipt, Receipts};
 use firesteel_protocol::{Membership, Peer, TransportError, batches};
 use futures::{Stream, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
@@ -21,8 +21,10 @@ use crate::patience::patiently;
 
 /// The most bytes of chunks in a parcel.
 pub const PARCEL_BYTES: usize = 1 << 20;
+/// The most bytes of accumulator updates in one.
+pub const UPDATE_BYTES: usize = 16 << 20;
 /// Tasks wait while this much is queued for the driver.
-const QUEUED_BYTES: usize = 4 * PARCEL_BYTES;
+const QUEUED_BYTES: usize = UPDATE_BYTES + PARCEL_BYTES;
 
 pub struct Courier {
     client: DriverClient<Channel>,
@@ -59,6 +61,25 @@ impl Courier {
             Ok(Some(pieces.try_collect::<Vec<_>>().await?.concat().into()))
         });
         code.await
+    }
+
+    /// For a call that may last too long to be repeated.
+    pub fn client(&self) -> DriverClient<Channel> {
+        self.client.clone()
+    }
+
+    /// Who may hold a cached block, once `holder` has been added to them.
+    pub async fn holders(
+        &self,
+        block: BlockId,
+        holder: Option<control::Peer>,
+    ) -> Result<Holders, TaskError> {
+        let query = HolderQuery { block: Some(block), holder };
+        let answer = self.ask(move |mut client| {
+            let query = query.clone();
+            async move { Ok(client.find_holders(query).await?.into_inner()) }
+        });
+        answer.await
     }
 
     /// The open call, or a new one if that has broken.
@@ -150,7 +171,8 @@ async fn receive(mut incoming: Streaming<Receipts>, awaited: Arc<Awaited>, room:
 }
 
 fn weight(parcel: &Parcel) -> usize {
-    parcel.pieces.iter().map(|piece| piece.data.len()).sum()
+    let updates = parcel.updates.iter().map(|update| update.data.len());
+    parcel.pieces.iter().map(|piece| piece.data.len()).chain(updates).sum()
 }
 
 fn broken() -> TaskError {

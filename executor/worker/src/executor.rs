@@ -18,6 +18,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
 
+use crate::cache::Cache;
 use crate::courier::Courier;
 use crate::fetch::{self, Fetcher};
 use crate::runner::Runner;
@@ -49,6 +50,7 @@ pub async fn run<E: Engine, Failure: Display>(
     let leave_within = settings
         .duration("spark.executor.decommission.forceKillTimeout", Duration::from_secs(1))?
         .unwrap_or(LEAVE_WITHIN);
+    let cache_bytes = settings.size("spark.firesteel.cache.size", MIB)?.unwrap_or(memory);
     let slots = membership.slots.max(1);
 
     raise_file_limit();
@@ -58,11 +60,19 @@ pub async fn run<E: Engine, Failure: Display>(
     let engine = engine(&Resources { memory, slots: slots as usize, spill_dirs, settings })
         .map_err(|error| WorkerError::Engine(error.to_string()))?;
     let (compute, handle) = Compute::start(slots)?;
-    let fetcher = Arc::new(Fetcher::new(Arc::clone(&store), membership.clone(), bytes_in_flight));
+    let listener = membership.listen().await?;
+    let cache = Arc::new(Cache::new(volume.spill_dirs().swap_remove(0), cache_bytes));
+    let address = listener.address().to_string();
+    let fetcher = Arc::new(Fetcher::new(
+        Arc::clone(&store),
+        cache,
+        address,
+        membership.clone(),
+        bytes_in_flight,
+    ));
     let context = StageContext(Arc::clone(&fetcher));
     let runner = Runner::new(Box::new(engine), context, Arc::clone(&store), handle, slots);
 
-    let listener = membership.listen().await?;
     let executor = Executor { membership, runner: Arc::new(runner), fetcher, driver: None };
     executor.serve(listener, store, leave, leave_within).await?;
     drop(compute);
@@ -92,7 +102,8 @@ impl Executor {
             slots: self.membership.slots.max(1),
             ..ExecutorReport::default()
         };
-        let mut server = pin!(listener.serve(fetch::routes(store)));
+        let mut server =
+            pin!(listener.serve(fetch::routes(store, Arc::clone(&self.fetcher.cache))));
         let mut link = Link::<link::Executor>::start(&self.membership);
         let mut heartbeats = interval(HEARTBEAT);
         heartbeats.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -151,6 +162,7 @@ impl Executor {
             }
             Message::StageEnded(stage) => self.runner.end_stage(stage),
             Message::Release(release) => {
+                release.datasets.iter().for_each(|dataset| self.fetcher.cache.release(*dataset));
                 for shuffle in release.shuffles {
                     self.runner.end_stage(StageKey { result: false, id: shuffle });
                     self.fetcher.release(shuffle);
@@ -196,7 +208,7 @@ impl Drop for Compute {
 }
 
 /// Every live shuffle keeps its files open, and the usual soft limit is only 1024.
-fn raise_file_limit() {
+pub fn raise_file_limit() {
     let maximum = getrlimit(Resource::Nofile).maximum;
     if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
         tracing::debug!("cannot raise the limit on open files: {error}");

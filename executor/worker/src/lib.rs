@@ -3,6 +3,7 @@
 //! [`run`] is an executor. What its tasks compute is up to an [`Engine`]. Tasks have a thread for
 //! each slot; everything else stays on the caller's runtime and never waits behind them.
 
+mod cache;
 mod courier;
 mod engine;
 mod executor;
@@ -23,8 +24,9 @@ use firesteel_protocol::link::LinkError;
 use firesteel_settings::InvalidSetting;
 
 pub use engine::{Block, Engine, FetchFailure, Resources, Stage, TaskError};
-pub use executor::run;
+pub use executor::{raise_file_limit, run};
 pub use fetch::StageContext;
+pub use firesteel_protocol::data::BlockId;
 pub use task::{Progress, Task};
 
 /// Why an executor cannot start or go on.

@@ -70,6 +70,7 @@ impl Runner {
         let queued = state.queue.iter().map(|(launch, _)| launch);
         report.attempts = started.chain(queued).cloned().collect();
         report.outputs = self.store.report();
+        report.cached = self.context.0.cache.report();
         report.stages = state.stages.report();
         state.outbox = opening.open(report);
     }
@@ -143,7 +144,8 @@ impl Runner {
         let compute = async {
             let stage = loader.load(key, &courier, &*self.engine, &self.context).await?;
             let Some(stage) = stage else { return Ok(None) };
-            let mut task = Task::new(launch, progress, courier, &self.store)?;
+            let mut task =
+                Task::new(launch, progress, courier, &self.store, Arc::clone(&self.context.0))?;
             stage.run(&mut task).await?;
             task.hand_in().await.map(Some)
         };
@@ -171,6 +173,8 @@ impl Runner {
 
     fn end(&self, attempt: u64, outcome: Outcome) {
         let mut state = self.state.lock();
+        // The next job may follow this ending at once, and should find the blocks.
+        self.context.0.cache.take_news().into_iter().for_each(|news| state.send(news));
         if let Some(started) = state.started.remove(&attempt) {
             outcome::log(&started.launch, &outcome);
             state.stages.attempt_ended(&started.launch, matches!(outcome, Outcome::Success(_)));

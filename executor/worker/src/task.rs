@@ -7,9 +7,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use bytes::Bytes;
 use firesteel_protocol::control::ended::Outcome;
 use firesteel_protocol::control::{Failure, Launch, Success};
-use firesteel_protocol::data::{AccumulatorUpdate, ChunkPiece, Ending, Parcel, ReduceSize};
+use firesteel_protocol::data::{
+    AccumulatorUpdate, Arrival, ChunkPiece, Ending, Parcel, ReduceSize,
+};
 
-use crate::courier::{Call, Courier, PARCEL_BYTES};
+use crate::courier::{Call, Courier, PARCEL_BYTES, UPDATE_BYTES};
+use crate::fetch::Fetcher;
 use crate::store::{Output, ShuffleFiles, Store};
 use crate::{Block, TaskError, outcome};
 
@@ -19,7 +22,10 @@ const PIECE_BYTES: usize = 16;
 pub struct Task {
     launch: Launch,
     progress: Arc<Progress>,
-    courier: Arc<Courier>,
+    pub(crate) courier: Arc<Courier>,
+    pub(crate) fetcher: Arc<Fetcher>,
+    /// How many barriers it has passed.
+    rounds: u32,
     /// The call that has had some of this attempt's parcels, but not the last.
     call: Option<Arc<Call>>,
     unsent: Vec<ChunkPiece>,
@@ -54,14 +60,27 @@ impl Task {
         progress: Arc<Progress>,
         courier: Arc<Courier>,
         store: &Store,
+        fetcher: Arc<Fetcher>,
     ) -> Result<Self, TaskError> {
         let shuffle = launch.stage.filter(|stage| !stage.result).map(|stage| stage.id);
         let files =
             shuffle.map(|shuffle| store.files(shuffle)).transpose().map_err(cannot_write)?;
         let output = Output::new(launch.generation, launch.partition, launch.attempt);
         let output = files.map(|files| (files, output));
-        let (call, unsent, unsent_bytes, sizes, updates) = Default::default();
-        Ok(Self { launch, progress, courier, call, unsent, unsent_bytes, output, sizes, updates })
+        let (rounds, call, unsent, unsent_bytes, sizes, updates) = Default::default();
+        Ok(Self {
+            launch,
+            progress,
+            courier,
+            fetcher,
+            rounds,
+            call,
+            unsent,
+            unsent_bytes,
+            output,
+            sizes,
+            updates,
+        })
     }
 
     pub fn partition(&self) -> u32 {
@@ -71,6 +90,20 @@ impl Task {
     /// Unique in the application, across failovers too.
     pub fn attempt(&self) -> u64 {
         self.launch.attempt
+    }
+
+    pub fn launch(&self) -> &Launch {
+        &self.launch
+    }
+
+    /// In a barrier stage: waits for every other task, and gives all their messages.
+    pub async fn gather(&mut self, message: String) -> Result<Vec<String>, TaskError> {
+        let Launch { stage, stage_attempt, partition, .. } = self.launch;
+        let (round, tasks) = (self.rounds, self.launch.barrier.len() as u32);
+        self.rounds += 1;
+        let arrival = Arrival { stage, stage_attempt, round, partition, tasks, message };
+        let gathered = self.courier.client().gather(arrival).await;
+        Ok(gathered.map_err(|status| TaskError::failed(status.message()))?.into_inner().messages)
     }
 
     pub fn progress(&self) -> Arc<Progress> {
@@ -111,8 +144,9 @@ impl Task {
     /// Sets what this attempt adds to an accumulator, should it be its partition's first to finish.
     pub fn accumulate(&mut self, accumulator: u64, update: Bytes) -> Result<(), TaskError> {
         self.updates.insert(accumulator, update);
-        if self.updates.values().map(|own| own.len() + PIECE_BYTES).sum::<usize>() > PARCEL_BYTES {
-            let message = format!("a task may add at most {PARCEL_BYTES} bytes to accumulators");
+        if self.updates.values().map(|own| own.len() + PIECE_BYTES).sum::<usize>() > UPDATE_BYTES {
+            let message =
+                format!("a task may add at most {} MiB to accumulators", UPDATE_BYTES >> 20);
             return Err(TaskError::Failed { message, repeats: true });
         }
         Ok(())

@@ -2,11 +2,13 @@
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Installation {
-    /// The image of applications that name none.
+    /// The image of SQL applications that name none.
     pub image: String,
-    /// Goes with that image only.
+    /// The image of Python applications that name none.
+    pub python_image: String,
+    /// Goes with those images only.
     pub image_pull_policy: Option<String>,
-    /// Go with that image and with the operator's.
+    /// Go with those images and with the operator's.
     pub image_pull_secrets: Vec<String>,
     /// `host:port` of the scheduler's headless Service.
     pub scheduler_address: String,
@@ -24,6 +26,7 @@ impl Default for Installation {
         const VERSION: &str = env!("CARGO_PKG_VERSION");
         Self {
             image: format!("firesteel:{VERSION}"),
+            python_image: format!("firesteel-python:{VERSION}"),
             image_pull_policy: None,
             image_pull_secrets: Vec::new(),
             scheduler_address: "firesteel-scheduler.firesteel.svc:7077".into(),

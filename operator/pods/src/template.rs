@@ -88,9 +88,11 @@ impl Inputs<'_> {
         let own = self.resource.spec.role(role);
         let mut env = environment::of_manifest(role, own, &self.application.settings);
         env.extend(environment::for_joining(role, self.application, self.installation, volumes));
+        let Installation { image, python_image, image_pull_policy, .. } = self.installation;
+        let default = if self.application.settings.is_python() { python_image } else { image };
         let (image, default_policy) = match self.named_image(role) {
             Some(image) => (image, None),
-            None => (&self.installation.image, self.installation.image_pull_policy.clone()),
+            None => (default, image_pull_policy.clone()),
         };
         let ports = own.ports.as_ref().map(|ports| {
             let port = |port: &firesteel_crds::Port| ContainerPort {

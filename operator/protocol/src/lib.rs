@@ -10,12 +10,14 @@ mod environment;
 mod identity;
 pub mod link;
 mod membership;
+mod pieces;
 mod transport;
 
 pub use authority::{Authority, AuthorityError};
 pub use environment::{Environment, EnvironmentError};
 pub use identity::{Identity, Role};
 pub use membership::{JoinError, Listener, Membership, Peer};
+pub use pieces::{PIECE_BYTES, file_pieces};
 pub use transport::{MAX_MESSAGE_BYTES, TransportError, batches};
 
 /// Between the scheduler and the pods.

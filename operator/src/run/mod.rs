@@ -214,11 +214,11 @@ fn obstacle(Sighting { pod, .. }: &Sighting) -> Option<String> {
 
 fn program(application: &Application) -> firesteel_protocol::join::Program {
     use firesteel_crds::Source;
-    use firesteel_protocol::join::{Language, Program, program::Main};
+    use firesteel_protocol::join::{Program, program::Main};
     let main = match application.program.source.clone() {
         Source::Inline(text) => Main::Source(text),
         Source::File(path) => Main::File(path),
     };
     let arguments = application.program.arguments.clone();
-    Program { language: Language::Sql.into(), main: Some(main), arguments }
+    Program { main: Some(main), arguments }
 }

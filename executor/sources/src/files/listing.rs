@@ -25,6 +25,7 @@ pub struct Lister {
     name_filter: Option<GlobMatcher>,
     base: Option<Location>,
     recursive: bool,
+    min_size: u64,
 }
 
 enum Entry {
@@ -40,7 +41,12 @@ impl Lister {
             name_filter: options.parse("pathGlobFilter", glob)?,
             base: options.take("basePath").map(|path| Location::parse(&path)).transpose()?,
             recursive: options.flag("recursiveFileLookup")?.unwrap_or(false),
+            min_size: 1,
         })
+    }
+
+    pub fn with_empty_files(self) -> Self {
+        Self { min_size: 0, ..self }
     }
 
     pub async fn list(&self, paths: &[String]) -> Result<Listing> {
@@ -79,7 +85,7 @@ impl Lister {
             match entry {
                 Entry::File(location, size) => {
                     let wanted = |filter: &GlobMatcher| filter.is_match(location.name());
-                    if size > 0 && self.name_filter.as_ref().is_none_or(wanted) {
+                    if size >= self.min_size && self.name_filter.as_ref().is_none_or(wanted) {
                         files.push(DataFile { location, size, folder_values: Vec::new() });
                     }
                 }

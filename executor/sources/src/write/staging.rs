@@ -38,9 +38,14 @@ impl Staging {
                 format!("{target} is not a folder that can be replaced."),
             ));
         }
+        Self::within(target)
+    }
+
+    /// Stages files in `target` without meaning to replace it.
+    pub fn within(target: Location) -> Result<Self> {
         let made_target = !target.local().exists();
         let staging = Self { target, id: uuid::Uuid::new_v4().to_string(), made_target };
-        let made = fs::create_dir_all(staging.folder().child(WINNERS).local());
+        let made = fs::create_dir_all(staging.winners().local());
         made.map_err(|cause| io_failure("write", &staging.target, cause))?;
         Ok(staging)
     }
@@ -57,6 +62,10 @@ impl Staging {
         self.target.child(&format!("{STAGING}{}", self.id))
     }
 
+    pub fn winners(&self) -> Location {
+        self.folder().child(WINNERS)
+    }
+
     pub fn publish(self, names: &[String]) -> Result<()> {
         self.commit(names).map_err(|cause| failure(&self.target, cause))?;
         settle(&self.target)
@@ -64,7 +73,7 @@ impl Staging {
 
     fn commit(&self, names: &[String]) -> io::Result<()> {
         let (folder, target) = (self.folder(), self.target.local());
-        let winners = folder.local().join(WINNERS);
+        let winners = self.winners().local().to_owned();
         let lock = lock(target)?;
         // An earlier writer that died after its commit point must not undo this one later.
         finish_committed(target)?;

@@ -3,10 +3,12 @@
 mod cursor;
 mod read;
 mod server;
+mod sparse;
 mod take_over;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use firesteel_protocol::control::{self, Locations};
 use firesteel_protocol::data::blocks_client::BlocksClient;
@@ -16,28 +18,57 @@ use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tonic::transport::Channel;
 
+use crate::cache::Cache;
 use crate::store::Store;
 use cursor::Holder;
 pub use read::StageContext;
 pub use server::routes;
 
+/// Computing a block again is quicker than waiting for a lost node once for each block.
+const SHUNNING: Duration = Duration::from_secs(60);
+
 /// Knows where every shuffle's output is, and keeps one connection to each peer.
 pub struct Fetcher {
     store: Arc<Store>,
+    pub cache: Arc<Cache>,
+    /// This executor, as its peers reach it.
+    pub own: control::Peer,
     membership: Membership,
     /// Network calls run here, so they go on while a task computes.
     io: Handle,
     /// The most that one read fetches ahead.
     bytes_in_flight: u64,
     locations: Mutex<HashMap<u64, watch::Sender<Arc<Locations>>>>,
+    directories: Mutex<HashMap<u64, Arc<sparse::Directory>>>,
     /// By executor, with the address that each leads to.
     clients: Mutex<HashMap<u32, (String, BlocksClient<Channel>)>>,
+    /// By address: when each peer last failed to give a cached block.
+    shunned: Mutex<HashMap<String, Instant>>,
 }
 
 impl Fetcher {
-    pub fn new(store: Arc<Store>, membership: Membership, bytes_in_flight: u64) -> Self {
-        let (locations, clients) = Default::default();
-        Self { store, membership, io: Handle::current(), bytes_in_flight, locations, clients }
+    pub fn new(
+        store: Arc<Store>,
+        cache: Arc<Cache>,
+        address: String,
+        membership: Membership,
+        bytes_in_flight: u64,
+    ) -> Self {
+        let executor = if let Role::Executor(id) = membership.identity.role { id } else { 0 };
+        let (own, io) = (control::Peer { executor, address }, Handle::current());
+        let (locations, directories, clients, shunned) = Default::default();
+        Self {
+            store,
+            cache,
+            own,
+            membership,
+            io,
+            bytes_in_flight,
+            locations,
+            directories,
+            clients,
+            shunned,
+        }
     }
 
     /// Takes the scheduler's latest word. True if output that could be read before is now gone.
@@ -54,6 +85,7 @@ impl Fetcher {
     /// Forgets a shuffle and deletes its files.
     pub fn release(&self, shuffle: u64) {
         self.locations.lock().remove(&shuffle);
+        self.directories.lock().remove(&shuffle);
         if let Some(files) = self.store.release(shuffle) {
             self.io.spawn_blocking(move || {
                 // A local run that is ending removes the whole folder.
@@ -64,6 +96,20 @@ impl Fetcher {
                 }
             });
         }
+    }
+
+    /// A client for a peer that has not failed lately.
+    pub fn reachable(&self, peer: &control::Peer) -> Option<BlocksClient<Channel>> {
+        let failed =
+            self.shunned.lock().get(&peer.address).is_some_and(|at| at.elapsed() < SHUNNING);
+        match self.holder(peer) {
+            Ok(Holder::Peer(client, _)) if !failed => Some(client),
+            _ => None,
+        }
+    }
+
+    pub fn shun(&self, peer: &control::Peer) {
+        self.shunned.lock().insert(peer.address.clone(), Instant::now());
     }
 
     fn holder(&self, peer: &control::Peer) -> Result<Holder, TransportError> {

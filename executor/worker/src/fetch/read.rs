@@ -3,7 +3,7 @@
 //! A read follows output that moves, and takes up at the very block where it stopped. It ends in
 //! an error or yields each block exactly once.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -41,7 +41,7 @@ impl StageContext {
             return stream::empty().boxed();
         }
         let fetcher = Arc::clone(&self.0);
-        let start = async move { Read::start(fetcher, shuffle, maps, reduces) };
+        let start = Read::start(fetcher, shuffle, maps, reduces);
         let next = |mut read: Box<Read>| async move {
             Ok::<_, TaskError>(read.next().await?.map(|block| (block, read)))
         };
@@ -52,7 +52,7 @@ impl StageContext {
 struct Read {
     fetcher: Arc<Fetcher>,
     /// The maps that have not been read to their end.
-    maps: Range<u32>,
+    maps: VecDeque<u32>,
     reduces: Range<u32>,
     /// How much of the first of them has been yielded.
     resume: Option<Resume>,
@@ -63,7 +63,7 @@ struct Read {
 }
 
 impl Read {
-    fn start(
+    async fn start(
         fetcher: Arc<Fetcher>,
         shuffle: u64,
         maps: Range<u32>,
@@ -78,6 +78,7 @@ impl Read {
                 maps.end - 1
             )));
         }
+        let maps = fetcher.maps_to_read(&planned, maps, &reduces).await.into();
         let cursors = HashMap::new();
         let mut read = Self { fetcher, maps, reduces, resume: None, latest, planned, cursors };
         read.plan()?;
@@ -85,8 +86,7 @@ impl Read {
     }
 
     async fn next(&mut self) -> Result<Option<Bytes>, TaskError> {
-        while !self.maps.is_empty() {
-            let map = self.maps.start;
+        while let Some(&map) = self.maps.front() {
             let cursor = self.cursors.get_mut(&holder_id(&self.planned, map));
             let cursor = cursor.ok_or_else(|| not_an_input(self.planned.shuffle))?;
             let moved = self.latest.wait_for(|latest| has_moved(&self.planned, latest, map));
@@ -105,7 +105,7 @@ impl Read {
                 }
                 Some(Ok(Item::End { .. })) => {
                     self.resume = None;
-                    self.maps.start += 1;
+                    self.maps.pop_front();
                 }
                 Some(Err(Unreadable { map, reason }))
                     if !has_moved(&self.planned, &self.latest.borrow(), map) =>
@@ -120,12 +120,13 @@ impl Read {
 
     /// Opens a cursor on each holder of what is left, at the latest locations.
     fn plan(&mut self) -> Result<(), TaskError> {
+        let Some(&first) = self.maps.front() else { return Ok(()) };
         let latest = Arc::clone(&self.latest.borrow());
         if latest.generation != self.planned.generation {
-            return Err(self.failure(self.maps.start, 0, "the shuffle was rolled back"));
+            return Err(self.failure(first, 0, "the shuffle was rolled back"));
         }
         let mut maps_by_holder: HashMap<u32, Vec<u32>> = HashMap::new();
-        for map in self.maps.clone() {
+        for &map in &self.maps {
             maps_by_holder.entry(holder_id(&latest, map)).or_default().push(map);
         }
         // A cursor has two pages at a time.
@@ -144,7 +145,7 @@ impl Read {
                 generation: latest.generation,
                 first_reduce: self.reduces.start,
                 end_reduce: self.reduces.end,
-                resume: self.resume.filter(|_| maps[0] == self.maps.start),
+                resume: self.resume.filter(|_| maps[0] == first),
                 max_bytes: match holder {
                     Holder::Local(_) => LOCAL_PAGE_BYTES,
                     Holder::Peer(..) => peer_page_bytes,

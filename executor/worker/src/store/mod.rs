@@ -11,12 +11,15 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use firesteel_protocol::control::MapOutputs;
-use firesteel_protocol::data::{Page, PageRequest};
+use firesteel_protocol::data::{Listing, Page, PageRequest};
 use parking_lot::Mutex;
 
 pub use files::ShuffleFiles;
 pub use index::Output;
 pub use page::{LargeBlocks, MAX_PAGE_BYTES};
+
+/// On average. It bounds a listing by the number of maps.
+const MAX_LISTED_BLOCKS_PER_MAP: usize = 64;
 
 pub struct Store {
     dirs: Arc<[PathBuf]>,
@@ -82,6 +85,22 @@ impl Store {
         let files = self.shuffles.lock().held.get(&request.shuffle).cloned();
         page::read(files.as_deref(), request, large)
             .unwrap_or_else(|unreadable| Page { unreadable: Some(unreadable), ..Page::default() })
+    }
+
+    pub fn list(&self, request: &PageRequest) -> Listing {
+        let files = self.shuffles.lock().held.get(&request.shuffle).cloned();
+        let mut listing = Listing { complete: true, ..Listing::default() };
+        let room = request.maps.len() * MAX_LISTED_BLOCKS_PER_MAP;
+        for &map in &request.maps {
+            let output = files.as_ref().and_then(|files| files.output(request.generation, map));
+            let Some(output) = output.filter(|own| listing.maps.len() + own.blocks.len() <= room)
+            else {
+                return Listing::default();
+            };
+            listing.reduces.extend(output.blocks.iter().map(|block| block.reduce));
+            listing.maps.resize(listing.reduces.len(), map);
+        }
+        listing
     }
 
     /// Forgets a shuffle for good. The caller deletes the files, which can take a while.

@@ -78,8 +78,18 @@ impl DagScheduler {
         let open = self.stages.values().filter(|stage| stage.history.open);
         let stages = open.map(|stage| {
             let (done, tasks) = stage.progress(&env.outputs);
-            let running = self.tasks.active(stage.id).map_or(0, |set| set.running);
-            StageProgress { stage: Some(stage.key), stage_id: stage.id, tasks, done, running }
+            let set = self.tasks.active(stage.id);
+            let (running, failed) = set.map_or((0, 0), |set| (set.running, set.failure_count()));
+            let (stage_id, attempt) = (stage.id, stage.history.attempts.saturating_sub(1));
+            StageProgress {
+                stage: Some(stage.key),
+                stage_id,
+                tasks,
+                done,
+                running,
+                attempt,
+                failed,
+            }
         });
         Progress { stages: stages.collect() }
     }

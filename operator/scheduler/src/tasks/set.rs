@@ -129,6 +129,10 @@ impl TaskSetManager {
         self.spec.partitions.binary_search(&partition).ok().map(|index| index as u32)
     }
 
+    pub fn failure_count(&self) -> u32 {
+        self.failures.total()
+    }
+
     /// Copies that wait for a place.
     pub fn pending_copies(&self) -> u32 {
         self.stragglers.as_ref().map_or(0, |stragglers| stragglers.marked())

@@ -1,0 +1,39 @@
+"""A PySpark program that prints, as JSON, each of its jobs' seconds and answer."""
+
+import json
+import time
+from collections.abc import Callable
+from operator import add
+
+from pyspark import SparkContext
+
+sc = SparkContext(appName="bench")
+
+
+def tasks(count: int) -> object:
+    return sc.parallelize(range(count), count).map(lambda n: n + 1).sum()
+
+
+def page_rank(pages: int = 20_000) -> object:
+    edges = sc.parallelize(range(pages * 5), 8)
+    links = edges.map(lambda edge: (edge % pages, edge * edge // 7 % pages)).groupByKey().cache()
+    ranks = links.mapValues(lambda _: 1.0)
+    for _ in range(10):
+        shares = links.join(ranks).values().flatMap(lambda v: [(p, v[1] / len(v[0])) for p in v[0]])
+        ranks = shares.reduceByKey(add, 8).mapValues(lambda rank: 0.15 + 0.85 * rank)
+    return [(page, f"{rank:.9g}") for page, rank in ranks.takeOrdered(20)]
+
+
+def timed(job: Callable[[], object]) -> tuple[float, object]:
+    start = time.perf_counter()
+    answer = job()
+    return time.perf_counter() - start, answer
+
+
+tasks(20)
+JOBS: dict[str, Callable[[], object]] = {
+    "1,000 empty tasks": lambda: tasks(1000),
+    "100 small jobs": lambda: [tasks(2 + n % 3) for n in range(100)],
+    "PageRank": page_rank,
+}
+print(json.dumps({name: timed(job) for name, job in JOBS.items()}))

@@ -1,0 +1,1 @@
+"""What runs inside Firesteel's Python processes: the bridge in a driver, and the workers."""

@@ -1,0 +1,126 @@
+"""Turns plans into stages, runs jobs, and cancels them."""
+
+from __future__ import annotations
+
+import pickle
+import sys
+import threading
+import traceback
+from collections.abc import Iterable
+from itertools import count
+from typing import TYPE_CHECKING, Callable
+
+from pyspark import RDD, SparkContext
+
+from .. import stage, steps
+from ..steps import Step
+from ..wire import Header
+from .driver import Handle, SparkError
+from .graph import parents_first
+from .rdd import JavaRDD
+from .sources import absolute
+from .status import JobRecord, StageRecord, StatusTracker
+
+if TYPE_CHECKING:
+    from .context import JavaSparkContext
+
+_numbers = count()
+
+
+class _ThreadState(threading.local):
+    def __init__(self) -> None:
+        self.properties: dict[str, str] = {}
+
+
+this_thread = _ThreadState()
+
+
+def _is_for_side_effects() -> bool:
+    """PySpark writes these as a map and a count, which the scheduler would feel free to copy."""
+    actions = RDD.foreach.__code__, RDD.foreachPartition.__code__
+    return any(frame.f_code in actions for frame, _ in traceback.walk_stack(sys._getframe()))
+
+
+class ShuffleHandle(Handle):
+    record: StageRecord
+
+
+class Jobs:
+    def __init__(self, context: JavaSparkContext) -> None:
+        self._context, self._driver = context, context.driver
+        self.status = StatusTracker(context.driver)
+
+    def shuffle(self, last: Step, sink: stage.Sink, reduces: int) -> Step:
+        described, code, record = self._stage(last, sink)
+        dealt = described[-1]["order_sensitive"] = isinstance(sink, stage.RoundRobin)
+        request = {"op": "shuffle", "steps": described, "reduces": reduces}
+        handle = ShuffleHandle(self._driver.ask(request, code)[0]["value"])
+        handle.needs, handle.record, record.key = last, record, (False, int(handle))
+        return steps.Shuffled(handle, last.partitions, reduces, last.width if dealt else 1)
+
+    def run(
+        self,
+        rdd: JavaRDD,
+        sink: stage.Sink = stage.as_frames,
+        partitions: Iterable[int] | None = None,
+        save: tuple[str, bool] | None = None,
+    ) -> bytes:
+        """`save` is a new folder for the partitions, and whether to compress them."""
+        if self._context.stopped:
+            raise SparkError("Cannot call methods on a stopped SparkContext")
+        last = rdd.plan()
+        wanted = list(range(last.partitions) if partitions is None else partitions)
+        if outside := [own for own in wanted if not 0 <= own < last.partitions]:
+            raise SparkError(f"Attempting to access a non-existent partition: {outside[0]}")
+        described, code, record = self._stage(last, sink)
+        job = JobRecord(next(_numbers), dict(this_thread.properties), record)
+        record.key, record.tasks = (True, job.number), len(wanted)
+        request = {
+            "op": "run",
+            "number": job.number,
+            "steps": described,
+            "partitions": wanted,
+            "pool": job.properties.get("spark.scheduler.pool", ""),
+            "side_effects": _is_for_side_effects(),
+            "save": save and (absolute(save[0]), save[1]),
+        }
+        with self.status.running(job):
+            _, result = self._driver.ask(request, code)
+        rdd.write_checkpoints()
+        return result
+
+    def cancel(self, chosen: Callable[[JobRecord], bool]) -> None:
+        for job in filter(chosen, self.status.active()):
+            self._driver.ask({"op": "cancel", "number": job.number})
+
+    def _stage(self, last: Step, sink: stage.Sink) -> tuple[list[Header], bytes, StageRecord]:
+        ordered = parents_first(last, lambda step: step.parents)
+        places = {id(step): place for place, step in enumerate(ordered)}
+        name = self._context.call_site()
+        described = [
+            {
+                "name": name,
+                "partitions": step.partitions,
+                "narrow": [(places[id(own)], step.ranges(n)) for n, own in enumerate(step.parents)],
+                "shuffle": step.shuffle,
+                "cache": step.cache,
+                "barrier": step.barrier,
+                "order_sensitive": False,
+                "input_bytes": step.input_bytes(),
+            }
+            for step in ordered
+        ]
+        front = SparkContext._active_spark_context
+        code = stage.Stage(
+            ordered,
+            sink,
+            this_thread.properties,
+            front.environment,
+            front._python_includes,
+            "{}.{}".format(*sys.version_info),
+            int(self._context.conf().get("spark.task.cpus", "1")),
+        )
+        inputs = [
+            step.shuffle.record for step in ordered if isinstance(step.shuffle, ShuffleHandle)
+        ]
+        return described, pickle.dumps(code), self.status.new_stage(name, last.partitions, inputs)

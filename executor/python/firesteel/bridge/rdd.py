@@ -1,0 +1,244 @@
+"""An RDD's lineage, and its plan as steps."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Callable
+
+from pyspark import StorageLevel
+
+from .. import stage, steps
+from ..steps import Step
+from .driver import SparkError
+from .graph import parents_first
+from .stand_in import Missing, Option, StandIn, getters
+
+if TYPE_CHECKING:
+    from .context import JavaSparkContext
+
+# The number of partitions, and the identity of the function that placed the keys.
+Partitioner = tuple[int, int]
+
+_planning = threading.RLock()
+_GZIP = "org.apache.hadoop.io.compress.GzipCodec"
+
+
+class JavaRDD(StandIn):
+    """Also the RDD and the JavaPairRDD behind it. Nothing is listed or planned until it is used."""
+
+    def __init__(
+        self,
+        context: JavaSparkContext,
+        kind: str,
+        parents: Sequence[JavaRDD],
+        count: Callable[..., int],
+        build: Callable[..., Step],
+    ) -> None:
+        """`count` and `build` take each parent's number of partitions, and each parent's step."""
+        super().__init__()
+        self.context, self.parents = context, parents
+        self.partitioner: Partitioner | None = None
+        self.barrier: bool = any(parent.barrier for parent in parents)
+        self._id, self._kind, self._count, self._build = next(context.rdd_ids), kind, count, build
+        self._size: int | None = None
+        self._name: str | None = None
+        self._level = StorageLevel.NONE
+        # A shuffle's or a checkpoint's step, and a cache's, are the same in every job.
+        self._settles = False
+        self._settled: Step | None = None
+        self._cached: steps.Cached | None = None
+        self._checkpoint: str | None = None
+        self._local_checkpoint = False
+
+    def size(self) -> int:
+        for rdd in parents_first(self, lambda own: own.parents if own._size is None else ()):
+            if rdd._size is None:
+                rdd._size = rdd._count(*(parent._size for parent in rdd.parents))
+        return self._size or 0
+
+    def plan(self) -> Step:
+        planned: dict[JavaRDD, Step] = {}
+        with _planning:
+            for rdd in parents_first(
+                self, lambda own: () if own._cached or own._settled else own.parents
+            ):
+                step = rdd._cached or rdd._settled or rdd._build(*map(planned.get, rdd.parents))
+                if rdd._settles and not rdd._cached:
+                    rdd._settled = step
+                if rdd._level != StorageLevel.NONE and not rdd._cached:
+                    cache = self.context.driver.handle({"op": "cache"})
+                    step = rdd._cached = steps.Cached(step, cache, not rdd._level.useDisk)
+                planned[rdd] = step
+        return planned[self]
+
+    def mapped(
+        self, function: Callable[[], steps.Function], keeps_keys: bool, barrier: bool
+    ) -> JavaRDD:
+        rdd = JavaRDD(
+            self.context,
+            "PythonRDD",
+            [self],
+            int,
+            lambda parent: steps.Mapped(parent, function(), barrier),
+        )
+        rdd.partitioner, rdd.barrier = (
+            self.partitioner if keeps_keys else None,
+            barrier or self.barrier,
+        )
+        return rdd
+
+    def _shuffled(self, reduces: int, sink: stage.Sink) -> JavaRDD:
+        jobs = self.context.jobs
+        rdd = JavaRDD(
+            self.context,
+            "ShuffledRDD",
+            [self],
+            lambda _: reduces,
+            lambda parent: jobs.shuffle(parent, sink, reduces),
+        )
+        rdd._settles, rdd.barrier = True, False
+        return rdd
+
+    def partitionBy(self, partitioner: Partitioner) -> JavaRDD:
+        rdd = self._shuffled(partitioner[0], stage.by_key)
+        rdd.partitioner = partitioner
+        return rdd
+
+    def coalesce(self, most: int, shuffle: bool) -> JavaRDD:
+        if shuffle:
+            return self._shuffled(most, stage.RoundRobin(most))
+
+        def build(parent: Step) -> Step:
+            count = min(most, parent.partitions)
+            ends = [place * parent.partitions // (count or 1) for place in range(count + 1)]
+            return steps.Concatenated([parent], [{0: span} for span in zip(ends, ends[1:])])
+
+        return JavaRDD(self.context, "CoalescedRDD", [self], lambda count: min(most, count), build)
+
+    def union(self, *others: JavaRDD) -> JavaRDD:
+        rdds = [self, *others]
+        shared = self.partitioner
+        if shared and all(rdd.partitioner == shared for rdd in others):
+            pieces = [dict.fromkeys(range(len(rdds)), (own, own + 1)) for own in range(shared[0])]
+            rdd = JavaRDD(
+                self.context,
+                "PartitionerAwareUnionRDD",
+                rdds,
+                lambda *counts: counts[0],
+                lambda *parents: steps.Concatenated(parents, pieces),
+            )
+            rdd.partitioner = shared
+            return rdd
+
+        def build(*parents: Step) -> Step:
+            spans = (
+                (place, own) for place, one in enumerate(parents) for own in range(one.partitions)
+            )
+            return steps.Concatenated(parents, [{place: (own, own + 1)} for place, own in spans])
+
+        return JavaRDD(self.context, "UnionRDD", rdds, lambda *counts: sum(counts), build)
+
+    def zip(self, other: JavaRDD) -> JavaRDD:
+        return JavaRDD(self.context, "ZippedPartitionsRDD2", [self, other], min, steps.Zipped)
+
+    def cartesian(self, other: JavaRDD) -> JavaRDD:
+        return JavaRDD(self.context, "CartesianRDD", [self, other], int.__mul__, steps.Product)
+
+    def saveAsTextFile(self, path: str, codec: str | None = None) -> None:
+        if codec not in (None, _GZIP):
+            Missing(str(codec))()
+        self.context.jobs.run(self, stage.as_lines, save=(path, codec == _GZIP))
+
+    def saveAsObjectFile(self, path: str) -> None:
+        self.context.jobs.run(self, stage.as_pickles, save=(path, False))
+
+    def persist(self, level: StorageLevel) -> None:
+        if self._level not in (StorageLevel.NONE, level):
+            raise SparkError(
+                "Cannot change storage level of an RDD after it was already assigned a level"
+            )
+        self._level = level
+
+    def unpersist(self, _blocking: bool = False) -> None:
+        cached, self._cached, self._level = self._cached, None, StorageLevel.NONE
+        if cached:
+            self.context.driver.ask({"op": "release", "id": cached.cache})
+
+    def getStorageLevel(self) -> SimpleNamespace:
+        return getters(**vars(self._level))
+
+    def checkpoint(self) -> None:
+        if self.context.checkpoint_folder is None:
+            raise SparkError("Checkpoint directory has not been set in the SparkContext")
+        if not self._checkpoint:
+            self.context.awaiting_checkpoint.add(self)
+
+    def write_checkpoints(self) -> None:
+        """Saves the nearest RDDs in its lineage that await that, and cuts their own lineage."""
+        waiting = self.context.awaiting_checkpoint
+        lineage = parents_first(self, lambda own: () if own in waiting else own.parents)
+        for rdd in [own for own in lineage if own in waiting] if waiting else []:
+            waiting.discard(rdd)
+            path = f"{self.context.checkpoint_folder}/rdd-{rdd._id}"
+            self.context.jobs.run(rdd, stage.as_frames, save=(path, False))
+            width, files = rdd.plan().width, self.context.sources.files(path)
+            # Past five digits, names sort by length first.
+            files.sort(key=lambda extent: len(extent[0]))
+            rdd.size()
+            rdd._settled, rdd._checkpoint, rdd.parents = (
+                steps.Files([[own] for own in files]),
+                path,
+                [],
+            )
+            rdd._settled.width = width
+            # Its cache stands for the old lineage.
+            rdd._cached = None
+
+    def localCheckpoint(self) -> None:
+        """The lineage stays, so that losing an executor does not lose the rows."""
+        self._local_checkpoint, self._level = True, StorageLevel.MEMORY_AND_DISK
+
+    def isLocallyCheckpointed(self) -> bool:
+        return self._local_checkpoint
+
+    def isCheckpointed(self) -> bool:
+        return self._checkpoint is not None or (self._local_checkpoint and bool(self._cached))
+
+    def getCheckpointFile(self) -> Option[str]:
+        return Option(self._checkpoint)
+
+    def cleanShuffleDependencies(self, _blocking: bool) -> None:
+        with _planning:
+            for rdd in parents_first(self, lambda own: own.parents):
+                if rdd._settles and not rdd._checkpoint:
+                    rdd._settled = None
+
+    def toDebugString(self) -> str:
+        lineage = reversed(parents_first(self, lambda own: own.parents))
+        return f"({self.size()}) " + "\n |  ".join(f"{rdd.toString()} []" for rdd in lineage)
+
+    def toString(self) -> str:
+        return f"{self._name or ''} {self._kind}[{self._id}]".lstrip()
+
+    def id(self) -> int:
+        return self._id
+
+    def name(self) -> str | None:
+        return self._name
+
+    def setName(self, name: str) -> None:
+        self._name = name
+
+    def isBarrier(self) -> bool:
+        return self.barrier
+
+    def getResourceProfile(self) -> None:
+        return None
+
+    def _itself(self, *_: object) -> JavaRDD:
+        return self
+
+    # `map` is called only to turn bytes into Java's strings before they are saved.
+    rdd = asJavaRDD = asJavaPairRDD = partitions = map = _itself

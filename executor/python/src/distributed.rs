@@ -1,0 +1,75 @@
+//! The files and archives that an application gives to all its processes.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use firesteel_settings::Settings;
+use flate2::read::MultiGzDecoder;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Distributed {
+    /// On the driver.
+    pub path: PathBuf,
+    /// What it is called in the folder of files.
+    pub name: String,
+    /// Whether it is an archive, and becomes a folder.
+    pub unpack: bool,
+}
+
+impl Distributed {
+    /// `text` is a path or a `file:` or `local:` URL, and may end in `#name`.
+    pub fn parse(text: &str, unpack: bool) -> Result<Self> {
+        let (place, name) =
+            text.split_once('#').map_or((text, None), |(place, name)| (place, Some(name)));
+        let path = match place.split_once(":/") {
+            None => PathBuf::from(place),
+            Some(("file" | "local", rest)) => Path::new("/").join(rest),
+            Some((scheme, _)) => {
+                bail!("cannot use {text}: '{scheme}' is not supported; mount the file")
+            }
+        };
+        let name = Path::new(name.unwrap_or(place))
+            .file_name()
+            .with_context(|| format!("{text} names no file"))?;
+        Ok(Self { name: name.to_string_lossy().into(), path: std::path::absolute(path)?, unpack })
+    }
+
+    pub fn listed_in(settings: &Settings) -> Result<Vec<Self>> {
+        let lists =
+            [("spark.files", false), ("spark.submit.pyFiles", false), ("spark.archives", true)];
+        let entries = lists.into_iter().flat_map(|(key, unpack)| {
+            let entries = settings.get(key).unwrap_or_default().split(',').map(str::trim);
+            entries.filter(|entry| !entry.is_empty()).map(move |entry| Self::parse(entry, unpack))
+        });
+        entries.collect()
+    }
+
+    /// Puts `content`, which is the file or a copy of it, into `root`.
+    pub fn install(&self, content: &Path, root: &Path) -> Result<()> {
+        let install = || -> io::Result<()> {
+            let (mut content, scratch) = (File::open(content)?, tempfile::tempdir_in(root)?);
+            let new = scratch.path().join("new");
+            let is = |extension| self.path.to_string_lossy().to_lowercase().ends_with(extension);
+            if !self.unpack {
+                io::copy(&mut content, &mut File::create(&new)?)?;
+                // As in Spark, any file can be run, as with `pipe`.
+                fs::set_permissions(&new, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+            } else if is(".zip") || is(".jar") {
+                zip::ZipArchive::new(content)?.extract(&new)?;
+            } else if is(".tar.gz") || is(".tgz") {
+                tar::Archive::new(MultiGzDecoder::new(content)).unpack(&new)?;
+            } else if is(".tar") {
+                tar::Archive::new(content).unpack(&new)?;
+            } else {
+                return Err(io::Error::other(
+                    "an archive must end in .zip, .jar, .tar, .tar.gz or .tgz",
+                ));
+            }
+            fs::rename(new, root.join(&self.name))
+        };
+        install().with_context(|| format!("cannot add {}", self.path.display()))
+    }
+}

@@ -1,0 +1,172 @@
+//! What the driver holds for a program once that has a `SparkContext`.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Context as _, Result, anyhow, bail};
+use bytes::Bytes;
+use firesteel_jobs::{Accumulator, JobOptions, Jobs};
+use firesteel_settings::Settings;
+use firesteel_sources::raw::{NewFolder, PartSpec};
+use futures::TryStreamExt;
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use super::lineage::{Handles, Step};
+use crate::distributed::Distributed;
+use crate::file_error;
+use crate::stage::StageHeader;
+
+pub struct Context {
+    pub jobs: Jobs,
+    /// As the application runs with them.
+    pub settings: Settings,
+    pub handles: Mutex<Handles>,
+    files: Mutex<Vec<(u64, Distributed)>>,
+    /// How many there have been, and as frames those that the bridge has not had.
+    updates: Mutex<Accumulator<(u64, Vec<Bytes>)>>,
+    /// By the bridge's number for it: each job that runs, or that is cancelled before it starts.
+    running: Mutex<HashMap<u64, Running>>,
+}
+
+#[derive(Default)]
+struct Running {
+    cancel: CancellationToken,
+    /// The scheduler's id.
+    id: u64,
+}
+
+#[derive(Deserialize)]
+pub struct Job {
+    number: u64,
+    steps: Vec<Step>,
+    partitions: Vec<u32>,
+    pool: String,
+    side_effects: bool,
+    /// A folder for the partitions, and whether to compress them.
+    save: Option<(String, bool)>,
+}
+
+impl Context {
+    pub fn new(jobs: Jobs, settings: Settings) -> Self {
+        let updates = jobs.accumulator((0, Vec::new()), |(count, frames), update| {
+            *count += 1;
+            frames.extend([(update.len() as u32).to_be_bytes().to_vec().into(), update]);
+            Ok(())
+        });
+        let (handles, files, running) = Default::default();
+        Self { jobs, settings, handles, files, updates: Mutex::new(updates), running }
+    }
+
+    pub fn cache(&self) -> u64 {
+        let cache = self.jobs.cache();
+        self.handles.lock().shared.entry(cache.id()).or_insert(cache).id()
+    }
+
+    /// With no `ranges`, the whole file is one partition.
+    pub fn blob(&self, path: &Path, mut ranges: Vec<Range<u64>>) -> Result<u64> {
+        let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        if ranges.is_empty() {
+            ranges.push(0..file.metadata()?.len());
+        }
+        let blob = self.jobs.blob(file, ranges);
+        Ok(self.handles.lock().shared.entry(blob.id()).or_insert(blob).id())
+    }
+
+    /// Gives the file to the workers of every later stage. False if they get it already.
+    pub fn distribute(&self, file: &Distributed) -> Result<bool> {
+        let mut files = self.files.lock();
+        match files.iter().find(|(_, known)| known.name == file.name) {
+            Some((_, known)) if known == file => return Ok(false),
+            Some((_, known)) => {
+                bail!("{} has already been added as {}", known.path.display(), file.name)
+            }
+            None => files.push((self.blob(&file.path, Vec::new())?, file.clone())),
+        }
+        Ok(true)
+    }
+
+    fn code(&self, pickled: &[u8], part: Option<PartSpec>) -> Result<Bytes> {
+        let header = StageHeader {
+            files: self.files.lock().clone(),
+            updates: self.updates.lock().id(),
+            part,
+        };
+        Ok(header.encode(pickled)?)
+    }
+
+    pub fn shuffle(&self, steps: Vec<Step>, reduces: u32, pickled: &[u8]) -> Result<u64> {
+        let dataset = self.handles.lock().dataset(&self.jobs, steps)?;
+        let shuffle = self.jobs.shuffle(&dataset, reduces, self.code(pickled, None)?);
+        Ok(self.handles.lock().shuffles.entry(shuffle.id()).or_insert(shuffle).id())
+    }
+
+    /// The chunks of the job's partitions, in the order in which they were asked for.
+    pub async fn run(&self, job: Job, pickled: &[u8]) -> Result<Vec<Bytes>> {
+        let number = job.number;
+        let cancel = self.running.lock().entry(number).or_default().cancel.clone();
+        let outcome = cancel.run_until_cancelled(self.compute(job, pickled)).await;
+        self.running.lock().remove(&number);
+        outcome.unwrap_or_else(|| Err(anyhow!("Job {number} cancelled")))
+    }
+
+    async fn compute(&self, job: Job, pickled: &[u8]) -> Result<Vec<Bytes>> {
+        let Job { number, steps, partitions, pool, side_effects, save } = job;
+        let folder = match save {
+            Some((path, gzip)) => {
+                Some(NewFolder::begin(&path, gzip).await.map_err(|e| anyhow!(file_error(&e)))?)
+            }
+            None => None,
+        };
+        let dataset = self.handles.lock().dataset(&self.jobs, steps)?;
+        let code = self.code(pickled, folder.as_ref().map(NewFolder::spec))?;
+        let mut distinct = partitions.clone();
+        distinct.sort_unstable();
+        distinct.dedup();
+        let (id, results) =
+            self.jobs.run_with(&dataset, distinct, code, JobOptions { pool, side_effects });
+        self.running.lock().entry(number).and_modify(|running| running.id = id);
+        let results: HashMap<_, _> = results.try_collect().await?;
+        let chunks =
+            partitions.iter().filter_map(|partition| results.get(partition)).flatten().cloned();
+        let Some(folder) = folder else { return Ok(chunks.collect()) };
+        let attempts = chunks.map(|chunk| chunk[..].try_into().map(u64::from_be_bytes));
+        folder
+            .publish(attempts.collect::<Result<_, _>>()?)
+            .await
+            .map_err(|e| anyhow!(file_error(&e)))?;
+        Ok(Vec::new())
+    }
+
+    pub fn cancel(&self, number: u64) {
+        self.running.lock().entry(number).or_default().cancel.cancel();
+    }
+
+    pub fn count_updates(&self) -> u64 {
+        self.updates.lock().value().0
+    }
+
+    pub fn take_updates(&self) -> (u64, Vec<Bytes>) {
+        let mut updates = self.updates.lock();
+        let (count, frames) = updates.value();
+        (*count, std::mem::take(frames))
+    }
+
+    /// Each running stage: whether it ends a job, that job's number or its shuffle, and its counts.
+    pub fn progress(&self) -> Value {
+        let running = self.running.lock();
+        let number_of =
+            |id| running.iter().find(|(_, job)| job.id == id).map(|(number, _)| *number);
+        let stages = self.jobs.progress().borrow().clone();
+        let described = stages.iter().filter_map(|stage| {
+            let key = stage.stage?;
+            let owner = if key.result { number_of(key.id)? } else { key.id };
+            Some(json!([key.result, owner, stage.done, stage.running, stage.attempt, stage.failed]))
+        });
+        described.collect()
+    }
+}

@@ -1,0 +1,217 @@
+//! The bridge's requests. Each of the program's threads has a connection and asks one at a time.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result, anyhow};
+use bytes::Bytes;
+use firesteel_jobs::{Jobs, Pool};
+use firesteel_settings::{MIB, Settings};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::{OnceCell, mpsc, oneshot};
+use tokio::task::JoinSet;
+use tracing::level_filters::LevelFilter;
+
+use super::Wish;
+use super::context::{Context, Job};
+use super::lineage::Step;
+use crate::distributed::Distributed;
+use crate::installation::Installation;
+use crate::wire::{Connection, Listener};
+
+#[derive(Deserialize)]
+struct Envelope {
+    #[serde(flatten)]
+    request: Request,
+    /// The handles that the program has dropped since its last request.
+    forgotten: Vec<u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "op", rename_all = "snake_case")]
+enum Request {
+    /// Those that the application was submitted with.
+    Settings,
+    /// Each pool has its name, whether it is FAIR inside, its minimum share and its weight.
+    Start {
+        settings: Settings,
+        pools: Vec<(String, bool, u32, u32)>,
+    },
+    List {
+        paths: Vec<String>,
+    },
+    Distribute {
+        path: String,
+        unpack: bool,
+    },
+    Blob {
+        path: PathBuf,
+        ranges: Vec<(u64, u64)>,
+    },
+    Cache,
+    /// Deletes a cache's blocks or a blob, though lineage may still name it.
+    Release {
+        id: u64,
+    },
+    /// The accumulator updates that the bridge has not had, as frames.
+    Updates,
+    LogLevel {
+        level: String,
+    },
+    Shuffle {
+        steps: Vec<Step>,
+        reduces: u32,
+    },
+    Run(Job),
+    Cancel {
+        number: u64,
+    },
+    Progress,
+    LastWords {
+        message: String,
+    },
+}
+
+pub struct Server {
+    pub last_words: Mutex<Option<String>>,
+    settings: Settings,
+    /// Those that the settings name, which are already in place.
+    files: Vec<Distributed>,
+    host: mpsc::Sender<Wish>,
+    context: OnceCell<Context>,
+    installation: Installation,
+}
+
+impl Server {
+    pub fn new(
+        installation: Installation,
+        settings: Settings,
+        files: Vec<Distributed>,
+        host: mpsc::Sender<Wish>,
+    ) -> Self {
+        Self {
+            last_words: Mutex::default(),
+            settings,
+            files,
+            host,
+            context: OnceCell::new(),
+            installation,
+        }
+    }
+
+    pub async fn serve(self: Arc<Self>, listener: Listener) {
+        let mut connections = JoinSet::new();
+        while let Ok(connection) = listener.accept().await {
+            while connections.try_join_next().is_some() {}
+            connections.spawn(Arc::clone(&self).converse(connection));
+        }
+    }
+
+    /// An answer holds a `value` or an `error`, and counts the accumulator updates so far.
+    async fn converse(self: Arc<Self>, mut connection: Connection) -> std::io::Result<()> {
+        loop {
+            let (Envelope { request, forgotten }, body) = connection.receive().await?;
+            if let Some(context) = self.context.get() {
+                forgotten.into_iter().for_each(|id| context.handles.lock().forget(id));
+            }
+            let outcome = tokio::select! {
+                biased;
+                outcome = self.answer(request, body) => outcome,
+                () = connection.closed() => return Ok(()),
+            };
+            let updates = self.context.get().map_or(0, Context::count_updates);
+            let (header, body) = match outcome {
+                Ok((value, body)) => (json!({"value": value, "updates": updates}), body),
+                Err(error) => (json!({"error": format!("{error:#}"), "updates": updates}), vec![]),
+            };
+            connection.send(&header, &body).await?;
+        }
+    }
+
+    async fn answer(&self, request: Request, body: Bytes) -> Result<(Value, Vec<Bytes>)> {
+        let context = || self.context.get().context("there is no SparkContext");
+        let value = match request {
+            Request::Settings => json!(self.settings),
+            Request::Start { settings, pools } => {
+                let Context { settings, .. } =
+                    self.context.get_or_try_init(|| self.start(settings, pools)).await?;
+                json!({"settings": settings, "memory": settings.size("spark.executor.memory", MIB)?})
+            }
+            Request::List { paths } => {
+                json!(
+                    firesteel_sources::raw::list(&paths)
+                        .await
+                        .map_err(|error| anyhow!(crate::file_error(&error)))?
+                )
+            }
+            Request::Distribute { path, unpack } => {
+                let file = Distributed::parse(&path, unpack)?;
+                if context()?.distribute(&file)? {
+                    file.install(&file.path, &self.installation.files())?;
+                }
+                Value::Null
+            }
+            Request::Blob { path, ranges } => {
+                json!(
+                    context()?
+                        .blob(&path, ranges.into_iter().map(|(start, end)| start..end).collect())?
+                )
+            }
+            Request::Cache => json!(context()?.cache()),
+            Request::Release { id } => {
+                json!(context()?.handles.lock().shared.get(&id).map(|own| own.release()))
+            }
+            Request::Updates => {
+                let (count, frames) = context()?.take_updates();
+                return Ok((json!(count), frames));
+            }
+            Request::LogLevel { level } => {
+                // The libraries' own debugging is not what a program asks for.
+                let level = match level.as_str() {
+                    "OFF" | "FATAL" | "ERROR" => LevelFilter::ERROR,
+                    "WARN" => LevelFilter::WARN,
+                    _ => LevelFilter::INFO,
+                };
+                json!(self.host.send(Wish::LogLevel(level)).await.is_ok())
+            }
+            Request::Shuffle { steps, reduces } => {
+                json!(context()?.shuffle(steps, reduces, &body)?)
+            }
+            Request::Run(job) => return Ok((Value::Null, context()?.run(job, &body).await?)),
+            Request::Cancel { number } => json!(context()?.cancel(number)),
+            Request::Progress => context()?.progress(),
+            Request::LastWords { message } => json!(self.last_words.lock().replace(message)),
+        };
+        Ok((value, Vec::new()))
+    }
+
+    async fn start(
+        &self,
+        settings: Settings,
+        pools: Vec<(String, bool, u32, u32)>,
+    ) -> Result<Context> {
+        let (reply, answer) = oneshot::channel();
+        self.host
+            .send(Wish::Context { settings, reply })
+            .await
+            .ok()
+            .context("the run is ending")?;
+        let driver = answer.await??;
+        let pools = pools.into_iter().map(|(name, fair, min_share, weight)| Pool {
+            name,
+            fair,
+            min_share,
+            weight,
+        });
+        let context = Context::new(
+            Jobs::with_pools(&driver, pools.collect()).await?,
+            driver.settings.clone(),
+        );
+        for file in &self.files {
+            context.distribute(file)?;
+        }
+        Ok(context)
+    }
+}

@@ -1,0 +1,104 @@
+//! Ends the largest worker before the kernel does, which might end the whole container.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
+use std::{io, thread};
+
+use parking_lot::Mutex;
+use rustix::process::{Pid, Signal, kill_process_group};
+
+const INTERVAL: Duration = Duration::from_millis(25);
+/// The rest is room for what can be allocated between two looks.
+const USABLE_PERCENT: u64 = 90;
+const PAGE_BYTES: u64 = 4096;
+
+/// A worker. Dropping it kills the worker and whatever that has started.
+pub struct Process {
+    pid: Pid,
+    usage: Usage,
+    /// What it held when it was killed for its size.
+    pub killed_at: OnceLock<u64>,
+}
+
+/// A process's `statm`, which cannot be read once that process has gone.
+struct Usage(File);
+
+impl Usage {
+    fn of(process: impl std::fmt::Display) -> io::Result<Self> {
+        File::open(format!("/proc/{process}/statm")).map(Self)
+    }
+
+    /// Its resident memory that is not backed by a file.
+    fn bytes(&self) -> u64 {
+        let mut text = [0; 128];
+        let length = self.0.read_at(&mut text, 0).unwrap_or(0);
+        let text = String::from_utf8_lossy(&text[..length]);
+        let pages = |place| text.split(' ').nth(place).and_then(|own| own.parse::<u64>().ok());
+        pages(1).unwrap_or(0).saturating_sub(pages(2).unwrap_or(0)) * PAGE_BYTES
+    }
+}
+
+impl Process {
+    pub fn bytes(&self) -> u64 {
+        self.usage.bytes()
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.killed_at.get().is_none() && self.bytes() > 0
+    }
+
+    fn kill(&self) {
+        // The group may have ended by itself.
+        let _ = kill_process_group(self.pid, Signal::KILL);
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+pub struct Watch(Mutex<Vec<Weak<Process>>>);
+
+impl Watch {
+    /// Keeps this process and the workers within `limit` bytes together.
+    pub fn start(limit: u64) -> Arc<Self> {
+        let watch = Arc::new(Self(Mutex::default()));
+        let weak = Arc::downgrade(&watch);
+        thread::spawn(move || {
+            let own = Usage::of("self").ok();
+            while let Some(watch) = weak.upgrade() {
+                watch.enforce(
+                    (limit / 100 * USABLE_PERCENT)
+                        .saturating_sub(own.as_ref().map_or(0, Usage::bytes)),
+                );
+                thread::sleep(INTERVAL);
+            }
+        });
+        watch
+    }
+
+    pub fn add(&self, pid: i32) -> io::Result<Arc<Process>> {
+        let (usage, pid) = (Usage::of(pid)?, Pid::from_raw(pid).ok_or(io::ErrorKind::InvalidData)?);
+        let process = Arc::new(Process { pid, usage, killed_at: OnceLock::new() });
+        self.0.lock().push(Arc::downgrade(&process));
+        Ok(process)
+    }
+
+    fn enforce(&self, room: u64) {
+        let mut workers = self.0.lock();
+        workers.retain(|worker| worker.strong_count() > 0);
+        let live =
+            workers.iter().filter_map(Weak::upgrade).filter(|own| own.killed_at.get().is_none());
+        let sizes: Vec<_> = live.map(|worker| (worker.bytes(), worker)).collect();
+        if sizes.iter().map(|(bytes, _)| bytes).sum::<u64>() > room
+            && let Some((bytes, largest)) = sizes.iter().max_by_key(|(bytes, _)| *bytes)
+        {
+            largest.killed_at.get_or_init(|| *bytes);
+            largest.kill();
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! A process's private folder: our Python package, a socket, and the application's files.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use firesteel_settings::Settings;
+use tempfile::TempDir;
+use tokio::process::Command;
+
+macro_rules! package {
+    ($($name:literal),*) => {
+        [$(($name, include_str!(concat!("../firesteel/", $name, ".py")))),*]
+    };
+}
+
+/// It travels in the binary, so an image needs only Python and PySpark.
+const PACKAGE: [(&str, &str); 23] = package![
+    "__init__",
+    "frames",
+    "sequence_file",
+    "stage",
+    "steps",
+    "wire",
+    "bridge/__init__",
+    "bridge/conf",
+    "bridge/context",
+    "bridge/driver",
+    "bridge/graph",
+    "bridge/jobs",
+    "bridge/jvm",
+    "bridge/launch",
+    "bridge/rdd",
+    "bridge/session",
+    "bridge/sources",
+    "bridge/stand_in",
+    "bridge/status",
+    "worker/__init__",
+    "worker/memory",
+    "worker/parent",
+    "worker/task"
+];
+
+pub struct Installation(TempDir);
+
+impl Installation {
+    pub fn create(parent: &Path) -> io::Result<Self> {
+        let mut private = tempfile::Builder::new();
+        private.prefix("firesteel-python-").permissions(PermissionsExt::from_mode(0o700));
+        let installation = Self(private.tempdir_in(std::path::absolute(parent)?)?);
+        for folder in ["files", "scratch", "firesteel/bridge", "firesteel/worker"] {
+            fs::create_dir_all(installation.folder().join(folder))?;
+        }
+        for (name, source) in PACKAGE {
+            fs::write(installation.folder().join(format!("firesteel/{name}.py")), source)?;
+        }
+        Ok(installation)
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.0.path()
+    }
+
+    /// `SparkFiles.getRootDirectory()`.
+    pub fn files(&self) -> PathBuf {
+        self.folder().join("files")
+    }
+
+    /// Runs `main` in one of the package's modules. `python` may lie in an unpacked archive.
+    pub fn command(&self, python: &str, module: &str) -> Command {
+        let unpacked =
+            Some(self.files().join(python)).filter(|own| python.contains('/') && own.exists());
+        let mut command = Command::new(unpacked.unwrap_or_else(|| python.into()));
+        let start = format!(
+            "import sys; sys.path[0] = sys.argv[1]; from firesteel.{module} import main; main(*sys.argv[1:])"
+        );
+        command.args(["-c", &start]).arg(self.folder()).env("PYTHONUNBUFFERED", "YES");
+        // Every process must hash a key alike.
+        command.env("PYTHONHASHSEED", env::var_os("PYTHONHASHSEED").unwrap_or_else(|| "0".into()));
+        // In a pod, programs expect the application's files in their working folder.
+        if env::var_os(firesteel_settings::env::TERMINATION_LOG).is_some() {
+            command.current_dir(self.files());
+        }
+        command
+    }
+}
+
+/// The interpreter of the workers, or of the driver, chosen in Spark's order.
+pub fn interpreter(settings: &Settings, for_driver: bool) -> String {
+    let setting = |key, applies: bool| settings.get(key).filter(|_| applies).map(str::to_owned);
+    let variable = |name, applies: bool| env::var(name).ok().filter(|_| applies);
+    setting("spark.pyspark.driver.python", for_driver)
+        .or_else(|| setting("spark.pyspark.python", true))
+        .or_else(|| variable("PYSPARK_DRIVER_PYTHON", for_driver))
+        .or_else(|| variable("PYSPARK_PYTHON", true))
+        .unwrap_or_else(|| "python3".into())
+}
+
+pub fn cannot_start(python: &str, cause: impl std::fmt::Display) -> String {
+    format!("cannot start {python} (see PYSPARK_PYTHON): {cause}")
+}

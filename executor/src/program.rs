@@ -1,0 +1,43 @@
+//! The two kinds of program, and the engine that runs the tasks of both.
+
+use anyhow::Result;
+use firesteel_crds::Source;
+use firesteel_python::{Main, PythonEngine};
+use firesteel_settings::Settings;
+use firesteel_stage::SqlEngine;
+use firesteel_worker::Resources;
+
+use crate::script;
+
+pub enum Program {
+    Sql(String),
+    /// With its arguments.
+    Python(Main, Vec<String>),
+}
+
+impl Program {
+    pub fn new(source: Source, arguments: &[String], settings: &Settings) -> Result<Self> {
+        if settings.is_python() {
+            let main = match source {
+                Source::Inline(text) => Main::Source(text),
+                Source::File(path) => Main::File(path.into()),
+            };
+            return Ok(Self::Python(main, arguments.to_vec()));
+        }
+        if !arguments.is_empty() {
+            tracing::warn!(
+                "a SQL script takes no arguments, so these have no effect: {}; \
+                 pass values as settings and write ${{name}}",
+                arguments.join(" ")
+            );
+        }
+        Ok(Self::Sql(match source {
+            Source::Inline(text) => text,
+            Source::File(path) => script::read(path)?,
+        }))
+    }
+}
+
+pub fn engine(resources: &Resources) -> Result<PythonEngine<SqlEngine>> {
+    Ok(PythonEngine::new(resources, SqlEngine::new(resources)?))
+}

@@ -1,0 +1,67 @@
+//! The driver's work for a Python program, in a pod and in a local run alike.
+
+use anyhow::{Result, bail};
+use firesteel_crds::SettingsReview;
+use firesteel_protocol::Membership;
+use firesteel_python::{Main, Program, Wish};
+use firesteel_settings::Settings;
+use tokio::sync::mpsc;
+
+use crate::console;
+
+/// Where a program's `SparkContext` gets its executors.
+pub trait Host {
+    /// `own` are the settings that the program has made itself.
+    async fn start(&mut self, own: Settings) -> Result<Membership>;
+
+    /// Resolves if no job can finish any more.
+    async fn failed(&mut self) -> anyhow::Error;
+}
+
+/// Runs the program to its end, or until `interruption` gives the error to end with.
+pub async fn run(
+    main: Main,
+    arguments: &[String],
+    settings: Settings,
+    host: &mut impl Host,
+    interruption: impl Future<Output = anyhow::Error>,
+) -> Result<()> {
+    let (mut program, wishes) = Program::start(main, arguments, settings)?;
+    let error = tokio::select! {
+        // Ctrl-C reaches the program too, and its own ending must not hide the signal.
+        biased;
+        error = interruption => error,
+        error = serve(wishes, host) => error,
+        ended = program.wait() => return ended,
+    };
+    program.stop().await;
+    Err(error)
+}
+
+async fn serve(mut wishes: mpsc::Receiver<Wish>, host: &mut impl Host) -> anyhow::Error {
+    loop {
+        tokio::select! {
+            Some(wish) = wishes.recv() => match wish {
+                Wish::Context { settings, reply } => drop(reply.send(host.start(settings).await)),
+                Wish::LogLevel(level) => console::set_log_level(level),
+            },
+            error = host.failed() => return error,
+        }
+    }
+}
+
+/// Refuses what a program sets as it would be refused on submission, and gives what does nothing.
+pub fn review(own: &Settings) -> Result<Vec<String>> {
+    let mut own = own.clone();
+    own.unset("spark.master");
+    own.set(firesteel_settings::LANGUAGE, "python");
+    let SettingsReview { without_effect, refused } = SettingsReview::of(&own);
+    if !refused.is_empty() {
+        bail!("not supported: {}", refused.join(", "));
+    }
+    // PySpark sets one of these itself.
+    Ok(without_effect
+        .into_iter()
+        .filter(|key| key != "spark.serializer.objectStreamReset")
+        .collect())
+}
