@@ -148,8 +148,23 @@ def _jvm(driver: Driver, submitted: dict[str, str]) -> Namespace:
     return Namespace("sc._jvm", {**statics, **constructors})
 
 
+class _Rows:
+    """A job's result. PySpark iterates over it up to 4.1, and enters it from 4.2."""
+
+    def __init__(self, frames: bytes, reader: Serializer) -> None:
+        self._rows: Iterator[object] = iter(reader.load_stream(io.BytesIO(frames)))
+
+    def __iter__(self) -> Iterator[object]:
+        return self._rows
+
+    __enter__ = __iter__
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+
 def _iterate(partitions: Iterator[bytes], reader: Serializer) -> Iterator[object]:
-    return (row for own in partitions for row in reader.load_stream(io.BytesIO(own)))
+    return (row for own in partitions for row in _Rows(own, reader))
 
 
 def install(driver: Driver, submitted: dict[str, str]) -> None:
@@ -157,7 +172,7 @@ def install(driver: Driver, submitted: dict[str, str]) -> None:
     SparkContext._gateway = Gateway(SparkContext._jvm)
     no_server = SimpleNamespace(server_address=(os.devnull, 0), shutdown=lambda: None)
     pyspark.accumulators._start_update_server = lambda *_: no_server
-    pyspark.util._create_local_socket = lambda frames: (io.BytesIO(frames), io.BytesIO())
+    pyspark.core.rdd._load_from_socket = pyspark.core.context._load_from_socket = _Rows
     pyspark.core.rdd._local_iterator_from_socket = _iterate
     pyspark.core.context.is_instance_of = lambda *_: True
     RDD._to_java_object_rdd = lambda rdd: Approximations(rdd)
