@@ -16,7 +16,8 @@ USER 185:185
 ENTRYPOINT ["/usr/local/bin/firesteel-operator"]
 
 FROM python:3.11-slim-bookworm AS firesteel-python
-RUN --mount=source=e2e,target=/e2e /e2e/python-packages / && useradd --uid 185 --home-dir /tmp spark
+RUN --mount=source=e2e,target=/e2e PIP_NO_CACHE_DIR=1 /e2e/python-packages / \
+    && useradd --uid 185 --home-dir /tmp spark
 COPY --from=build /images/firesteel/usr/local/bin/firesteel /usr/local/bin/
 USER 185:185
 ENTRYPOINT ["/usr/local/bin/firesteel"]
