@@ -50,10 +50,7 @@ impl Application {
         check_placement(resource, &settings)?;
 
         let executor = PodSize::of(Role::Executor, &spec.executor, &settings)?;
-        let slots = executor.cores / settings.number("spark.task.cpus")?.map_or(1, NonZeroU32::get);
-        if slots == 0 {
-            return Err(settings.invalid("spark.task.cpus", "an executor has fewer cores").into());
-        }
+        let slots = settings.slots(executor.cores)?;
         let dynamic_allocation = settings.flag("spark.dynamicAllocation.enabled")?.unwrap_or(false);
         Ok(Self {
             name,

@@ -2,6 +2,8 @@
 
 use firesteel_settings::Settings;
 
+use crate::error::Invalid;
+
 /// Settings that only tune a JVM or its libraries. In these lists, a final dot makes a prefix.
 const JVM_ONLY: &[&str] = &[
     "closure.",
@@ -99,6 +101,12 @@ impl SettingsReview {
             }
         }
         review
+    }
+
+    /// What has no effect, unless something is refused.
+    pub fn accept(self) -> Result<Vec<String>, Invalid> {
+        let Self { without_effect, refused } = self;
+        if refused.is_empty() { Ok(without_effect) } else { Err(Invalid::Unsupported(refused)) }
     }
 }
 

@@ -84,7 +84,7 @@ pub(crate) fn check(
     let review = SettingsReview::of(settings);
     refused.extend(review.refused);
     without_effect.extend(review.without_effect);
-    if refused.is_empty() { Ok(without_effect) } else { Err(Invalid::Unsupported(refused)) }
+    SettingsReview { without_effect, refused }.accept()
 }
 
 fn set_fields(object: &Value, path: &str, fields: &[&str]) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! The driver's work for a Python program, in a pod and in a local run alike.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use firesteel_crds::SettingsReview;
 use firesteel_protocol::Membership;
 use firesteel_python::{Main, Program, Wish};
@@ -55,10 +55,7 @@ pub fn review(own: &Settings) -> Result<Vec<String>> {
     let mut own = own.clone();
     own.unset("spark.master");
     own.set(firesteel_settings::LANGUAGE, "python");
-    let SettingsReview { without_effect, refused } = SettingsReview::of(&own);
-    if !refused.is_empty() {
-        bail!("not supported: {}", refused.join(", "));
-    }
+    let without_effect = SettingsReview::of(&own).accept()?;
     // PySpark sets one of these itself.
     Ok(without_effect
         .into_iter()

@@ -1,6 +1,5 @@
 //! `firesteel submit`: from spark-submit's flags to settings and a local run.
 
-use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -98,10 +97,7 @@ pub async fn run(flags: Flags) -> Result<()> {
     let settings = flags.settings(file)?;
     let mut reviewed = settings.clone();
     take_master(&mut reviewed)?;
-    let SettingsReview { mut without_effect, refused } = SettingsReview::of(&reviewed);
-    if !refused.is_empty() {
-        bail!("not supported: {}", refused.join(", "));
-    }
+    let mut without_effect = SettingsReview::of(&reviewed).accept()?;
     without_effect
         .extend(OVERRULED.into_iter().filter(|key| settings.get(key).is_some()).map(Into::into));
     local::warn_without_effect(&without_effect);
@@ -149,21 +145,16 @@ impl Flags {
 fn take_master(settings: &mut Settings) -> Result<Executors> {
     let master = settings.parse(MASTER, Master::parse)?.context("name a master")?;
     settings.unset(MASTER);
-    let slots = |cores: u32| {
-        let slots = cores / settings.number("spark.task.cpus")?.map_or(1, NonZeroU32::get);
-        let too_many = || settings.invalid("spark.task.cpus", "an executor has fewer cores");
-        NonZeroU32::new(slots).map(NonZeroU32::get).ok_or_else(too_many)
-    };
     match master {
         Master::LocalCluster { executors, cores, memory } => {
-            Ok(Executors::Processes(Shape { executors, slots: slots(cores)?, memory }))
+            Ok(Executors::Processes(Shape { executors, slots: settings.slots(cores)?, memory }))
         }
         Master::Local { cores, max_failures } => {
             let memory = settings.size(MEMORY, MIB)?.unwrap_or_else(machine::spare_memory);
             if memory < MIN_MEMORY {
                 bail!(settings.invalid(MEMORY, format!("expected at least {}m", MIN_MEMORY / MIB)));
             }
-            let shape = Shape { executors: 1, slots: slots(cores)?, memory };
+            let shape = Shape { executors: 1, slots: settings.slots(cores)?, memory };
             settings.extend(max_failures.map(|most| ("spark.task.maxFailures", most.to_string())));
             Ok(Executors::Threads(shape))
         }

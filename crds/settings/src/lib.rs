@@ -4,6 +4,7 @@ pub mod env;
 mod units;
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -55,6 +56,15 @@ impl Settings {
             |key: &str| SECRET_WORDS.iter().any(|word| key.to_lowercase().contains(word));
         self.iter()
             .map(move |(key, value)| (key, if is_secret(key) { "(redacted)" } else { value }))
+    }
+
+    /// The tasks that an executor of this many cores runs at once.
+    pub fn slots(&self, cores: u32) -> Result<u32, InvalidSetting> {
+        const TASK_CPUS: &str = "spark.task.cpus";
+        match cores / self.number(TASK_CPUS)?.map_or(1, NonZeroU32::get) {
+            0 => Err(self.invalid(TASK_CPUS, "an executor has fewer cores")),
+            slots => Ok(slots),
+        }
     }
 
     pub fn is_python(&self) -> bool {
