@@ -125,10 +125,7 @@ impl Read {
         if latest.generation != self.planned.generation {
             return Err(self.failure(first, 0, "the shuffle was rolled back"));
         }
-        let mut maps_by_holder: HashMap<u32, Vec<u32>> = HashMap::new();
-        for &map in &self.maps {
-            maps_by_holder.entry(holder_id(&latest, map)).or_default().push(map);
-        }
+        let maps_by_holder = by_holder(&latest, self.maps.iter().copied());
         // A cursor has two pages at a time.
         let share = self.fetcher.bytes_in_flight / (2 * maps_by_holder.len() as u64);
         let peer_page_bytes = share.clamp(MIN_PAGE_BYTES, MAX_PAGE_BYTES.into()) as u32;
@@ -170,6 +167,17 @@ impl Read {
             message,
         })
     }
+}
+
+pub(super) fn by_holder(
+    locations: &Locations,
+    maps: impl Iterator<Item = u32>,
+) -> HashMap<u32, Vec<u32>> {
+    let mut groups: HashMap<u32, Vec<u32>> = HashMap::new();
+    for map in maps {
+        groups.entry(holder_id(locations, map)).or_default().push(map);
+    }
+    groups
 }
 
 fn holder_id(locations: &Locations, map: u32) -> u32 {

@@ -3,7 +3,6 @@
 //! Unions in a loop give a few rows tens of thousands of partitions. Asking every map on behalf of
 //! every reduce partition would then take the square of that.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,6 +14,7 @@ use tokio::sync::OnceCell;
 
 use super::Fetcher;
 use super::cursor::Holder;
+use super::read::by_holder;
 
 /// With fewer maps, asking them all costs less than a round trip to their holders.
 const MIN_MAPS: usize = 512;
@@ -63,10 +63,7 @@ impl Fetcher {
     }
 
     async fn list(&self, locations: &Locations) -> Result<Option<Vec<(u32, u32)>>, ()> {
-        let mut maps_by_holder: HashMap<u32, Vec<u32>> = HashMap::new();
-        for (map, executor) in (0..).zip(&locations.executors) {
-            maps_by_holder.entry(*executor).or_default().push(map);
-        }
+        let maps_by_holder = by_holder(locations, 0..locations.executors.len() as u32);
         let listings = maps_by_holder.into_iter().map(async |(executor, maps)| {
             let peer = locations.peers.iter().find(|peer| peer.executor == executor).ok_or(())?;
             let Locations { shuffle, generation, .. } = *locations;
