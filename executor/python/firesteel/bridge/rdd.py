@@ -177,9 +177,10 @@ class JavaRDD(StandIn):
 
     def write_checkpoints(self) -> None:
         """Saves the nearest RDDs in its lineage that await that, and cuts their own lineage."""
-        waiting = self.context.awaiting_checkpoint
+        if not (waiting := self.context.awaiting_checkpoint):
+            return
         lineage = parents_first(self, lambda own: () if own in waiting else own.parents)
-        for rdd in [own for own in lineage if own in waiting] if waiting else []:
+        for rdd in [own for own in lineage if own in waiting]:
             waiting.discard(rdd)
             path = f"{self.context.checkpoint_folder}/rdd-{rdd._id}"
             self.context.jobs.run(rdd, stage.as_frames, save=(path, False))
