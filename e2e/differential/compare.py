@@ -22,7 +22,7 @@ Answer = dict[str, Any]
 CLIENT = Path(__file__).with_name("client.py")
 THREE_EXECUTORS = "local-cluster[3,1,1024]"
 # Compiling each small query would take Spark far longer than running it.
-_QUICK_SPARK = {
+QUICK_SPARK = {
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
     "spark.sql.codegen.wholeStage": "false",
@@ -126,7 +126,7 @@ def run(firesteel: Path, seed: int, count: int) -> list[Outcome]:
     task = json.dumps({"tables": tables, "queries": list(map(asdict, asked))})
 
     def on_spark(folder: Path) -> None:
-        flags = " ".join(f"--conf {key}={value}" for key, value in _QUICK_SPARK.items())
+        flags = " ".join(f"--conf {key}={value}" for key, value in QUICK_SPARK.items())
         submit = {"PYSPARK_SUBMIT_ARGS": f"--master local[1] {flags} pyspark-shell"}
         _answer(["python", CLIENT], task, folder, peers.environment("spark") | peers.SPARK | submit)
 
