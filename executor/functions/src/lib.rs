@@ -8,6 +8,7 @@
 mod aggregate;
 mod calendar;
 mod cast;
+pub mod chars;
 pub mod codec;
 mod coercion;
 mod context;
@@ -42,7 +43,7 @@ pub use error::SparkError;
 pub use kernel::{LambdaBody, can_fail};
 pub use marker::{Marker, is_marker};
 pub use registry::{Function, Kind, Modifiers, Over, functions, lookup};
-pub use scalar::restart_clock;
+pub use scalar::{partition_hash, restart_clock};
 pub use shape::Shape;
 pub use typed::{Typed, physical};
 pub use zone::Zone;

@@ -1,4 +1,4 @@
-//! What Spark reports of a value besides its type. No result depends on it.
+//! What Spark reports of a value besides its type. Only the padding of a `CHAR` depends on it.
 //!
 //! Every Arrow type here is nullable throughout, so that equal Spark types are equal Arrow types.
 
@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field};
 
-use crate::types;
+use crate::{chars, types};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Shape {
@@ -30,20 +30,31 @@ impl Shape {
         Self { nullable, parts: Vec::new(), metadata: None, user_type: None }
     }
 
-    /// Of a field whose `nullable` flags mean what they say. Its metadata may hold a `comment`.
+    /// Of a field whose `nullable` flags mean what they say. Its metadata may hold a `comment`,
+    /// and what [`chars::declare`] notes.
     pub fn declared(field: &Field) -> Self {
         let parts = types::parts(field.data_type()).iter().map(|part| Self::declared(part));
-        let comment = field.metadata().get("comment");
-        let metadata = comment.map(|text| serde_json::json!({"comment": text}).to_string().into());
+        let comment = field.metadata().get("comment").map(|text| text.to_string());
+        let entries = [("comment", comment), (chars::DECLARED_TYPE, chars::declared_type(field))];
+        let entries =
+            entries.into_iter().filter_map(|(key, text)| Some((key.into(), text?.into())));
+        let entries: serde_json::Map<_, _> = entries.collect();
+        let metadata =
+            (!entries.is_empty()).then(|| serde_json::Value::from(entries).to_string().into());
         Self { parts: parts.collect(), metadata, ..Self::new(field.is_nullable()) }
     }
 
     pub fn comment(&self) -> Option<String> {
-        Some(
-            self.metadata.as_ref()?.parse::<serde_json::Value>().ok()?["comment"]
-                .as_str()?
-                .to_owned(),
-        )
+        self.metadata_text("comment")
+    }
+
+    /// The type of a table's column as it was declared, if that has a `CHAR` or a `VARCHAR`.
+    pub fn declared_type(&self) -> Option<String> {
+        self.metadata_text(chars::DECLARED_TYPE)
+    }
+
+    fn metadata_text(&self, key: &str) -> Option<String> {
+        Some(self.metadata.as_ref()?.parse::<serde_json::Value>().ok()?[key].as_str()?.to_owned())
     }
 
     pub fn part(&self, index: usize) -> Self {

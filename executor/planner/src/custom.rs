@@ -3,7 +3,7 @@
 use arrow::array::AsArray;
 use arrow::compute::SortOptions;
 use arrow::datatypes::{DataType, Int64Type};
-use datafusion_common::Result;
+use datafusion_common::{Result, internal_err};
 use datafusion_expr::{ident, lit};
 use firesteel_functions::random;
 use firesteel_jobs::Dependency;
@@ -62,6 +62,7 @@ impl Query<'_> {
             }
             Operation::Coalesce(count) => Ok(self.coalesce(rows, *count)),
             Operation::Python(work) => self.python(rows, work, custom).await,
+            Operation::Shared(name) => internal_err!("{name} was planned for one of its uses"),
         }
     }
 

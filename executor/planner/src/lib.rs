@@ -7,6 +7,7 @@
 //! [`Fragment`]: fragment::Fragment
 
 mod aggregate;
+mod common_table;
 mod custom;
 mod estimate;
 mod exchange;

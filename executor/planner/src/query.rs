@@ -9,11 +9,13 @@ use datafusion_expr::LogicalPlan;
 use datafusion_physical_plan::displayable;
 use firesteel_jobs::{Dataset, DatasetSpec, Determinism, Jobs, PlanLine};
 use firesteel_settings::Settings;
+use firesteel_sql::plan::Operation;
 use firesteel_stage::{Sink, block, encode_stage, external, operators};
 use futures::future::BoxFuture;
 use futures::{FutureExt, TryStreamExt};
 use itertools::Itertools;
 
+use crate::common_table::CommonTables;
 use crate::fragment::Fragment;
 use crate::hint::Hints;
 use crate::lower::{Lowered, Lowering};
@@ -27,12 +29,13 @@ pub(crate) struct Query<'a> {
     pub(crate) settings: &'a Settings,
     pub(crate) sizing: Sizing,
     pub(crate) python_prelude: &'a [u8],
+    pub(crate) common_tables: CommonTables,
 }
 
 impl<'a> Query<'a> {
     pub(crate) fn new(Planner { jobs, settings, python_prelude }: &'a Planner) -> Result<Self> {
         let sizing = Sizing::new(settings).map_err(external)?;
-        Ok(Self { jobs, settings, sizing, python_prelude })
+        Ok(Self { jobs, settings, sizing, python_prelude, common_tables: CommonTables::default() })
     }
 
     /// Runs every stage of the plan but the last, which has the plan's columns.
@@ -80,6 +83,11 @@ impl<'a> Query<'a> {
                     self.aggregate(input, keys, aggregates, &hints.only(keys)).boxed().await?
                 }
                 Op::Sort(input, order) => self.sort(input, order, hints).boxed().await?,
+                Op::Unary(input, Unary::Custom(custom))
+                    if let Operation::Shared(name) = &custom.operation =>
+                {
+                    self.common_table(name, input, custom).boxed().await?
+                }
                 Op::Unary(input, op) => {
                     let input = self.plan(input, &hints.below(op)).await?;
                     self.unary(input, op).boxed().await?

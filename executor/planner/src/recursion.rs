@@ -9,7 +9,7 @@ use datafusion_expr::{LogicalPlan, TableScan, TableSource};
 use firesteel_functions::{Context, SparkError};
 use firesteel_settings::known;
 use firesteel_sql::optimise;
-use firesteel_sql::plan::{PreviousRows, RecursiveTable};
+use firesteel_sql::plan::{Custom, Operation, PreviousRows, RecursiveTable};
 use firesteel_stage::external;
 use itertools::Itertools;
 
@@ -70,6 +70,22 @@ impl Query<'_> {
                                 source: previous.clone(),
                                 ..scan
                             }))
+                        }
+                        _ if let Some(Custom {
+                            operation: Operation::Draw(draw),
+                            input,
+                            arguments,
+                            made,
+                            ..
+                        }) = Custom::of(&node) =>
+                        {
+                            let draw = Operation::Draw(draw.at_level(levels.len() - 1));
+                            Transformed::yes(Custom::plan(
+                                input.clone(),
+                                draw,
+                                arguments.clone(),
+                                made.clone(),
+                            )?)
                         }
                         other => Transformed::no(other),
                     })

@@ -15,7 +15,7 @@ macro_rules! package {
 }
 
 /// It travels in the binary, so an image needs only Python and PySpark.
-const PACKAGE: [(&str, &str); 35] = package![
+const PACKAGE: [(&str, &str); 36] = package![
     "__init__",
     "frames",
     "rows",
@@ -42,6 +42,7 @@ const PACKAGE: [(&str, &str); 35] = package![
     "bridge/sql/__init__",
     "bridge/sql/channel",
     "bridge/sql/frame",
+    "bridge/sql/missing",
     "bridge/sql/session",
     "worker/__init__",
     "worker/columns",

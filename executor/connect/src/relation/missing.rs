@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 use datafusion_common::ScalarValue;
-use firesteel_functions::types::{self, same_name};
+use firesteel_functions::types;
 use firesteel_sql::tree::{Expression, ExpressionKind, FrameOperation, Relation};
 use firesteel_sql::{Frame, Result, SqlError, compose, parse_column_name};
 use itertools::Itertools;
@@ -40,32 +40,30 @@ fn replacing(
 ) -> Result<Relation> {
     let items = frame.columns().enumerate().map(|(index, (_, own, _))| {
         Ok(value(index, own)?.map_or(Expression::column(index), |value| {
-            ExpressionKind::Replacing(index, value.into()).into()
+            let value = Expression::from(ExpressionKind::Replacing(index, value.into())).into();
+            ExpressionKind::Declared { value, metadata: None, shape: None }.into()
         }))
     });
     Ok(frame.relation().select(items.collect::<Result<Vec<_>>>()?))
 }
 
-impl Translator<'_> {
-    /// The place of each named column. A field of a struct has none.
-    fn places(&self, frame: &Arc<Frame>, names: &[String]) -> Result<Vec<Option<usize>>> {
-        self.run.analyse(
-            frame
-                .relation()
-                .select(names.iter().map(|name| named(name)).collect::<Result<Vec<_>>>()?),
-        )?;
-        let place = |name: &String| {
-            let (parts, columns) =
-                (parse_column_name(name)?, || frame.columns().map(|(name, ..)| name));
-            let is_field = parts.len() > 1 && columns().any(|own| same_name(own, &parts[0]));
-            Ok(columns().position(|own| !is_field && same_name(own, &parts[parts.len() - 1])))
-        };
-        names.iter().map(place).collect()
-    }
+/// The place of each named column. A field of a struct has none.
+fn places(frame: &Frame, names: &[String]) -> Result<Vec<Option<usize>>> {
+    names.iter().map(|name| frame.place_of(&parse_column_name(name)?)).collect()
+}
 
+fn nested_column(method: &str) -> SqlError {
+    let message = format!("`{method}` does not reach into structs.");
+    SqlError::new("UNSUPPORTED_FEATURE.REPLACE_NESTED_COLUMN", message)
+}
+
+impl Translator<'_> {
     pub(super) fn fill(&self, own: &proto::NaFill) -> Result<Relation> {
         let frame = self.frame(&own.input)?;
-        let places = self.places(&frame, &own.cols)?;
+        let places = places(&frame, &own.cols)?;
+        if own.values.len() > 1 && places.contains(&None) {
+            return Err(nested_column("fillna"));
+        }
         replacing(&frame, |index, to| {
             let place = places.iter().position(|place| *place == Some(index));
             let value = match &own.values[..] {
@@ -106,12 +104,9 @@ impl Translator<'_> {
 
     pub(super) fn replace(&self, own: &proto::NaReplace) -> Result<Relation> {
         let frame = self.frame(&own.input)?;
-        let places = self.places(&frame, &own.cols)?;
+        let places = places(&frame, &own.cols)?;
         if places.contains(&None) {
-            return Err(SqlError::new(
-                "UNSUPPORTED_FEATURE.REPLACE_NESTED_COLUMN",
-                "`replace` does not reach into structs.",
-            ));
+            return Err(nested_column("replace"));
         }
         replacing(&frame, |index, to| {
             let mut branches = Vec::new();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::datatypes::{FieldRef, Fields};
-use firesteel_functions::types::{self, same_name};
+use firesteel_functions::types::same_name;
 use firesteel_settings::known;
 use firesteel_sources::delta::Log;
 use firesteel_sources::{Format, Location, SaveMode, Storage};
@@ -108,7 +108,7 @@ impl Run<'_> {
             .map(|own| Location::parse(own).map(|own| own.to_string()))
             .try_collect()?;
         let rows = query.map(|query| self.analyse(query)).transpose()?;
-        let given = schema.or(rows.as_ref().map(|rows| types::parts(&rows.row_type().0).into()));
+        let given = schema.or(rows.as_ref().map(|rows| rows.table_columns()));
         let save = Save {
             properties: properties.clone(),
             ..Save::new(files.clone(), mode, partitioned_by.clone())

@@ -87,6 +87,16 @@ fn scan(table: Arc<dyn TableSource>, names: Vec<String>, shape: Shape) -> Relati
     RelationKind::Source(Source { table, names, shape }).into()
 }
 
+/// A row of the files, whose columns have the metadata of the `declared` ones of their names.
+fn metadata_by_name(files: &FileTable, declared: &Fields) -> Shape {
+    let parts = files.columns().iter().map(|column| {
+        let field = declared.iter().find(|field| types::same_name(field.name(), column.name()));
+        let metadata = field.and_then(|field| Shape::declared(field).metadata);
+        Shape { metadata, ..Shape::default() }
+    });
+    Shape::default().with_parts(parts.collect_vec())
+}
+
 /// A version's columns in their order. With `shows_files`, the files' metadata comes last.
 pub(super) fn delta_rows(
     table: Arc<dyn TableSource>,
@@ -110,13 +120,17 @@ pub(super) fn delta_rows(
         };
         ExpressionKind::Declared {
             value: value.aliased(field.name()).into(),
-            metadata: None,
+            metadata: shape.part(index).metadata,
             shape: Some(shape.part(index)),
         }
         .into()
     };
     let items = columns.iter().zip(&content.places).enumerate().map(column);
-    scan(table, names.collect(), Shape::default())
+    let mut stored = vec![Shape::default(); content.table.columns().len()];
+    for (index, place) in content.places.iter().enumerate() {
+        stored[*place].metadata = shape.part(index).metadata;
+    }
+    scan(table, names.collect(), Shape::default().with_parts(stored))
         .select(items.chain(shows_files.map(|_| Expression::column(columns.len()))))
 }
 
@@ -161,6 +175,7 @@ impl Run<'_> {
             (Some(columns), Some(files)) if facts.partitioned_by.is_some() => {
                 (files.columns(), declared_row(columns).1)
             }
+            (Some(columns), Some(files)) => (files.columns(), metadata_by_name(files, columns)),
             (_, files) => {
                 (files.map_or(&schema.fields()[..], FileTable::columns), Shape::default())
             }

@@ -12,6 +12,7 @@ mod limits;
 mod oversize;
 mod parquet;
 mod plans;
+mod queries;
 mod session;
 mod skew;
 mod statements;

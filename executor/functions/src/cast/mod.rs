@@ -32,12 +32,29 @@ pub(crate) const FAMILY: Family = (
 );
 
 pub fn cast(context: &Context, value: Typed, to: &DataType) -> Result<Typed> {
-    build(context.rules(), value, to)
+    build(context.rules(), named_time(context, value, to)?, to)
 }
 
 /// Gives null where [`cast`] would raise an error in ANSI mode.
 pub fn try_cast(context: &Context, value: Typed, to: &DataType) -> Result<Typed> {
-    build(context.trying(), value, to)
+    build(context.trying(), named_time(context, value, to)?, to)
+}
+
+/// The time that a literal such as `'today'` names, if it is to become one. Otherwise the value.
+fn named_time(context: &Context, value: Typed, to: &DataType) -> Result<Typed> {
+    let text = value.expr.as_literal().and_then(|literal| literal.try_as_str().flatten());
+    let Some(text) = text.filter(|_| types::is_time(to)) else { return Ok(value) };
+    let day = |ahead: i32| {
+        context.call("date_add", [context.call("current_date", [])?, Typed::literal(ahead)])
+    };
+    match text.trim().to_ascii_lowercase().as_str() {
+        "epoch" => datafusion_common::ScalarValue::new_zero(to).map(Typed::literal),
+        "now" => context.call("current_timestamp", []),
+        "yesterday" => day(-1),
+        "today" => day(0),
+        "tomorrow" => day(1),
+        _ => Ok(value),
+    }
 }
 
 /// An implicit cast. A literal stays a literal.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, UInt32Array, make_array};
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::compute::{SortOptions, concat, take};
 use arrow::datatypes::DataType;
@@ -148,6 +148,21 @@ pub fn place(index: usize) -> Option<u32> {
 pub fn keys(values: &ArrayRef) -> Result<Rows> {
     let field = SortField::new_with_options(values.data_type().clone(), SortOptions::default());
     Ok(RowConverter::new(vec![field])?.convert_columns(&[normalized(values)?])?)
+}
+
+/// The array with each one directly inside it changed, from left to right, to one of the same type
+/// and length.
+pub fn map_children(
+    values: &ArrayRef,
+    mut change: impl FnMut(&ArrayRef) -> Result<ArrayRef>,
+) -> Result<ArrayRef> {
+    if !values.data_type().is_nested() {
+        return Ok(Arc::clone(values));
+    }
+    let data = values.to_data();
+    let children = data.child_data().iter().map(|child| make_array(child.clone()));
+    let children = children.map(|child| Ok(change(&child)?.to_data())).collect::<Result<_>>()?;
+    Ok(make_array(data.into_builder().child_data(children).build()?))
 }
 
 /// Several arguments' elements in one array, so that a result can take from any.

@@ -22,7 +22,7 @@ pub use limits::{
     Budget, MAX_BYTES, append, check_batch_size, check_elements, check_size, elements_in,
     take_checked,
 };
-pub use lists::{Lists, Pool, added, keys, place};
+pub use lists::{Lists, Pool, added, keys, map_children, place};
 pub use output::Output;
 
 const MAX_NAMED_NODES: usize = 32;

@@ -62,9 +62,15 @@ pub fn build(
         _ => "remainder",
     };
     let by_zero = matches!(op, BinaryOp::Divide | BinaryOp::IntegerDivide | BinaryOp::Remainder);
+    // Beside a decimal, Spark cuts a whole literal to its digits with a cast that it calls nullable.
+    let is_cut = [&left, &right].iter().any(|operand| {
+        operand.expr.as_literal().is_some()
+            && matches!(operand.data_type, DataType::Int16 | DataType::Int32 | DataType::Int64)
+    });
     let (operands, returns) = numeric(context, op, left, right)?;
-    let may_overflow = matches!(returns, DataType::Decimal128(..));
-    Ok(rules.kernel(kernel, operands, returns)?.or_null(by_zero || may_overflow))
+    let may_be_null = matches!(returns, DataType::Decimal128(..))
+        && (is_cut || rules.mode != crate::context::Mode::Ansi);
+    Ok(rules.kernel(kernel, operands, returns)?.or_null(by_zero || may_be_null))
 }
 
 /// Both operands have one type, or else both are decimals.

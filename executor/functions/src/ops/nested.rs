@@ -5,7 +5,8 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
 use arrow::compute::{is_null, nullif};
 use arrow::datatypes::DataType;
-use datafusion_common::Result;
+use datafusion_common::{Result, ScalarValue};
+use datafusion_expr::Expr;
 use itertools::Itertools;
 
 use crate::error::{error, index_of_zero, refuse};
@@ -23,8 +24,13 @@ pub const FAMILY: Family = (
         computed("map_value", map_value),
         computed("subscript", |input| element(input, "INVALID_ARRAY_INDEX", |index, _| Ok(index))),
         planned("get(array, int)", |call| {
-            let returns = element_type(&call, 0)?;
-            call.context.trying().kernel("subscript", call.arguments, returns)
+            let (returns, [array, index]) =
+                (element_type(&call, 0)?, [0, 1].map(|at| &call.arguments[at]));
+            let shape = element_shape(false, array, index, |index, _| Some(index));
+            Ok(Typed {
+                shape,
+                ..call.context.trying().kernel("subscript", call.arguments, returns)?
+            })
         }),
         planned("element_at|try_element_at(any, any)", element_at).with_kernel(|input| {
             element(input, "INVALID_ARRAY_INDEX_IN_ELEMENT_AT", |position, length| match position {
@@ -93,7 +99,10 @@ pub fn field_at(context: &Context, base: Typed, index: usize) -> Result<Typed> {
 /// `base[index]`, which counts from 0.
 pub fn subscript(context: &Context, base: Typed, index: Typed) -> Result<Typed> {
     let last = types::parts(&base.data_type).len().saturating_sub(1);
-    let shape = base.shape.part(last).or_null(true);
+    let shape = match base.data_type {
+        DataType::List(_) => element_shape(context.ansi, &base, &index, |index, _| Some(index)),
+        _ => base.shape.part(last).or_null(true),
+    };
     let value = match &base.data_type.clone() {
         DataType::List(element)
             if index.data_type.is_integer()
@@ -123,7 +132,44 @@ fn element_at(mut call: Call) -> Result<Typed> {
     }
     let returns = element_type(&call, 0)?;
     call.arguments[1] = coerce(call.context, call.arguments[1].clone(), &DataType::Int32)?;
-    call.run(returns)
+    let index_of = |position, length| match position {
+        0 => None,
+        1.. => Some(position - 1),
+        _ => Some(length + position),
+    };
+    let ansi = call.context.ansi && call.name() == "element_at";
+    let shape = element_shape(ansi, &call.arguments[0], &call.arguments[1], index_of);
+    Ok(Typed { shape, ..call.run(returns)? })
+}
+
+/// What Spark reports of an array's element. `index_of` turns what the user gave and the array's
+/// length into an index from 0, or into `None` where that is always an error.
+fn element_shape(
+    ansi: bool,
+    array: &Typed,
+    position: &Typed,
+    index_of: fn(i64, i64) -> Option<i64>,
+) -> Shape {
+    let shape = array.shape.part(0);
+    // A constant that fails does so only if a row needs it.
+    let constant = position.constant().ok().flatten().filter(|_| !position.shape.nullable);
+    let nullable = match (constant.map(|value| value.cast_to(&DataType::Int64)), &array.expr) {
+        (None, _) => !ansi || shape.nullable || array.shape.nullable,
+        (Some(Ok(ScalarValue::Int64(Some(position)))), Expr::ScalarFunction(listed))
+            if listed.name() == "array" =>
+        {
+            let element = |index| listed.args.get(usize::try_from(index).ok()?);
+            match index_of(position, listed.args.len() as i64).map(element) {
+                None => false,
+                Some(None) => !ansi,
+                Some(Some(element)) => {
+                    shape.nullable && element.as_literal().is_none_or(ScalarValue::is_null)
+                }
+            }
+        }
+        _ => true,
+    };
+    Shape { nullable, ..shape }
 }
 
 fn field_of(base: &ArrayRef, index: usize) -> Result<ArrayRef> {

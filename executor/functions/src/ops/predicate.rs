@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, make_array};
+use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::{DataType, Float32Type, Float64Type};
 use datafusion_common::{Result, ScalarValue};
 use datafusion_expr::{Case, Expr, Like, Operator, binary_expr};
@@ -11,6 +11,7 @@ use itertools::Itertools;
 use super::BinaryOp;
 use crate::coercion::{beside_decimal, common_shape, comparison_type, unify};
 use crate::error::refuse;
+use crate::kernel::{Lists, keys, map_children, place};
 use crate::registry::{Family, computed, total};
 use crate::types::{self, STRING};
 use crate::{Context, Typed, coerce};
@@ -18,7 +19,12 @@ use crate::{Context, Typed, coerce};
 pub const FAMILY: Family = (
     "Conditions",
     &[
-        total("normalize", |input| normalized(&input.arrays[0])),
+        total("normalize", |input| with_sorted_maps(&normalized(&input.arrays[0])?)),
+        total(UnknownAsFalse::KERNEL, |input| {
+            let answers = input.reader::<bool>(0)?;
+            input.each_row(|row| answers.get(row) == Some(true))
+        })
+        .sees_nulls(),
         total("one_nan", |input| with_zero(&input.arrays[0], -0.0)),
         computed("only_row", |input| {
             let (counts, message) = (
@@ -134,6 +140,25 @@ pub fn only_row(value: Typed, rows: Typed) -> Typed {
     wrapped("only_row", value, Some(rows))
 }
 
+/// The answer of `IN (query)` as Spark gives it: false where it is unknown. Unlike `IS TRUE`, it
+/// can be told from what a query spells, so a `NOT` above it can be moved inside.
+pub struct UnknownAsFalse;
+
+impl UnknownAsFalse {
+    const KERNEL: &str = "unknown_as_false";
+
+    /// True where `answer` is, and false elsewhere.
+    pub fn of(answer: Expr) -> Expr {
+        wrapped(Self::KERNEL, boolean(answer, true), None).expr
+    }
+
+    /// The answer that `expr` was made of, if [`Self::of`] made it.
+    pub fn operand(expr: &Expr) -> Option<&Expr> {
+        let Expr::ScalarFunction(call) = expr else { return None };
+        call.args.first().filter(|_| call.name() == Self::KERNEL)
+    }
+}
+
 /// Passes a value through one of the kernels above, which always exist and read no setting.
 fn wrapped(kernel: &str, value: Typed, other: Option<Typed>) -> Typed {
     let arguments = [value.clone()].into_iter().chain(other);
@@ -223,17 +248,39 @@ fn like_pattern(pattern: &str, escape: &str) -> Result<String> {
     Ok(written)
 }
 
-/// Makes all NaNs one value and both zeros another, so that bits compare as Spark compares numbers.
+/// Makes all NaNs one value and both zeros another, and sorts each map by its keys, so that bits
+/// compare as Spark compares values.
 pub fn normalize(value: Typed) -> Typed {
     let is_done = match &value.expr {
         Expr::ScalarFunction(call) => call.name() == "normalize",
         Expr::Literal(ScalarValue::Float64(Some(number)), _) => number.is_normal(),
         _ => false,
     };
-    if is_done || !types::holds(&value.data_type, DataType::is_floating) {
+    if is_done || !types::holds(&value.data_type, |part| part.is_floating() || is_map(part)) {
         return value;
     }
     wrapped("normalize", value, None)
+}
+
+fn is_map(data_type: &DataType) -> bool {
+    matches!(data_type, DataType::Map(..))
+}
+
+fn with_sorted_maps(values: &ArrayRef) -> Result<ArrayRef> {
+    if !types::holds(values.data_type(), is_map) {
+        return Ok(Arc::clone(values));
+    }
+    let values = map_children(values, with_sorted_maps)?;
+    if !is_map(values.data_type()) {
+        return Ok(values);
+    }
+    let maps = Lists::of(&values)?;
+    let order = keys(maps.part(0))?;
+    let sorted = maps.choose(|_, span, picks| {
+        picks.extend(span.sorted_by_key(|at| order.row(*at)).map(place));
+        Ok(Some(()))
+    });
+    sorted?.finish(values.data_type())
 }
 
 /// Makes all NaNs one value, and leaves a zero its sign.
@@ -259,13 +306,7 @@ fn with_zero(values: &ArrayRef, zero: f32) -> Result<ArrayRef> {
             }))
         }
         nested if types::holds(nested, DataType::is_floating) => {
-            let data = values.to_data();
-            let children = data
-                .child_data()
-                .iter()
-                .map(|child| Ok(with_zero(&make_array(child.clone()), zero)?.to_data()));
-            let children = children.collect::<Result<_>>()?;
-            make_array(data.into_builder().child_data(children).build()?)
+            map_children(values, |child| with_zero(child, zero))?
         }
         _ => Arc::clone(values),
     })

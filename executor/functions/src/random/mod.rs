@@ -5,9 +5,14 @@
 
 pub(crate) mod generators;
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use arrow::array::{ArrayRef, Float64Array, Int32Array, Int64Array, StringViewArray};
+use arrow::array::{
+    ArrayRef, AsArray, Float64Array, Int32Array, Int64Array, StringViewArray, UInt32Array,
+};
+use arrow::compute::take;
 use arrow::datatypes::DataType;
 use datafusion_common::{Result, ScalarValue, internal_err};
 use datafusion_expr::Expr;
@@ -43,7 +48,7 @@ pub(crate) const FAMILY: Family = (
         planned("uniform(numeric, numeric, integral?)", uniform),
         planned("shuffle(array, integral?)", |mut call| {
             let draw = Draw::Shuffle(seed(&call, 1)?);
-            Ok(Marker::call(draw, call.data_type(0), call.take::<1>()?.into()))
+            Ok(draw.marker(call.data_type(0), call.take::<1>()?.into()))
         })
         .shown(first_only),
         planned("monotonically_increasing_id()", |_| Ok(Draw::RowId.call())),
@@ -55,13 +60,13 @@ pub(crate) const FAMILY: Family = (
     ],
 );
 
-fn seed(call: &Call, index: usize) -> Result<i64> {
+fn seed(call: &Call, index: usize) -> Result<Seed> {
     if index >= call.arguments.len() {
-        return Ok(rand::random());
+        return Ok(Seed::new(rand::random()));
     }
     Ok(match call.constant(index)?.cast_to(&DataType::Int64)? {
-        ScalarValue::Int64(Some(seed)) => seed,
-        _ => 0,
+        ScalarValue::Int64(Some(seed)) => Seed::new(seed),
+        _ => Seed::new(0),
     })
 }
 
@@ -87,18 +92,53 @@ fn uniform(mut call: Call) -> Result<Typed> {
     )
 }
 
-/// All but the first start with a seed.
+/// What each partition's generator starts from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Seed {
+    first: i64,
+    /// From one partition's seed to the next one's.
+    step: i64,
+}
+
+impl Seed {
+    /// As in Spark, each partition adds its index to `seed`.
+    pub fn new(seed: i64) -> Self {
+        Self { first: seed, step: 1 }
+    }
+}
+
+/// What a call gives for each row. Its one argument, if it has one, says which rows get a value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Draw {
     RowId,
-    Uniform(i64),
-    Gaussian(i64),
-    Uuid(i64),
-    Text(i64, usize),
-    /// Of its argument's elements.
-    Shuffle(i64),
-    /// With the bits of the mean.
+    Uniform(Seed),
+    Gaussian(Seed),
+    Uuid(Seed),
+    /// With its length.
+    Text(Seed, usize),
+    /// Its argument is the array to shuffle.
+    Shuffle(Seed),
+    /// With a seed and the bits of the mean.
     Poisson(i64, u64),
+}
+
+/// One call in a query. Calls that read alike are equal, so that an item can match a grouping key.
+#[derive(Debug, Eq)]
+struct Occurrence {
+    draw: Draw,
+    serial: u64,
+}
+
+impl PartialEq for Occurrence {
+    fn eq(&self, other: &Self) -> bool {
+        self.draw == other.draw
+    }
+}
+
+impl Hash for Occurrence {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.draw.hash(state);
+    }
 }
 
 /// Gives the values for a number of rows, and for their arguments.
@@ -106,7 +146,30 @@ pub type Drawer = Box<dyn FnMut(usize, &[ArrayRef]) -> Result<ArrayRef> + Send>;
 
 impl Draw {
     pub fn of(expr: &Expr) -> Option<(&Self, &[Expr])> {
-        Marker::of(expr)
+        Marker::<Occurrence>::of(expr).map(|(call, arguments)| (&call.draw, arguments))
+    }
+
+    /// For a draw, a number that its copies share and that no other call has.
+    pub fn serial(expr: &Expr) -> Option<u64> {
+        Marker::<Occurrence>::of(expr).map(|(call, _)| call.serial)
+    }
+
+    fn marker(self, returns: DataType, arguments: Vec<Typed>) -> Typed {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        let serial = MADE.fetch_add(1, Ordering::Relaxed);
+        Marker::call(Occurrence { draw: self, serial }, returns, arguments)
+    }
+
+    /// The draw at a level of a recursion, from 0. The first partition has Spark's seed, and the
+    /// others have seeds that no other level has.
+    pub fn at_level(mut self, level: usize) -> Self {
+        use Draw::*;
+        if let Uniform(seed) | Gaussian(seed) | Uuid(seed) | Text(seed, _) | Shuffle(seed) =
+            &mut self
+        {
+            *seed = Seed { first: seed.first.wrapping_add(level as i64), step: 1 << 32 };
+        }
+        self
     }
 
     pub fn call(self) -> Typed {
@@ -116,11 +179,23 @@ impl Draw {
             Self::Uuid(_) | Self::Text(..) => types::STRING,
             _ => DataType::Float64,
         };
-        Typed { shape: Shape::new(false), ..Marker::call(self, data_type, Vec::new()) }
+        Typed { shape: Shape::new(false), ..self.marker(data_type, Vec::new()) }
     }
 
     pub fn drawer(self, partition: usize) -> Drawer {
-        let own = |seed: i64| seed.wrapping_add(partition as i64);
+        let mut drawer = self.for_every_row(partition);
+        Box::new(move |rows, arguments| {
+            let Some(wanted) = arguments.first().and_then(|first| first.as_boolean_opt()) else {
+                return drawer(rows, arguments);
+            };
+            let mut next = 0..;
+            let places = wanted.iter().map(|row| row.filter(|row| *row).and_then(|_| next.next()));
+            Ok(take(&drawer(wanted.true_count(), &[])?, &places.collect::<UInt32Array>(), None)?)
+        })
+    }
+
+    fn for_every_row(self, partition: usize) -> Drawer {
+        let start = |seed: Seed| seed.first.wrapping_add(seed.step.wrapping_mul(partition as i64));
         match self {
             Self::RowId => {
                 let mut ids = ((partition as i64) << ROW_BITS)..;
@@ -128,21 +203,21 @@ impl Draw {
                     Ok(Arc::new(Int64Array::from_iter_values(ids.by_ref().take(rows))))
                 })
             }
-            Self::Uniform(seed) => doubles(XorShift::new(own(seed)), XorShift::uniform),
-            Self::Gaussian(seed) => doubles(XorShift::new(own(seed)), XorShift::gaussian),
-            Self::Uuid(seed) => texts(Twister::new(own(seed)), 36, |source| {
+            Self::Uniform(seed) => doubles(XorShift::new(start(seed)), XorShift::uniform),
+            Self::Gaussian(seed) => doubles(XorShift::new(start(seed)), XorShift::gaussian),
+            Self::Uuid(seed) => texts(Twister::new(start(seed)), 36, |source| {
                 let bits = u128::from(source.long() & !0xf000 | 0x4000) << 64;
                 let bits = bits | u128::from((source.long() | 1 << 63) & !(1 << 62));
                 uuid::Uuid::from_u128(bits).to_string()
             }),
-            Self::Text(seed, length) => texts(XorShift::new(own(seed)), length, move |source| {
+            Self::Text(seed, length) => texts(XorShift::new(start(seed)), length, move |source| {
                 const POOL: &[u8] =
                     b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
                 let next = |_| POOL[(source.bits(32) as i32 % 62).unsigned_abs() as usize] as char;
                 (0..length).map(next).collect()
             }),
             Self::Shuffle(seed) => {
-                let mut source = Twister::new(own(seed));
+                let mut source = Twister::new(start(seed));
                 Box::new(move |_, arguments| match arguments {
                     [arrays] => shuffle(arrays, &mut source),
                     _ => internal_err!("shuffle takes one argument"),

@@ -121,6 +121,7 @@ static FUNCTIONS: LazyLock<BTreeMap<String, Function>> = LazyLock::new(|| {
         &[
             window::FAMILY,
             cast::FAMILY,
+            crate::chars::FAMILY,
             random::FAMILY,
             interval::calendar::FAMILY,
             crate::time_window::FAMILY,

@@ -7,8 +7,8 @@ use crate::{Context, Shape, Typed};
 
 /// Nullable whatever their arguments.
 const ALWAYS: &str = "acos acosh aes_decrypt aes_encrypt aggregate array_max array_min asin asinh assert_true atan atanh bround \
-    cbrt ceil ceiling conv cos cosh cot csc date_trunc degrees element_at elt encode exp expm1 factorial floor format_number \
-    from_json from_unixtime from_xml get get_json_object hmac is_valid_utf8 jaro_winkler_similarity json_array_length \
+    cbrt ceil ceiling conv cos cosh cot csc date_trunc degrees elt encode exp expm1 factorial floor format_number \
+    from_json from_unixtime from_xml get_json_object hmac is_valid_utf8 jaro_winkler_similarity json_array_length \
     json_object_keys ln log log10 log1p log2 luhn_check make_valid_utf8 map_contains_key mask mod next_day nullif nullifzero \
     parse_url pmod quote radians raise_error reduce regexp_substr right rint round sec sentences sha2 sign signum sin sinh \
     split_part sqrt tan tanh to_csv to_json to_xml trunc unhex url_decode url_encode validate_utf8 variant_get \
@@ -20,11 +20,11 @@ const WITHOUT_ANSI: &str = "make_date make_interval make_timestamp make_timestam
 
 const NEVER: &str = "approx_count_distinct array array_agg bitmap_and_agg bitmap_construct_agg bitmap_or_agg collation collect_list \
     collect_set collect_union count count_if cume_dist dense_rank equal_null hash is_variant_null isnan map named_struct ntile \
-    percent_rank rank regr_count row_number schema_of_variant_agg session_window struct typeof xxhash64 zeroifnull";
+    percent_rank rand randn random randstr rank regr_count row_number schema_of_variant_agg session_window struct typeof uniform xxhash64 zeroifnull";
 
 /// As their planners say.
-const PLANNED: &str = "bigint binary boolean cardinality coalesce date decimal decode double exists float forall greatest if ifnull int least \
-    map_from_entries nvl nvl2 size smallint string timestamp tinyint to_binary to_date to_timestamp to_timestamp_ltz to_timestamp_ntz window";
+const PLANNED: &str = "bigint binary boolean cardinality coalesce date decimal decode double element_at exists float forall get greatest if ifnull int least \
+    map_from_entries nvl nvl2 size smallint string timestamp tinyint to_binary to_date to_timestamp to_timestamp_ltz to_timestamp_ntz try_element_at window";
 
 /// Nullable if one of these arguments is, or is missing.
 const BY_SOME: [(&str, &[usize]); 4] = [
@@ -60,10 +60,10 @@ pub fn settle(
     result.shape.metadata = None;
     result.shape.nullable = match function.kind() {
         _ if is_in(NEVER) => false,
+        _ if is_in(PLANNED) => result.shape.nullable,
         _ if is_in(ALWAYS) || ALWAYS_BY_PREFIX.iter().any(|own| name.starts_with(own)) => true,
         _ if is_in(WITHOUT_ANSI) && !context.ansi => true,
         _ if is_in(BY_ELEMENTS) && given.iter().any(has_null_element) => true,
-        _ if is_in(PLANNED) => result.shape.nullable,
         _ if let Some((_, places)) = BY_SOME.iter().find(|(names, _)| is_in(names)) => {
             places.iter().any(|place| given.get(*place).is_none_or(|(shape, _)| shape.nullable))
         }

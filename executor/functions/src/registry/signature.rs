@@ -126,6 +126,8 @@ fn accepted(context: &Context, class: &str, given: &DataType) -> Option<DataType
         "seconds" => (false, Decimal128(18, 6)),
         "array" if given.is_null() => return Some(types::array(Null)),
         "array" => return matches!(given, List(_)).then(|| given.clone()),
+        "int or bigint" if *given == Utf8View => return Some(Int32),
+        "int or bigint" => return accepted(context, "integral", given),
         "integral" if given.is_null() => return Some(Int32),
         "integral" if *given == Utf8View => return Some(if context.ansi { Int64 } else { Int32 }),
         "integral" => return given.is_integer().then(|| given.clone()),

@@ -35,8 +35,8 @@ pub const FAMILY: Family = (
             let equal = ops::binary(call.context, BinaryOp::Eq, value.repeated()?, other)?;
             ops::case(call.context, vec![(equal, Typed::null(&value.data_type)?)], Some(value))
         }),
-        planned("nullifzero(numeric)", |call| with_zero(call, "nullif")),
-        planned("zeroifnull(numeric)", |call| with_zero(call, "coalesce")),
+        planned("nullifzero(any)", |call| with_zero(call, "nullif")),
+        planned("zeroifnull(any)", |call| with_zero(call, "coalesce")),
         planned("equal_null(any, any)", |mut call| {
             let [left, right] = call.take()?;
             ops::binary(call.context, BinaryOp::NullSafeEq, left, right)

@@ -136,6 +136,10 @@ pub fn restart_clock(expr: &Expr, now: i64) -> Option<Expr> {
 /// A cast, unless the value is text and comes with a pattern.
 fn read(mut call: Call, to: &DataType) -> Result<Typed> {
     let (context, tries) = (call.context, call.name().starts_with("try_"));
+    // Only without a pattern is a number a timestamp's seconds.
+    if call.data_type(0).is_numeric() && (call.arguments.len() == 2 || *to != types::timestamp()) {
+        call.arguments[0] = cast(context, call.arguments[0].clone(), &types::STRING)?;
+    }
     let value = match call.arguments.len() == 2 && call.data_type(0) == types::STRING {
         true => {
             let parsed = if *to == DataType::Date32 { types::timestamp() } else { to.clone() };

@@ -264,7 +264,10 @@ fn decode(mut call: Call) -> Result<Typed> {
     let otherwise =
         call.arguments.pop_if(|_| odd).unwrap_or(Typed::literal(ScalarValue::Utf8View(None)));
     let branch = |(wanted, result)| {
-        Ok((ops::binary(context, BinaryOp::NullSafeEq, value.repeated()?, wanted)?, result))
+        let mut operands = [value.repeated()?, wanted];
+        crate::chars::align(&mut operands)?;
+        let [value, wanted] = operands;
+        Ok((ops::binary(context, BinaryOp::NullSafeEq, value, wanted)?, result))
     };
     ops::case(
         context,

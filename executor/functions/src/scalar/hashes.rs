@@ -12,7 +12,7 @@ use crate::error::refuse;
 use crate::interval::IntervalType;
 use crate::kernel::{Input, Lists, Reader};
 use crate::registry::{Call, Family, computed, total};
-use crate::{Typed, ops, types};
+use crate::{Context, Typed, ops, types};
 
 const SEED: u64 = 42;
 
@@ -67,6 +67,11 @@ fn authenticate(key: &[u8], message: &[u8], algorithm: &str) -> Result<Vec<u8>> 
         }
     };
     Ok(code(key, message).unwrap_or_default())
+}
+
+/// The hash by which Spark places a row with these keys. Unlike `hash`, it takes maps.
+pub fn partition_hash(context: &Context, keys: Vec<Typed>) -> Result<Typed> {
+    context.rules().kernel("hash", keys.into_iter().map(ops::normalize), DataType::Int32)
 }
 
 fn hashable(call: Call) -> Result<Typed> {
@@ -170,7 +175,7 @@ fn with_adder<H: Hasher>(values: &ArrayRef, run: &mut dyn FnMut(Adder)) -> Resul
         Interval(_) => each(values, run, |own: IntervalMonthDayNano, hash| {
             int(own.months, int(own.days, long(own.nanoseconds, hash)))
         }),
-        List(_) => {
+        List(_) | Map(..) => {
             let lists = Lists::of(values)?;
             with_adder::<H>(&lists.elements, &mut |add| {
                 run(&|row, hash| {

@@ -133,11 +133,11 @@ pub const FAMILY: Family = (
         total("RADIANS(double) -> double", |input| input.map(f64::to_radians)),
         planned("PI()", |_| Ok(Typed::literal(std::f64::consts::PI))),
         planned("E()", |_| Ok(Typed::literal(std::f64::consts::E))),
-        planned("shiftleft(integral, int)", of_int_or_long)
+        planned("shiftleft(int or bigint, int)", of_int_or_long)
             .with_kernel(|input| shift(input, i32::wrapping_shl, i64::wrapping_shl)),
-        planned("shiftright(integral, int)", of_int_or_long)
+        planned("shiftright(int or bigint, int)", of_int_or_long)
             .with_kernel(|input| shift(input, i32::wrapping_shr, i64::wrapping_shr)),
-        planned("shiftrightunsigned(integral, int)", of_int_or_long).with_kernel(|input| {
+        planned("shiftrightunsigned(int or bigint, int)", of_int_or_long).with_kernel(|input| {
             shift(
                 input,
                 |n, by| (n as u32).wrapping_shr(by) as i32,

@@ -26,6 +26,7 @@ mod words;
 pub use dates::restart_clock;
 pub(crate) use encodings::from_base64;
 pub(crate) use hashes::murmur;
+pub use hashes::partition_hash;
 pub(crate) use maps::build as build_maps;
 pub(crate) use vectors::same_dimension;
 

@@ -99,8 +99,9 @@ pub const FAMILY: Family = (
                 budget.spend(text.len() * times).map(|()| text.repeat(times))
             })
         }),
-        total("left(string, int) -> string", |input| {
-            input.map2(|text, length: i32| characters(text, 0..length.max(0) as usize))
+        planned("left(string or binary, int)", |mut call| {
+            let [value, length] = call.take()?;
+            call.context.call("substring", [value, Typed::literal(1), length])
         }),
         total("right(string, int) -> string", |input| {
             input.map2(|text, length: i32| {

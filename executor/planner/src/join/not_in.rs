@@ -2,7 +2,7 @@
 //!
 //! DataFusion's join keeps "saw a null" in one process, so these become ordinary joins here.
 
-use datafusion_common::{JoinType, Result};
+use datafusion_common::{JoinType, Result, ScalarValue};
 use datafusion_expr::utils::conjunction;
 use datafusion_expr::{Expr, ident, lit};
 
@@ -46,7 +46,8 @@ impl Query<'_> {
             return self.join([left.filter(&!possible)?, right], &plain, columns).await;
         }
         let certain = format!("{} certain", join.mark);
-        let answer = ident(&certain).or(possible);
+        // The mark is null where the answer is unknown.
+        let answer = ident(&certain).or(possible.and(lit(ScalarValue::Boolean(None))));
         mark_with(left, &plain, &certain).await?.add_columns(&[(join.mark.clone(), answer)])
     }
 

@@ -207,7 +207,8 @@ impl Version {
         let (row, shape): (_, Shape) =
             schema::from_json(&described.map_err(crate::error::bad_message)?)?;
         let field = |(at, own): (usize, &Arc<Field>)| {
-            Field::clone(own).with_nullable(shape.part(at).nullable)
+            let field = Field::clone(own).with_nullable(shape.part(at).nullable);
+            firesteel_functions::chars::declare(field, shape.part(at).declared_type())
         };
         Ok(types::parts(&row).iter().enumerate().map(field).collect())
     }

@@ -2,14 +2,18 @@
 
 use std::sync::Arc;
 
+use arrow::datatypes::DataType;
 use datafusion_common::ScalarValue;
 use datafusion_expr::Expr;
 use firesteel_functions::ops::{self, BinaryOp, UnaryOp};
-use firesteel_functions::{Function, Kind, Modifiers, Typed, generators, lookup};
+use firesteel_functions::{
+    Function, Kind, Modifiers, Typed, cast, chars, generators, lookup, types,
+};
 use itertools::Itertools;
 
 use super::expression::{Names, Precedence, Term, origin};
-use super::{Analyser, build, operators};
+use super::{Analyser, build, operators, subquery};
+use crate::optimiser::negations;
 use crate::tree::{Call, ExpressionKind, PythonFunction};
 use crate::{CATALOG, Position, Result, SqlError, parse_type};
 
@@ -55,10 +59,11 @@ fn unary_operator(name: &str) -> Option<UnaryOp> {
     })
 }
 
-const OF_FILES: [(&str, &str); 3] = [
-    ("input_file_name", "regexp_replace(_metadata.file_path, '^file:/', 'file:///')"),
-    ("input_file_block_start", "_metadata.file_block_start"),
-    ("input_file_block_length", "_metadata.file_block_length"),
+/// Each function, its value for a row of a file, and its value for a row that the query has made.
+const OF_FILES: [(&str, &str, &str); 3] = [
+    ("input_file_name", "regexp_replace(_metadata.file_path, '^file:/', 'file:///')", "''"),
+    ("input_file_block_start", "_metadata.file_block_start", "-1L"),
+    ("input_file_block_length", "_metadata.file_block_length", "-1L"),
 ];
 
 /// Of every built-in function, operators aside.
@@ -68,7 +73,7 @@ pub fn function_names() -> impl Iterator<Item = String> {
     let own = OWN
         .split(' ')
         .chain(generators::NAMES)
-        .chain(OF_FILES.map(|(name, _)| name))
+        .chain(OF_FILES.map(|(name, ..)| name))
         .map(str::to_owned);
     own.chain(firesteel_functions::functions().map(|function| function.name()))
 }
@@ -104,9 +109,10 @@ impl Analyser<'_> {
     }
 
     pub(super) fn call(&mut self, call: &Call, names: Names, at: Position) -> Result<Term> {
-        if let Some((name, field)) =
-            OF_FILES.iter().find(|(name, _)| *name == call.name && call.arguments.is_empty())
+        if let Some((name, field, otherwise)) =
+            OF_FILES.iter().find(|(name, ..)| *name == call.name && call.arguments.is_empty())
         {
+            let field = if self.shows_files && !self.reads_tables { otherwise } else { field };
             let mut value = self.expression(&crate::compose(field, [])?, names)?.value;
             value.shape.nullable = false;
             return Ok(Term::new(value, format!("{name}()")));
@@ -187,6 +193,15 @@ impl Analyser<'_> {
                     };
                     terms.push(Term { value: Typed::null(&parse_type(&text)?.0)?, ..term });
                 }
+                // These name a struct's field otherwise than they name a column.
+                (ExpressionKind::Cast { .. }, Some(_)) => {
+                    terms.push(Term { name: None, ..self.expression(argument, names)? });
+                }
+                (ExpressionKind::Extract { index, .. }, Some(_))
+                    if let ExpressionKind::Literal(ScalarValue::Utf8View(name)) = &index.kind =>
+                {
+                    terms.push(Term { name: name.clone(), ..self.expression(argument, names)? });
+                }
                 _ => terms.extend(self.expressions(std::slice::from_ref(argument), names)?),
             }
         }
@@ -198,10 +213,13 @@ impl Analyser<'_> {
     fn scalar(
         &mut self,
         name: &str,
-        values: Vec<Typed>,
+        mut values: Vec<Typed>,
         modifiers: Modifiers,
         at: Position,
     ) -> Result<Term> {
+        if let "=" | "<" | "<=" | ">" | ">=" | "<=>" | "equal_null" | "in" = name {
+            chars::align(&mut values)?;
+        }
         let texts = &modifiers.texts.clone()[..];
         let context = &self.context;
         let plain = || format!("{name}({})", texts.join(", "));
@@ -271,7 +289,8 @@ impl Analyser<'_> {
                 function(name)?.display(texts, false),
             ),
         };
-        Ok(Term::new(value, text))
+        let expr = negations::push(value.expr, subquery::negation);
+        Ok(Term::new(Typed { expr, ..value }, text))
     }
 
     /// For a function that tells of the session: the name that Spark shows for it, and its value.
@@ -314,6 +333,12 @@ impl Analyser<'_> {
             let message = "A window function cannot be DISTINCT.";
             return Err(SqlError::new("DISTINCT_WINDOW_FUNCTION_UNSUPPORTED", message));
         }
+        if !windowed
+            && names.clause == "WHERE"
+            && let Some(term) = self.outer_aggregate(call, names)?
+        {
+            return Ok(term);
+        }
         if !if windowed { names.windows } else { names.aggregates } {
             return Err(misplaced(if windowed { "window" } else { "aggregate" }, names));
         }
@@ -325,13 +350,27 @@ impl Analyser<'_> {
             && !call.distinct
             && matches!(&call.arguments[..], [only]
                 if matches!(&only.kind, ExpressionKind::Star { qualifier, .. } if qualifier.is_empty()));
-        let (arguments, texts) = match counts_rows {
+        let (arguments, mut texts) = match counts_rows {
             true => (vec![Term::new(Typed::literal(1), "1".to_owned())], vec!["1".to_owned()]),
             false => self
                 .arguments(call, python.is_some(), inner)
                 .map(|(terms, own)| (terms, own.texts))?,
         };
-        let values = arguments.iter().map(|own| own.value.clone()).collect_vec();
+        let mut values = arguments.iter().map(|term| term.value.clone()).collect_vec();
+        match (name.as_str(), &mut values[..]) {
+            _ if python.is_some() => {}
+            // Spark takes these arguments, and ranks by the window's order all the same.
+            ("rank" | "dense_rank" | "percent_rank", _) => {
+                values.clear();
+                texts.clear();
+            }
+            ("avg" | "mean" | "sum" | "try_avg" | "try_sum", [time])
+                if time.data_type == types::timestamp() =>
+            {
+                *time = cast(&self.context, time.clone(), &DataType::Float64)?;
+            }
+            _ => {}
+        }
         let mut text = match &python {
             Some(function) => format!("{}({})", function.name, texts.join(", ")),
             None => function(name)?.display(&texts, call.distinct),

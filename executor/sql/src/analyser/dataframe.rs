@@ -5,10 +5,10 @@ use std::sync::Arc;
 use arrow::compute::SortOptions;
 use arrow::datatypes::DataType;
 use datafusion_expr::{Expr, JoinType, LogicalPlan, Sort, SortExpr, lit};
-use firesteel_functions::random::Draw;
+use firesteel_functions::random::{Draw, Seed};
 use firesteel_functions::time_window::Spread;
 use firesteel_functions::types::same_name;
-use firesteel_functions::{Marker, Typed, cast};
+use firesteel_functions::{Marker, Typed, cast, partition_hash};
 use itertools::Itertools;
 
 use super::expression::Names;
@@ -261,7 +261,7 @@ impl Analyser<'_> {
             Placement::Direct(number, count) => (self.expression(number, names)?.value, *count),
             Placement::Hash(keys, count) => {
                 let keys = self.expressions(keys, names)?.into_iter().map(|key| key.value);
-                (self.builtin("hash", keys.collect())?, count.unwrap_or(1))
+                (partition_hash(&self.context, keys.collect())?, count.unwrap_or(1))
             }
         };
         check_partitions(count)?;
@@ -298,7 +298,7 @@ impl Analyser<'_> {
                 [&mut Marker::call(Spread, DataType::Boolean, vec![copies]).expr],
             );
         }
-        let draw = Draw::Uniform(seed).call().expr;
+        let draw = Draw::Uniform(Seed::new(seed)).call().expr;
         self.filter(plan, draw.clone().gt_eq(lit(low)).and(draw.lt(lit(high))))
     }
 

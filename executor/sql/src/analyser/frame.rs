@@ -5,11 +5,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
 use datafusion_expr::LogicalPlan;
-use firesteel_functions::{Context, Shape, types};
+use firesteel_functions::{Context, Shape, chars, types};
 
-use super::scope::{Attribute, FILE_METADATA, Lineage};
+use super::scope::{self, Attribute, FILE_METADATA, Lineage};
 use super::{Analyser, Catalog, Resolved, build};
 use crate::plan::LocalTable;
 use crate::tree::{Relation, RelationKind, SetOperator};
@@ -77,6 +77,14 @@ impl Frame {
         shown.map(|column| (column.name.as_str(), &column.data_type, &column.shape))
     }
 
+    /// The place among its columns of the one that a dotted name means. `None` for a struct's field.
+    pub fn place_of(&self, parts: &[String]) -> Result<Option<usize>> {
+        let found = scope::find(&self.attributes, parts)?;
+        let (found, fields) = found.ok_or_else(|| scope::unresolved(parts, &self.attributes))?;
+        let mut shown = self.attributes.iter().filter(|column| !column.hidden);
+        Ok(shown.position(|column| fields.is_empty() && column.column == found.column))
+    }
+
     /// If it does nothing but show rows that the driver holds.
     pub fn local_rows(&self) -> Option<&RecordBatch> {
         let mut tree = &self.tree;
@@ -131,6 +139,14 @@ impl Frame {
         [Arc::new(first).relation()].into_iter().chain(others.into_iter().rev().cloned()).collect()
     }
 
+    /// The columns of a table made of it, in which a `CHAR` or a `VARCHAR` stays one.
+    pub fn table_columns(&self) -> Fields {
+        let declared = |(name, data_type, shape): (&str, &DataType, &Shape)| {
+            chars::declare(Field::new(name, data_type.clone(), true), shape.declared_type())
+        };
+        self.columns().map(declared).collect()
+    }
+
     /// A row, as a struct.
     pub fn row_type(&self) -> (DataType, Shape) {
         let fields = self.columns().map(|(name, own, _)| (name.to_owned(), own.clone()));
@@ -149,16 +165,14 @@ impl Resolved {
 
     /// Notes that its columns are those of the DataFrame `plan_id`.
     pub(super) fn tagged(mut self, plan_id: i64) -> Self {
+        let width = self.attributes.iter().filter(|column| !column.hidden).count();
+        let mut places = 0..width;
         for column in &mut self.attributes {
+            let place = if column.hidden { None } else { places.next() };
             let (name, qualifier, earlier) =
                 (column.name.clone(), column.qualifier.clone(), column.lineage.take());
-            column.lineage = Some(Arc::new(Lineage {
-                plan_id,
-                name,
-                qualifier,
-                hidden: column.hidden,
-                earlier,
-            }));
+            column.lineage =
+                Some(Arc::new(Lineage { plan_id, name, qualifier, place, width, earlier }));
         }
         self
     }

@@ -4,14 +4,14 @@ use std::collections::HashSet;
 
 use datafusion_expr::utils::split_conjunction_owned;
 use datafusion_expr::{Expr, JoinType, LogicalPlan};
-use firesteel_functions::is_marker;
 use firesteel_functions::ops::{self, BinaryOp};
 use firesteel_functions::types::same_name;
+use firesteel_functions::{chars, is_marker};
 
 use super::expression::Names;
 use super::scope::{self, Attribute};
 use super::{Analyser, Resolved, build};
-use crate::tree::{Join, JoinCriteria, JoinKind};
+use crate::tree::{Expression, ExpressionKind, Join, JoinCriteria, JoinKind};
 use crate::{Result, SqlError};
 
 impl Analyser<'_> {
@@ -43,11 +43,15 @@ impl Analyser<'_> {
         }
         let keys = shared_columns(&join.criteria, attributes.split_at(split))?;
         for &(left, right) in &keys {
-            let (left, right) = (attributes[left].value(), attributes[right].value());
+            let mut operands = [attributes[left].value(), attributes[right].value()];
+            chars::align(&mut operands)?;
+            let [left, right] = operands;
             conditions.push(ops::binary(&self.context, BinaryOp::Eq, left, right)?.expr);
         }
         if let JoinCriteria::On(condition) = &join.criteria {
-            let condition = self.condition(condition, Names::of(&attributes, "ON"))?;
+            let mut condition = condition.clone();
+            take_one_from_each_side(&mut condition, attributes.split_at(split));
+            let condition = self.condition(&condition, Names::of(&attributes, "ON"))?;
             conditions.extend(split_conjunction_owned(condition));
         }
         let plan = self.join_plans(left.plan, right, join.kind, conditions)?;
@@ -70,14 +74,17 @@ impl Analyser<'_> {
                 key = self.attribute(&key.name, &value.data_type);
                 merged.push(value.expr.alias(&key.column));
             }
-            resolved.attributes.push(Attribute { qualifier: None, ..key });
+            resolved.attributes.push(key);
         }
-        for (left, right) in keys {
-            (attributes[left].hidden, attributes[right].hidden) = (true, true);
+        for index in keys.into_iter().flat_map(<[usize; 2]>::from) {
+            (attributes[index].hidden, attributes[index].is_join_key) = (true, true);
         }
         if let JoinKind::Semi | JoinKind::Anti = join.kind {
             attributes.truncate(split);
         }
+        // A key that is shown has moved to the front.
+        attributes
+            .retain(|column| resolved.attributes.iter().all(|key| key.column != column.column));
         resolved.attributes.extend(attributes);
         Ok(Resolved { plan: build::extend(resolved.plan, merged)?, ..resolved })
     }
@@ -133,6 +140,34 @@ impl Analyser<'_> {
         }
         build::join(left, right, kind, conditions)
     }
+}
+
+/// Reads `df.id == df.id`, where `df` is on both sides, as the left column and the right.
+fn take_one_from_each_side(condition: &mut Expression, sides: (&[Attribute], &[Attribute])) {
+    let shown = |side: &[Attribute]| side.iter().filter(|column| !column.hidden).count();
+    let place = |side: &[Attribute], plan_id: i64, parts: &[String]| {
+        let (found, []) = scope::find_in_frame(side, plan_id, parts).ok()?? else { return None };
+        side.iter().filter(|column| !column.hidden).position(|column| column.column == found.column)
+    };
+    let operands = match &mut condition.kind {
+        ExpressionKind::Logical { operands, .. } => operands,
+        ExpressionKind::Call(call) => {
+            if let ("=" | "<=>", [left, right]) = (call.name.as_str(), &mut call.arguments[..])
+                && let ExpressionKind::OfFrame { plan_id, parts } = &left.kind
+                && let ExpressionKind::OfFrame { plan_id: other, parts: same } = &right.kind
+                && (plan_id, parts) == (other, same)
+                && !parts.is_empty()
+                && let Some(first) = place(sides.0, *plan_id, parts)
+                && let Some(second) = place(sides.1, *plan_id, parts)
+            {
+                left.kind = ExpressionKind::Column(first);
+                right.kind = ExpressionKind::Column(shown(sides.0) + second);
+            }
+            &mut call.arguments
+        }
+        _ => return,
+    };
+    operands.iter_mut().for_each(|operand| take_one_from_each_side(operand, sides));
 }
 
 /// Whether each marker in the condition needs the columns of only one side.

@@ -58,6 +58,6 @@ impl Analyser<'_> {
     pub(super) fn lambda_parameter(&self, name: &str) -> Option<Term> {
         let found =
             self.environment.lambda_parameters.iter().rfind(|own| same_name(&own.name, name))?;
-        Some(Term::new(found.value(), VARIABLE.to_owned()))
+        Some(Term { text: VARIABLE.to_owned(), ..Term::named(found.value(), name) })
     }
 }

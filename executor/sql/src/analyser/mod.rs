@@ -6,9 +6,11 @@
 
 mod aggregate;
 mod call;
+mod common_table;
 mod dataframe;
 mod decorrelate;
 mod distinct;
+mod draws;
 mod expression;
 mod frame;
 mod generator;
@@ -100,6 +102,8 @@ struct Analyser<'a> {
     keeps_dropped: bool,
     /// Whether rows carry the metadata of their files, which a query that does not use it is spared.
     shows_files: bool,
+    /// Whether any rows so far come from outside the program.
+    reads_tables: bool,
     depth: usize,
     /// The depth of the deepest leaf of the node being resolved, below the operators added so far.
     deepest: usize,
@@ -109,10 +113,13 @@ struct Analyser<'a> {
 /// What the enclosing parts of a statement have defined, innermost last.
 #[derive(Default)]
 struct Environment {
-    common_tables: Vec<table::CommonTable>,
+    common_tables: Vec<common_table::CommonTable>,
     windows: Vec<(String, WindowSpec)>,
     /// The columns of each query around the current subquery.
     outer: Vec<Vec<Attribute>>,
+    /// If the query around the current subquery may hold aggregate functions, those that the
+    /// subquery has called for it.
+    outer_aggregates: Option<subquery::OuterAggregates>,
     lambda_parameters: Vec<Attribute>,
     /// The recursive tables whose steps are being resolved.
     previous: Vec<(String, SchemaRef)>,
@@ -136,6 +143,7 @@ impl<'a> Analyser<'a> {
             observations: Vec::new(),
             keeps_dropped: false,
             shows_files: false,
+            reads_tables: false,
             deepest: 0,
             depth: 0,
             nodes: 0,
@@ -152,6 +160,7 @@ impl<'a> Analyser<'a> {
             shape: Shape::default(),
             hidden: false,
             dropped: false,
+            is_join_key: false,
             lineage: None,
         }
     }

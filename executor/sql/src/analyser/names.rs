@@ -19,7 +19,8 @@ use crate::{Position, Result, SqlError};
 const WITHOUT_PARENTHESES: [&str; 5] =
     ["current_date", "current_timestamp", "current_user", "session_user", "user"];
 
-fn outer_term(column: &Attribute) -> Term {
+/// How a subquery refers to a column of the query around it.
+pub fn outer_term(column: &Attribute) -> Term {
     let field = Arc::new(Field::new(&column.column, column.data_type.clone(), true));
     let expr = Expr::OuterReferenceColumn(field, Column::new_unqualified(&column.column));
     Term::named(Typed { expr, ..column.value() }, &column.name)
@@ -45,18 +46,21 @@ impl<'a> Names<'a> {
 
     /// `df["*"]`
     pub fn of_whole_frame(&self, plan_id: i64) -> Result<Vec<Term>> {
-        let depth = |column: &Attribute| {
-            column.in_frame(plan_id).find(|(_, own)| !own.hidden).map(|(depth, _)| depth)
-        };
-        let own = self
-            .columns
-            .iter()
-            .filter(|column| depth(column).is_some())
-            .min_set_by_key(|column| depth(column));
-        if own.is_empty() {
-            return Err(not_of_frame(&["*".to_owned()]));
+        let found = self.columns.iter().filter_map(|column| {
+            let mut shown = column.in_frame(plan_id).filter(|(_, was)| was.place.is_some());
+            shown.next().map(|(depth, was)| (column, depth, was))
+        });
+        // In a self-join, the nearer side wins.
+        let nearest = found.clone().min_by_key(|(column, depth, _)| (column.dropped, *depth));
+        let missing = || not_of_frame(&["*".to_owned()]);
+        let (_, nearest, frame) = nearest.ok_or_else(missing)?;
+        let mut columns = vec![None; frame.width];
+        for (column, _, was) in found.filter(|(_, depth, _)| *depth == nearest) {
+            if let Some(slot) = was.place.and_then(|place| columns.get_mut(place)) {
+                slot.get_or_insert(column);
+            }
         }
-        Ok(own.into_iter().unique_by(|column| &column.column).map(Attribute::term).collect())
+        columns.into_iter().map(|column| column.map(Attribute::term).ok_or_else(missing)).collect()
     }
 
     pub fn matching(&self, pattern: &str) -> Result<Vec<Term>> {
@@ -156,9 +160,7 @@ impl Analyser<'_> {
             [table] => names
                 .columns
                 .iter()
-                .filter(|column| {
-                    !column.dropped && !column.is_file_metadata() && column.is_from(table)
-                })
+                .filter(|column| !column.is_file_metadata() && column.is_in(table))
                 .cloned()
                 .collect(),
             _ => Vec::new(),
@@ -166,7 +168,7 @@ impl Analyser<'_> {
         if columns.is_empty() && !qualifier.is_empty() {
             return self.struct_star(qualifier, except, names);
         }
-        // The keys of a USING join come first.
+        // The hidden keys of a USING join come first.
         columns.sort_by_key(|column| !column.hidden);
         for parts in except {
             let found = scope::find(&columns, parts)?;

@@ -24,10 +24,13 @@ pub struct Attribute {
     pub column: String,
     pub data_type: DataType,
     pub shape: Shape,
-    /// A key of a `USING` join, which only its qualifier still reaches.
+    /// Whether `*` leaves it out.
     pub hidden: bool,
     /// Hidden by a projection, and found only where no other column has its name.
     pub dropped: bool,
+    /// A key that a `USING` join has hidden. Only its qualifier or its DataFrame reaches it, even
+    /// above the projections of a DataFrame.
+    pub is_join_key: bool,
     pub lineage: Option<Arc<Lineage>>,
 }
 
@@ -37,7 +40,10 @@ pub struct Lineage {
     pub plan_id: i64,
     pub name: String,
     pub qualifier: Option<String>,
-    pub hidden: bool,
+    /// Its place among the columns that the DataFrame shows, unless it is hidden there.
+    pub place: Option<usize>,
+    /// How many columns the DataFrame shows.
+    pub width: usize,
     pub earlier: Option<Arc<Self>>,
 }
 
@@ -81,8 +87,10 @@ impl Attribute {
         self.hidden && self.name == FILE_METADATA
     }
 
-    pub fn is_from(&self, table: &str) -> bool {
-        self.qualifier.as_ref().is_some_and(|qualifier| same_name(qualifier, table))
+    /// Whether the name of the table reaches it.
+    pub fn is_in(&self, table: &str) -> bool {
+        (!self.dropped || self.is_join_key)
+            && self.qualifier.as_ref().is_some_and(|qualifier| same_name(qualifier, table))
     }
 
     fn quoted(&self, qualified: bool) -> String {
@@ -134,9 +142,8 @@ pub fn find<'a>(
     for (skipped, pair) in parts.windows(2).enumerate().take(3) {
         let is_column = || attributes.iter().any(|column| same_name(&column.name, &parts[0]));
         if found.is_empty() && (skipped == 0 || !is_column()) {
-            found = matching(&|column| {
-                !column.dropped && same_name(&column.name, &pair[1]) && column.is_from(&pair[0])
-            });
+            found = matching(&|column| same_name(&column.name, &pair[1]) && column.is_in(&pair[0]));
+            found = found.into_iter().min_set_by_key(|column| column.dropped);
             used = skipped + 2;
         }
     }
@@ -148,9 +155,8 @@ pub fn find<'a>(
         found = matching(&Attribute::is_file_metadata);
     }
     if found.is_empty() {
-        found.extend(
-            attributes.iter().find(|column| column.dropped && same_name(&column.name, &parts[0])),
-        );
+        let mut dropped = attributes.iter().filter(|column| column.dropped && !column.is_join_key);
+        found.extend(dropped.find(|column| same_name(&column.name, &parts[0])));
     }
     if !found.iter().map(|attribute| &attribute.column).all_equal() {
         let candidates = found.iter().map(|attribute| attribute.quoted(true)).sorted();
@@ -172,7 +178,7 @@ pub fn find_in_frame<'a>(
         {
             Some(2)
         }
-        _ => (!own.hidden && same_name(&own.name, &parts[0])).then_some(1),
+        _ => (own.place.is_some() && same_name(&own.name, &parts[0])).then_some(1),
     };
     let found = attributes.iter().filter_map(|column| {
         column.in_frame(plan_id).find_map(|(depth, own)| Some((column, depth, used(own)?)))

@@ -13,6 +13,7 @@ use firesteel_functions::{Typed, ops, types};
 use itertools::Itertools;
 
 use super::call::{is_aggregate, is_window};
+use super::draws::{self, holds_draw};
 use super::expression::{Names, Precedence, Term};
 use super::generator::Generator;
 use super::scope::Attribute;
@@ -29,6 +30,8 @@ struct Clauses<'a> {
     qualify: Option<&'a Expression>,
     distinct: bool,
     order: &'a [SortKey],
+    /// Whether it is a DataFrame's, which passes on the hidden keys of a join.
+    keeps_join_keys: bool,
 }
 
 /// An expression on its way up through the nodes of a `SELECT`.
@@ -72,7 +75,8 @@ impl Analyser<'_> {
         items: &[Expression],
         at: Position,
     ) -> Result<Resolved> {
-        self.apply(&Clauses { items: Some(items), ..Clauses::default() }, input, at)
+        let clauses = Clauses { items: Some(items), keeps_join_keys: true, ..Clauses::default() };
+        self.apply(&clauses, input, at)
     }
 
     /// One row, of aggregates over all the input's.
@@ -197,6 +201,13 @@ impl Analyser<'_> {
                 .filter(|term| !build::contains(&term.value.expr, is_aggregate) && has_key(term));
             padded.for_each(|term| term.value.shape.nullable = true);
         }
+        // Without grouping, windows and random values are for the rows that the generators give.
+        for mut generator in generators.extract_if(.., |_| !grouped) {
+            let arrays = generator.arrays.iter_mut().map(|expr| Placed { expr, at });
+            plan = self.windows(plan, &mut arrays.collect_vec())?;
+            plan = self.generate(plan, generator)?;
+        }
+        let item_count = terms.len();
         let items = terms.iter_mut().map(|term| &mut term.value.expr).zip(positions);
         let arrays = generators
             .iter_mut()
@@ -218,6 +229,7 @@ impl Analyser<'_> {
             plan = self.aggregate(plan, &columns, keys, sets, &mut exprs)?;
         }
         self.refuse_groupings()?;
+        plan = self.draw_shared_items(plan, &mut exprs, item_count)?;
         if let Some(having) = exprs.pop_if(|_| clauses.having.is_some()) {
             plan = self.filter(plan, std::mem::take(having.expr))?;
         }
@@ -226,11 +238,51 @@ impl Analyser<'_> {
             plan = self.filter(plan, condition)?;
         }
         for generator in generators {
+            let drawn = terms.iter_mut().map(|term| &mut term.value.expr);
+            plan = self.add_operators(plan, drawn.filter(|expr| holds_draw(expr)))?;
             plan = self.generate(plan, generator)?;
         }
-        let stays = |own: &Attribute| keeps_dropped || own.is_file_metadata() && !clauses.distinct;
+        let stays = |column: &Attribute| {
+            keeps_dropped
+                || column.is_file_metadata() && !clauses.distinct
+                || column.is_join_key && clauses.keeps_join_keys
+        };
         let dropped = columns.into_iter().filter(|own| !grouped && stays(own)).collect();
         self.output(plan, dropped, terms, clauses.distinct, order)
+    }
+
+    /// Computes each random item that a window, a filter or a generator also uses, so that all see
+    /// one value. The first `items` of the expressions are the items.
+    fn draw_shared_items(
+        &mut self,
+        mut plan: LogicalPlan,
+        exprs: &mut [Placed],
+        items: usize,
+    ) -> Result<LogicalPlan> {
+        for index in 0..items {
+            if !holds_draw(exprs[index].expr) || build::contains(exprs[index].expr, is_window) {
+                continue;
+            }
+            let item = exprs[index].expr.clone();
+            let mut users = exprs
+                .iter()
+                .enumerate()
+                .filter(|(place, other)| *place >= items || build::contains(other.expr, is_window));
+            let serials = draws::serials(&item);
+            if users.all(|(_, other)| draws::serials(other.expr).is_disjoint(&serials)) {
+                continue;
+            }
+            let (mut value, name) = (item.clone(), self.column_name("drawn"));
+            plan = self.add_operators(plan, [&mut value])?;
+            plan = build::extend(plan, vec![value.alias(&name)])?;
+            for other in exprs.iter_mut() {
+                build::replace(other.expr, |part| {
+                    let is_copy = *part == item && draws::serials(part) == serials;
+                    Ok(is_copy.then(|| build::column(&name)))
+                })?;
+            }
+        }
+        Ok(plan)
     }
 
     fn items(
@@ -258,9 +310,9 @@ impl Analyser<'_> {
             };
             if let Some(generator) = self.generator_item(item, names)? {
                 let outputs = generator.outputs.iter();
-                resolved
-                    .terms
-                    .extend(outputs.map(|output| Term::named(output.value(), &output.name)));
+                let outputs = outputs.map(|output| Term::named(output.value(), &output.name));
+                aliases.extend(outputs.clone().filter(|_| grouping.is_none()));
+                resolved.terms.extend(outputs);
                 resolved.generators.push(generator);
             } else {
                 let terms = self.expressions(std::slice::from_ref(item), names)?;

@@ -1,17 +1,16 @@
 //! Turns the subqueries in an operator's expressions into joins below it.
 
-use std::cell::RefCell;
-
-use datafusion_common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion_common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion_expr::utils::split_conjunction_owned;
 use datafusion_expr::{Aggregate, Expr, JoinType, LogicalPlan};
+use firesteel_functions::random::Draw;
 use firesteel_functions::{is_marker, ops};
 use indexmap::IndexSet;
 
 use super::aggregate::{Extracted, or_empty_value};
 use super::decorrelate::Outer;
 use super::subquery::{Pending, Test};
-use super::{Analyser, build};
+use super::{Analyser, build, draws};
 use crate::Result;
 
 /// What DataFusion calls the column that a mark join adds.
@@ -23,7 +22,7 @@ fn count_markers(exprs: &[&mut Expr]) -> Result<usize> {
     for expr in exprs {
         Expr::apply(expr, |part| {
             if is_marker(part) {
-                markers.insert(part);
+                markers.insert((part, Draw::serial(part)));
             }
             Ok(TreeNodeRecursion::Continue)
         })?;
@@ -46,23 +45,21 @@ impl Analyser<'_> {
         self.count_operators(nested.len(), &outer)?;
         let mut plan = outer.clone();
         for mut conjunct in nested {
-            let (test, kind) = match &conjunct {
-                Expr::Not(test) => (&**test, JoinType::LeftAnti),
-                test => (test, JoinType::LeftSemi),
+            let (test, is_negated) = match &conjunct {
+                Expr::Not(test) => (&**test, true),
+                test => (test, false),
             };
             plan = match Pending::of(test) {
                 Some((subquery, arguments))
-                    if subquery.test != Test::Scalar
+                    if (subquery.test == Test::Exists
+                        || subquery.test != Test::Scalar && !is_negated)
                         && !arguments.iter().any(|value| build::contains(value, is_marker)) =>
                 {
-                    self.test_rows(
-                        plan,
-                        &outer,
-                        subquery,
-                        arguments,
-                        kind,
-                        kind == JoinType::LeftAnti,
-                    )?
+                    let kind = match is_negated || subquery.test == Test::NotIn {
+                        true => JoinType::LeftAnti,
+                        false => JoinType::LeftSemi,
+                    };
+                    self.test_rows(plan, &outer, subquery, arguments, kind)?
                 }
                 _ => {
                     let plan = self.add_values(plan, &outer, [&mut conjunct])?;
@@ -92,50 +89,38 @@ impl Analyser<'_> {
         let exprs = Vec::from_iter(exprs);
         self.count_operators(count_markers(&exprs)?, &plan)?;
         let mut joined = Extracted::default();
-        // For each node from the root to the current one, whether it is a NOT.
-        let path = RefCell::new(Vec::new());
-        let mut enter = |part: Expr| {
-            path.borrow_mut().push(matches!(part, Expr::Not(_)));
-            Ok(Transformed::no(part))
-        };
-        let mut join = |part: Expr| {
-            path.borrow_mut().pop();
-            let negated = path.borrow().last() == Some(&true);
-            if !is_marker(&part) {
-                return Ok(Transformed::no(part));
-            }
-            let key =
-                if negated && Pending::of(&part).is_some() { !part.clone() } else { part.clone() };
-            if let Some(known) = joined.get(&key) {
-                return Ok(Transformed::yes(known));
+        draws::replace_markers(exprs, |marker| {
+            if let Some(known) = joined.get(&marker) {
+                return Ok(known);
             }
             let (left, name) = (std::mem::take(&mut plan), self.column_name("marked"));
-            let Some((subquery, arguments)) = Pending::of(&part) else {
-                plan = self.add_marked(left, &part, &name)?;
-                return Ok(Transformed::yes(joined.column(&key, || name)));
+            let Some((subquery, arguments)) = Pending::of(&marker) else {
+                plan = self.add_marked(left, &marker, &name)?;
+                return Ok(joined.column(&marker, || name));
             };
             let mut columns = build::columns(&left);
             let (both, value) = match subquery.test {
                 Test::Scalar => self.look_up(left, outer, subquery, arguments)?,
-                Test::Exists | Test::In => (
-                    self.test_rows(left, outer, subquery, arguments, JoinType::LeftMark, negated)?,
-                    build::column(MARK),
-                ),
+                test => {
+                    let both = self.test_rows(left, outer, subquery, arguments, JoinType::LeftMark);
+                    let mark = build::column(MARK);
+                    let value = match test {
+                        Test::NotIn => ops::UnknownAsFalse::of(!mark),
+                        _ if subquery.may_be_negated => ops::UnknownAsFalse::of(mark),
+                        _ => mark,
+                    };
+                    (both?, value)
+                }
             };
             columns.push(value.alias(&name));
             plan = build::project(both, columns)?;
-            Ok(Transformed::yes(joined.column(&key, || name)))
-        };
-        for expr in exprs {
-            *expr = std::mem::take(expr).transform_down_up(&mut enter, &mut join)?.data;
-        }
+            Ok(joined.column(&marker, || name))
+        })?;
         Ok(plan)
     }
 
-    /// `EXISTS` or `IN`, as a semi, anti or mark join.
-    ///
-    /// In Spark, `IN (query)` and `NOT IN (query)` are both false where the answer is unknown. So a
-    /// test that is `negated` takes a possible match for a match.
+    /// `EXISTS` or `IN`, as a semi, anti or mark join. Where that must know of unknown answers, an
+    /// anti join drops their rows and a mark is null.
     fn test_rows(
         &mut self,
         left: LogicalPlan,
@@ -143,14 +128,14 @@ impl Analyser<'_> {
         subquery: &Pending,
         arguments: &[Expr],
         kind: JoinType,
-        negated: bool,
     ) -> Result<LogicalPlan> {
         let (columns, values) = arguments.split_at(subquery.parameters.len());
         let outer = Outer { plan: outer, references: &subquery.parameters, columns };
         let lifted = self.lift(&subquery.plan, &outer)?;
         let mut conditions = outer.resolve_all(lifted.conditions)?;
         let pairs = values.iter().cloned().zip(build::columns(&subquery.plan));
-        if values.is_empty() || !negated {
+        let marks_unknown = kind == JoinType::LeftMark && subquery.may_be_negated;
+        if subquery.test != Test::NotIn && !marks_unknown {
             conditions.splice(0..0, pairs.map(|(wanted, offered)| wanted.eq(offered)));
             return build::join(left, lifted.plan, kind, conditions);
         }

@@ -1,4 +1,4 @@
-//! The leaves of a query: common table expressions, views, files, `range` and `VALUES`.
+//! The leaves of a query: tables, views, files, `range` and `VALUES`.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use datafusion_common::{ScalarValue, TableReference};
 use datafusion_expr::{Expr, LogicalPlan, TableScanBuilder, TableSource, Values};
 use firesteel_functions::types::same_name;
 use firesteel_functions::{
-    Context, Shape, Typed, cast, coerce, common_type, common_type_without_strings,
+    Context, Shape, Typed, cast, chars, coerce, common_type, common_type_without_strings,
 };
 use itertools::Itertools;
 
@@ -15,16 +15,9 @@ use super::expression::Names;
 use super::relation::check_partitions;
 use super::scope::{Attribute, quote};
 use super::{Analyser, Catalog, QueryView, Resolved, View, build};
-use crate::plan::{PreviousRows, RangeTable};
-use crate::tree::{CommonTableDefinition, Expression, Relation, Source};
+use crate::plan::{LocalTable, PreviousRows, RangeTable};
+use crate::tree::{Expression, Relation, Source};
 use crate::{Position, Result, SqlError};
-
-pub struct CommonTable {
-    definition: Arc<CommonTableDefinition>,
-    /// How many queries were around its definition.
-    nesting: usize,
-    used: bool,
-}
 
 /// Puts the attributes in the table `name`, and gives them the names in `columns` if it has any.
 pub fn rename(attributes: &mut [Attribute], name: &str, columns: &[String]) -> Result<()> {
@@ -70,48 +63,6 @@ impl QueryView {
 }
 
 impl Analyser<'_> {
-    pub(super) fn with(
-        &mut self,
-        definitions: &[Arc<CommonTableDefinition>],
-        input: &Relation,
-    ) -> Result<Resolved> {
-        if let Some(repeated) =
-            definitions.iter().duplicates_by(|own| own.name.to_lowercase()).next()
-        {
-            let message = format!("WITH defines `{}` more than once.", repeated.name);
-            return Err(repeated.query.at.error("DUPLICATED_CTE_NAMES", message));
-        }
-        let (first, nesting) = (self.environment.common_tables.len(), self.environment.outer.len());
-        for definition in definitions.iter().cloned() {
-            self.environment.common_tables.push(CommonTable { definition, nesting, used: false });
-        }
-        let resolved = self.relation(input)?;
-        // A mistake in a definition that nothing uses is still a mistake.
-        for index in (first..first + definitions.len()).rev() {
-            if !self.environment.common_tables[index].used {
-                self.common_table(index)?;
-            }
-        }
-        self.environment.common_tables.truncate(first);
-        Ok(resolved)
-    }
-
-    /// Resolves the definition anew, seeing only what was defined before it.
-    fn common_table(&mut self, index: usize) -> Result<Resolved> {
-        let mut later = self.environment.common_tables.split_off(index);
-        later[0].used = true;
-        // It can refer to an outer query only if it is used in the subquery that defines it.
-        let moved = later[0].nesting != self.environment.outer.len();
-        self.environment.outer.extend(moved.then(Vec::new));
-        let definition = &later[0].definition;
-        let recursive =
-            if definition.recursive { self.recursive(definition).transpose() } else { None };
-        let resolved = recursive.unwrap_or_else(|| self.relation(&definition.query));
-        self.environment.outer.pop_if(|_| moved);
-        self.environment.common_tables.extend(later);
-        resolved
-    }
-
     pub(super) fn table(
         &mut self,
         parts: &[String],
@@ -222,6 +173,18 @@ impl Analyser<'_> {
         let mut rows = self.scan("table", Arc::clone(table))?;
         for (index, (column, name)) in rows.attributes.iter_mut().zip(names).enumerate() {
             (column.name, column.shape) = (name.clone(), shape.part(index));
+        }
+        // Other programs may have stored a `CHAR` without its padding.
+        if !(table.as_ref() as &dyn std::any::Any).is::<LocalTable>() {
+            self.reads_tables = true;
+            let mut padded = Vec::new();
+            for column in &mut rows.attributes {
+                if let Some(value) = chars::padded_on_read(column.value())? {
+                    column.column = self.column_name(&column.name);
+                    padded.push(value.expr.alias(&column.column));
+                }
+            }
+            rows.plan = build::extend(rows.plan, padded)?;
         }
         let Some(files) = rows.attributes.get_mut(names.len()) else { return Ok(rows) };
         (files.name, files.hidden) = (super::scope::FILE_METADATA.to_owned(), true);

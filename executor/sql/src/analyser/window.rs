@@ -87,16 +87,25 @@ impl Analyser<'_> {
             start: Bound::Preceding(None),
             end: if order.is_empty() { Bound::Following(None) } else { Bound::CurrentRow },
         };
-        let (frame, mut frame_text) =
+        let (mut frame, mut frame_text) =
             self.frame(spec.frame.as_ref().unwrap_or(&default), &mut order)?;
-        if fixed && frame != self.frame(&default, &mut order)?.0 {
-            let message = format!("`{function}` does not take this window frame.");
-            return Err(SqlError::new("WINDOW_FUNCTION_AND_FRAME_MISMATCH", message));
-        }
+        let usual = self.frame(&default, &mut order)?.0;
         if let "lag" | "lead" = function {
-            let offset = arguments.get(1).map_or(Ok(1), |own| own.parse::<i64>()).unwrap_or(1);
+            let offset = arguments.get(1).map_or(Ok(1), |text| text.parse::<i64>()).unwrap_or(1);
             let offset = if function == "lag" { offset.saturating_neg() } else { offset };
             frame_text = format!("ROWS BETWEEN {offset} FOLLOWING AND {offset} FOLLOWING");
+            let row = match offset.unsigned_abs().into() {
+                distance if offset < 0 => WindowFrameBound::Preceding(distance),
+                distance => WindowFrameBound::Following(distance),
+            };
+            // A frame may spell the one row that the function reads.
+            if frame == WindowFrame::new_bounds(WindowFrameUnits::Rows, row.clone(), row) {
+                frame = usual.clone();
+            }
+        }
+        if fixed && frame != usual {
+            let message = format!("`{function}` does not take this window frame.");
+            return Err(SqlError::new("WINDOW_FUNCTION_AND_FRAME_MISMATCH", message));
         }
         text.push(frame_text);
         let sort = |(value, key): (Typed, &tree::SortKey)| {
@@ -268,6 +277,11 @@ impl Analyser<'_> {
                 return Ok(plan);
             }
             plan = self.add_operators(plan, &mut calls)?;
+            // DataFusion computes what a run of windows has in common below the whole run.
+            if let LogicalPlan::Window(_) = plan {
+                let columns = build::columns(&plan);
+                plan = build::project(plan, columns)?;
+            }
             // The functions of one node share its partitions and order.
             let mut nodes = IndexMap::<_, Vec<Expr>>::new();
             for call in calls {

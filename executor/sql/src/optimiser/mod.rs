@@ -7,6 +7,7 @@
 mod filters;
 mod guards;
 mod joins;
+pub(crate) mod negations;
 mod projections;
 mod sorts;
 
@@ -42,12 +43,14 @@ pub fn optimise(plan: LogicalPlan, now: i64) -> Result<LogicalPlan> {
     let plan = in_every_query(plan, guards::guard_aggregates)?;
     // What is shared within a filter is put back by the next step, so that scans see the filter.
     let plan = apply(plan, vec![simplify.clone(), Arc::new(CommonSubexprEliminate::new())])?;
-    let plan = in_every_query(plan, |plan| sorts::drop_unseen(filters::push_down(plan)?))?;
+    let plan = in_every_query(plan, |plan| {
+        sorts::drop_unseen(negations::push_down(filters::push_down(plan)?)?)
+    })?;
     let eliminate = Arc::new(EliminateFilter::new());
     let plan = apply(plan, vec![simplify, eliminate.clone(), Arc::new(PushDownLimit::new())])?;
     let plan =
         apply(projections::fence(plan)?, vec![Arc::new(OptimizeProjections::new()), eliminate])?;
-    in_every_query(plan, guards::guard_operands)
+    in_every_query(plan, |plan| guards::guard_operands(negations::push_down(plan)?))
 }
 
 /// Applies the rule to each scalar subquery, and then to the plan.

@@ -192,7 +192,7 @@ impl Parser<'_> {
     fn view(&mut self) -> Result<ViewDefinition> {
         let typed = self.sees("(") && !self.ahead(2).is_any(&[",", ")", "COMMENT"]);
         if typed || self.sees("USING") {
-            let schema = typed.then(|| self.tuple(Self::field)).transpose()?.map(Into::into);
+            let schema = typed.then(|| self.tuple(Self::column)).transpose()?.map(Into::into);
             return Ok(ViewDefinition::Files { files: self.files(None)?, schema });
         }
         let column = |parser: &mut Self| {
@@ -243,14 +243,11 @@ impl Parser<'_> {
 
     /// A table pads or checks `CHAR` and `VARCHAR`, so its column's metadata keeps their length.
     pub(super) fn column(&mut self) -> Result<Field> {
-        let (kind, length) = (self.ahead(1), self.ahead(3).text);
-        let mut field = self.field()?;
-        if kind.is_any(&["CHAR", "CHARACTER", "VARCHAR"]) {
-            field.metadata_mut().insert(
-                if kind.is("VARCHAR") { "varchar" } else { "char" }.to_owned(),
-                length.to_owned(),
-            );
-        }
+        self.string_types.clear();
+        let field = self.field()?;
+        let declared =
+            firesteel_functions::chars::spell(field.data_type(), &mut self.string_types.drain(..));
+        let field = firesteel_functions::chars::declare(field, Some(declared));
         self.refuse(&["DEFAULT", "GENERATED"])?;
         Ok(field)
     }

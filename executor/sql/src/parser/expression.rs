@@ -248,6 +248,33 @@ impl Parser<'_> {
         self.postfix()
     }
 
+    /// The `:a.b[0]['c']` after a variant, which is named after its last field.
+    fn variant_path(&mut self, variant: Expression) -> Result<Expression> {
+        let (at, mut path, mut last) = (variant.at, "$".to_owned(), None);
+        self.expect(":")?;
+        loop {
+            let field = if self.eat("[") {
+                let field = match self.peek().kind {
+                    Kind::Number => self.whole_number().map(|index: u32| {
+                        path += &format!("[{index}]");
+                        None
+                    }),
+                    _ => self.string().map(Some),
+                }?;
+                self.expect("]").map(|()| field)?
+            } else if path == "$" || self.eat(".") {
+                Some(self.identifier()?)
+            } else {
+                break;
+            };
+            path.extend(field.iter().map(|field| format!("['{field}']")));
+            last = field.or(last);
+        }
+        let value =
+            Expression::call("variant_get", vec![variant, Expression::string(path, at)], at);
+        Ok(last.into_iter().fold(value, Expression::aliased))
+    }
+
     fn postfix(&mut self) -> Result<Expression> {
         let mut value = self.primary()?;
         loop {
@@ -264,6 +291,8 @@ impl Parser<'_> {
             } else if self.eat(".") {
                 let index = Box::new(Expression::string(self.identifier()?, at));
                 ExpressionKind::Extract { base: Box::new(value), index }
+            } else if self.sees(":") && (self.ahead(1).is_identifier() || self.ahead(1).is("[")) {
+                self.variant_path(value)?.kind
             } else if self.eat("::") {
                 let to = self.data_type()?;
                 ExpressionKind::Cast { value: Box::new(value), to, or_null: false }

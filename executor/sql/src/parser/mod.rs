@@ -74,6 +74,8 @@ struct Parser<'a> {
     deepest: usize,
     /// How many parts the tree has besides those that its tokens spell.
     copied: usize,
+    /// How each string type so far was declared, such as `char(4)`.
+    string_types: Vec<String>,
 }
 
 impl<'a> Parser<'a> {
@@ -85,6 +87,7 @@ impl<'a> Parser<'a> {
             depth: 0,
             deepest: 0,
             copied: 0,
+            string_types: Vec::new(),
         })
     }
 

@@ -1,6 +1,6 @@
 //! Whole statements.
 
-use super::lexer::{Kind, is_word_character};
+use super::lexer::{Kind, comment_length, is_word_character};
 use super::{Parameters, Parser, check_length};
 use crate::tree::{Relation, RelationKind, Statement};
 use crate::{Position, Result};
@@ -32,8 +32,14 @@ pub fn parse_statement(text: &str, at: Position, parameters: Parameters) -> Resu
     }
 }
 
+/// The first word after any comments, and what follows it.
 fn first_word(text: &str) -> (&str, &str) {
-    let text = text.trim_start();
+    let mut text = text.trim_start();
+    while (text.starts_with("--") || text.starts_with("/*"))
+        && let Some(length) = comment_length(text)
+    {
+        text = text[length..].trim_start();
+    }
     text.split_at(text.find(|c| !is_word_character(c) && c != '.').unwrap_or(text.len()))
 }
 

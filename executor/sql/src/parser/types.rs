@@ -74,6 +74,11 @@ impl Parser<'_> {
             (_, []) => types::named(&name),
             _ => None,
         };
+        if known == Some(types::STRING) {
+            let kind = if name == "VARCHAR" { "varchar" } else { "char" };
+            let spelt = sizes.first().map(|length| format!("{kind}({length})"));
+            self.string_types.push(spelt.unwrap_or_else(|| "string".to_owned()));
+        }
         self.collation()?;
         known.ok_or_else(|| {
             SqlError::new("UNSUPPORTED_DATATYPE", format!("Unsupported data type \"{name}\"."))

@@ -35,6 +35,9 @@ pub enum Operation {
     Place(usize),
     Coalesce(usize),
     Python(PythonWork),
+    /// Gives its arguments as new columns. A query computes the rows of each name once, so all the
+    /// nodes that have the name must have equal inputs.
+    Shared(String),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -73,7 +76,11 @@ pub enum PythonMode {
 
 impl Operation {
     pub fn keeps_input(&self) -> bool {
-        !matches!(self, Self::Python(work) if !matches!(work.mode, PythonMode::Scalar | PythonMode::Window))
+        match self {
+            Self::Python(work) => matches!(work.mode, PythonMode::Scalar | PythonMode::Window),
+            Self::Shared(_) => false,
+            _ => true,
+        }
     }
 
     /// Whether a row's result is the same whichever other rows there are.

@@ -20,6 +20,7 @@ from pyspark.sql.types import Row, StructType
 from ...rows import Queried
 from ..driver import Handle
 from ..rdd import JavaRDD
+from . import missing
 
 if TYPE_CHECKING:
     from .session import ConnectSession
@@ -152,6 +153,14 @@ def _checked(select: Callable[[DataFrame, object], object]) -> Callable[..., obj
     return item
 
 
+def _or_unchanged(add: Callable[..., DataFrame]) -> Callable[..., DataFrame]:
+    @functools.wraps(add)
+    def with_columns(frame: DataFrame, *columns: dict[str, Column]) -> DataFrame:
+        return frame if columns == ({},) else add(frame, *columns)
+
+    return with_columns
+
+
 def install() -> None:
     rdd = functools.cached_property(_rdd)
     rdd.__set_name__(DataFrame, "rdd")
@@ -159,6 +168,7 @@ def install() -> None:
         "__getattr__": _attribute,
         "__getitem__": _checked(DataFrame.__getitem__),
         "__init__": _then_analysed(DataFrame.__init__),
+        **missing.MEMBERS,
         "_schema": property(_schema),
         "columns": property(_columns),
         "foreach": lambda frame, f: frame.rdd.foreach(f),
@@ -168,6 +178,7 @@ def install() -> None:
         "sparkSession": property(lambda frame: frame._session.front),
         "toJSON": _to_json,
         "toLocalIterator": _iterate,
+        "withColumns": _or_unchanged(DataFrame.withColumns),
     }
     for name, member in members.items():
         setattr(DataFrame, name, member)
