@@ -10,12 +10,15 @@ parser = argparse.ArgumentParser(prog="python -m e2e.differential", description=
 parser.add_argument("firesteel", type=Path, help="the command to test")
 parser.add_argument("seeds", type=int, nargs="+", help="each has tables of its own")
 parser.add_argument("--queries", type=int, default=2000, help="for each seed")
+parser.add_argument("--subject", action="append", default=[], help="only this function or kind")
 arguments = parser.parse_args()
 
 outcomes = [
     own
     for seed in arguments.seeds
-    for own in compare.run(arguments.firesteel.resolve(), seed, arguments.queries)
+    for own in compare.run(
+        arguments.firesteel.resolve(), seed, arguments.queries, arguments.subject
+    )
 ]
 differing = [own for own in outcomes if own.difference()]
 for outcome in sorted(differing, key=lambda own: own.query.subject):

@@ -23,7 +23,7 @@ GROUPS = {
 # What stands for each class of parameter.
 _CLASSES = {
     "any timestamp": "moment", "array of array": "nested", "array of float": "floats", "array of string": "strings",
-    "array of struct": "pairs", "array or map": "<ints|strings|map>", "bigint": "<long|int|small>", "boolean": "bool",
+    "array of struct": "pairs", "array or map": "<ints|strings|map>", "int or bigint": "<integral|integral|digits>", "bigint": "<long|int|small>", "boolean": "bool",
     "date": "<date|date|date|timestamp|dated>", "double": "<double|double|numeric|digits>", "int": "<small|small|int>",
     "numeric or interval": "<numeric|numeric|interval>", "only date": "<date|date|moment>", "only timestamp": "<moment|moment|date>", "ordered array": "array", "seconds": "<small|money>",
     "string or binary": "string", "string": "<string|string|string|string|digits>", "struct": "pair",

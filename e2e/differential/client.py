@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import tempfile
 from pathlib import Path
 
 from pyspark.sql import SparkSession
@@ -12,15 +13,22 @@ MAX_ROWS = 1000
 task, spread = json.loads(Path(sys.argv[1]).read_text()), "spread" in sys.argv[3:]
 spark = SparkSession.builder.config("spark.sql.session.timeZone", "UTC").getOrCreate()
 spark.sparkContext.setLogLevel("OFF")
+files = tempfile.TemporaryDirectory()
 
 
-def create(name: str, columns: list[str], rows: list[str]) -> None:
+def create(name: str, columns: list[str], rows: list[str], declared: list[str] | None) -> None:
     """If `spread`, the rows lie in their order in several partitions, and one of those is empty."""
     whole = f"SELECT * FROM VALUES {', '.join(rows)} AS own({', '.join(columns)})"
     ranges = ["id < 3", "id < 0", "id >= 3 AND id < 7", "id >= 7"] if spread else ["true"]
     spark.sql(whole).createOrReplaceTempView(f"all_{name}")
     table = spark.sql(" UNION ALL ".join(f"SELECT * FROM all_{name} WHERE {own}" for own in ranges))
-    (table.localCheckpoint() if spread else table).createOrReplaceTempView(name)
+    if declared:
+        path = f"{files.name}/{name}"
+        table.write.parquet(path)
+        schema = ", ".join(map(" ".join, zip(columns, declared, strict=True)))
+        spark.sql(f"CREATE TABLE {name} ({schema}) USING parquet LOCATION '{path}'")
+    else:
+        (table.localCheckpoint() if spread else table).createOrReplaceTempView(name)
 
 
 def answer(text: str) -> dict[str, object]:

@@ -6,6 +6,7 @@ import math
 import re
 import subprocess
 import tempfile
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
@@ -119,10 +120,12 @@ def _same_cell(expected: str, found: str, inexact: float) -> bool:
     return theirs[::2] == own[::2] and all(close)
 
 
-def run(firesteel: Path, seed: int, count: int) -> list[Outcome]:
+def run(firesteel: Path, seed: int, count: int, subjects: Collection[str] = ()) -> list[Outcome]:
     random = Random(seed)
     tables = {name: asdict(table) for name, table in values.tables(random).items()}
-    asked = sorted(islice(queries.generate(random), count), key=lambda own: (own.ansi, own.zone))
+    asked = sorted(
+        islice(queries.generate(random, subjects), count), key=lambda own: (own.ansi, own.zone)
+    )
     task = json.dumps({"tables": tables, "queries": list(map(asdict, asked))})
 
     def on_spark(folder: Path) -> None:

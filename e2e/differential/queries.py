@@ -1,16 +1,17 @@
 """Fills templates into the seeded queries of one run."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import cycle
 from random import Random
 
-from . import calls, relations
+from . import calls, combinations, relations
 from .values import FIRST_WILD_ROW, KINDS, ROWS
 
 ZONES = ["UTC", "America/New_York"]
 _SYMBOLS = str.maketrans("‹›¦", "<>|")
+_PARTS = relations.PARTS | combinations.PARTS
 _ORDER_MATTERS = ("any_value", "first", "last")
 
 
@@ -31,7 +32,7 @@ def _chosen(template: str, random: Random) -> str:
         )
         if not choices:
             template, parts = re.subn(
-                r"\[([a-z]+)\]", lambda own: relations.PARTS.get(own[1], own[0]), template
+                r"\[([a-z]+)\]", lambda own: _PARTS.get(own[1], own[0]), template
             )
             if not parts or "<" not in template:
                 return template.translate(_SYMBOLS)
@@ -69,8 +70,8 @@ def _over_t(family: str, name: str, template: str, random: Random) -> str:
     return f"SELECT id, {call} FROM {rows}"
 
 
-def generate(random: Random) -> Iterator[Query]:
-    """Each round has every function and operator, and every kind of query."""
+def generate(random: Random, subjects: Collection[str] = ()) -> Iterator[Query]:
+    """Each round has every function, operator and kind of query, or those among the `subjects`."""
     listed = [
         (family, *own)
         for family, all_ in calls.functions().items()
@@ -79,6 +80,11 @@ def generate(random: Random) -> Iterator[Query]:
     ]
     listed += [("Operators", "operator", own) for own in calls.OPERATORS * 3]
     listed += [("Relations", "relation", own) for own in relations.QUERIES * 3]
+    for subject, templates in combinations.QUERIES.items():
+        listed += [("Relations", subject, template) for template in templates * 3]
+    if unknown := set(subjects) - {subject for _, subject, _ in listed}:
+        raise ValueError(f"No query has the subject {', '.join(sorted(unknown))}.")
+    listed = [entry for entry in listed if not subjects or entry[1] in subjects]
     random.shuffle(listed)
     for family, name, template in cycle(listed):
         is_whole = family == "Relations"

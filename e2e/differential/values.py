@@ -1,6 +1,6 @@
 """Kinds of value, and the seeded tables that hold them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 ROWS = 16
@@ -95,11 +95,27 @@ NARROW = {
     "a": _bare("ARRAY<INT>", "array(1, 2)¦array()¦array(3, NULL)¦array(1, 2)¦array(4)"),
 }
 
+_WORDS = _text("a¦ab¦ab ¦é¦")
+_WORD_LISTS = _bare("ARRAY<STRING>", "array('a')¦array('a ')¦array('a', NULL)¦array('ab', 'b')")
+_REORDERED = "map('a', 1, 'b', 2)¦map('b', 2, 'a', 1)¦map('b', 1, 'a', 2)¦map('b', 2)¦map()"
+# For a table of files, each with the type that the table declares.
+STORED = {
+    "c": ("CHAR(3)", _WORDS),
+    "e": ("CHAR(5)", _WORDS),
+    "w": ("VARCHAR(3)", _WORDS),
+    "g": ("STRING", _WORDS),
+    "l": ("ARRAY<CHAR(2)>", _WORD_LISTS),
+    "n": ("ARRAY<CHAR(4)>", _WORD_LISTS),
+    "z": ("MAP<STRING,INT>", _bare("MAP<STRING,INT>", _REORDERED)),
+}
+
 
 @dataclass(frozen=True)
 class Table:
     columns: list[str]
     rows: list[str]
+    # The columns' types, if the rows are to be read from files.
+    declared: list[str] | None = None
 
 
 def tables(random: Random) -> dict[str, Table]:
@@ -113,4 +129,7 @@ def tables(random: Random) -> dict[str, Table]:
         return Table(["id", *kinds], [f"({', '.join(row)})" for row in cells])
 
     wide = {f"{name}{number}": kind for name, kind in KINDS.items() for number in (1, 2)}
-    return {"t": table(wide, ROWS), "r": table(NARROW, 14), "s": table(NARROW, 9)}
+    views = {"t": table(wide, ROWS), "r": table(NARROW, 14), "s": table(NARROW, 9)}
+    stored = table({name: kind for name, (_, kind) in STORED.items()}, 12)
+    declared = ["INT", *(spelt for spelt, _ in STORED.values())]
+    return views | {"h": replace(stored, declared=declared)}
