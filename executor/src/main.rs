@@ -2,6 +2,8 @@
 
 mod arguments;
 mod console;
+mod descendants;
+mod fence;
 mod history;
 mod local;
 mod machine;

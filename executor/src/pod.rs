@@ -15,7 +15,7 @@ use futures::future::OptionFuture;
 use crate::history::Witness;
 use crate::program::{self, Program};
 use crate::python::{self, Host};
-use crate::{local, signals};
+use crate::{fence, local, signals};
 
 /// The kubelet keeps only the last 4096 bytes, and the cause comes first.
 const MAX_LAST_WORDS: usize = 4000;
@@ -23,8 +23,12 @@ const MAX_LAST_WORDS: usize = 4000;
 pub async fn driver() -> Result<()> {
     let mut signal = pin!(signals::next()?);
     let environment = Environment::of_this_process()?;
+    let joining = async {
+        let driver = Membership::join(&environment).await?;
+        fence::start(driver.clone()).await.map(|()| driver)
+    };
     let driver = tokio::select! {
-        joined = Membership::join(&environment) => joined?,
+        joined = joining => joined?,
         signal = &mut signal => return Err(signal.into()),
     };
     let program = driver.program.clone().unwrap_or_default();

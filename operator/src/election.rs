@@ -13,6 +13,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use k8s_openapi::jiff::Timestamp;
 use kube::api::PostParams;
 use kube::{Api, Client};
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 use crate::options::Options;
@@ -30,6 +31,7 @@ pub struct Election {
     is_ready: Arc<AtomicBool>,
     /// The Lease's latest version, and when it was first seen.
     seen: (Option<String>, Instant),
+    leads_until: watch::Sender<std::time::Instant>,
 }
 
 impl Election {
@@ -40,7 +42,13 @@ impl Election {
             replica: options.replica.clone(),
             is_ready: Arc::default(),
             seen: (None, Instant::now()),
+            leads_until: watch::Sender::new(std::time::Instant::now()),
         }
+    }
+
+    /// The time before which no other replica can lead. Each renewal moves it on.
+    pub fn leads_until(&self) -> watch::Receiver<std::time::Instant> {
+        self.leads_until.subscribe()
     }
 
     /// True once the Lease could be read. A replica that stands by is ready, or no rolling update
@@ -64,6 +72,7 @@ impl Election {
     /// Renews the Lease, and returns when it is lost.
     pub async fn hold(&mut self, mut renewed: Instant) -> anyhow::Error {
         loop {
+            self.leads_until.send_replace((renewed + RENEWAL_DEADLINE).into_std());
             let asked = Instant::now() + RENEWAL_INTERVAL;
             let renewal = async {
                 sleep_until(asked).await;

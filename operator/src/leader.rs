@@ -1,12 +1,14 @@
 //! All that only the leading replica does.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::{Context, anyhow};
 use firesteel_crds::{ScheduledSparkApplication, SparkConnect};
 use firesteel_pods::Installation;
 use firesteel_service::Service;
 use kube::Client;
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use crate::cluster::{self, Cluster};
@@ -38,7 +40,11 @@ pub struct Leader {
 }
 
 /// Leads until it is dropped, which leaves every application's pods running for the next leader.
-pub async fn lead(options: &Options, metrics: &Metrics) -> anyhow::Result<()> {
+pub async fn lead(
+    options: &Options,
+    metrics: &Metrics,
+    leads_until: watch::Receiver<Instant>,
+) -> anyhow::Result<()> {
     let (client, express) = (connect(REQUESTS_AT_ONCE).await?, connect(REQUESTS_AT_ONCE).await?);
     let (authority, term) = authority::begin_term(client.clone(), &options.name)
         .await
@@ -52,7 +58,8 @@ pub async fn lead(options: &Options, metrics: &Metrics) -> anyhow::Result<()> {
     let leader = Arc::new(Leader {
         market: Market::open(cluster.clone(), options.offers, metrics.clone(), &mut tasks),
         installation: options.installation(authority.certificate_pem()),
-        service: Service::new(authority.into(), doorkeeper.clone(), metrics.tasks.clone(), term),
+        service: Service::new(authority.into(), doorkeeper.clone(), metrics.tasks.clone(), term)
+            .leading_until(leads_until),
         recorder: Recorder::start(client.clone(), &mut tasks),
         metrics: metrics.clone(),
         mounts: Mounts::new(client.clone()),

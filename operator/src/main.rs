@@ -80,8 +80,9 @@ async fn run(options: &Options) -> anyhow::Result<()> {
     let probes = http::serve(listen(options.http_port).await?, &metrics, election.readiness());
     let work = async {
         let won = election.win().await;
+        let leads_until = election.leads_until();
         tokio::select! {
-            ending = leader::lead(options, &metrics) => ending,
+            ending = leader::lead(options, &metrics, leads_until) => ending,
             loss = election.hold(won) => Err(loss),
         }
     };

@@ -12,6 +12,7 @@ mod conform;
 mod csv;
 pub mod delta;
 mod error;
+pub mod fence;
 mod files;
 mod format;
 mod guess;

@@ -6,6 +6,7 @@
 
 mod authority;
 mod codec;
+pub mod confirmation;
 mod dial;
 mod environment;
 mod identity;

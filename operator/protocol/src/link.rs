@@ -190,7 +190,7 @@ async fn stay_connected<S: Side>(
 }
 
 /// The scheduler greets with an empty batch, so a deposed leader is known before it is chosen.
-async fn connect<S: Side>(
+pub(crate) async fn connect<S: Side>(
     channel: Channel,
     lowest_term: u32,
 ) -> Result<(Opening<S>, Streaming<S::InBatch>, u32), Status> {

@@ -1,5 +1,7 @@
 //! What passes between a host and one of its applications.
 
+use std::time::Instant;
+
 use firesteel_protocol::join::Program;
 use firesteel_scheduler::{Event, ExecutorId, PodRequest, Removal, SpeculationPod, Warning};
 use firesteel_settings::Settings;
@@ -52,6 +54,12 @@ impl Application {
     pub fn tell(&self, event: Event) {
         // It fails only after a panic, of which the host hears through `HostAction::Fail`.
         let _ = self.events.send(event);
+    }
+
+    /// Ends it as dropping does, and returns when this leader last confirmed the run to its driver.
+    /// See [`firesteel_protocol::confirmation`].
+    pub fn close(self) -> Option<Instant> {
+        self.service.close(&self.submission)
     }
 }
 

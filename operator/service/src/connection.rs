@@ -80,6 +80,7 @@ impl Scheduler for Service {
         if caller.role != Role::Driver {
             return Err(Status::permission_denied("only the driver may submit jobs"));
         }
+        self.confirm(&caller.submission)?;
         let events = request.into_inner().map_ok(|batch| {
             batch.messages.into_iter().filter_map(|m| m.message).map(Event::Driver).collect()
         });

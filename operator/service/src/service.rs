@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
+use std::time::Instant;
 
 use firesteel_protocol::control::scheduler_server::SchedulerServer;
 use firesteel_protocol::join::Program;
@@ -13,7 +14,7 @@ use firesteel_scheduler::{Config, Start};
 use firesteel_settings::{InvalidSetting, Settings};
 use parking_lot::Mutex;
 use tokio::net::TcpListener;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tonic::Status;
 use tonic::service::Routes;
 
@@ -38,6 +39,8 @@ pub(crate) struct Opened {
     pub settings: Settings,
     pub program: Program,
     pub traffic: mpsc::Sender<Traffic>,
+    /// When the driver was last greeted, which confirms its run.
+    confirmed_at: Mutex<Option<Instant>>,
 }
 
 #[derive(Clone)]
@@ -45,6 +48,8 @@ pub struct Service {
     pub(crate) authority: Arc<Authority>,
     pub(crate) authenticator: Arc<dyn Authenticator>,
     pub(crate) term: u32,
+    /// When this leader's Lease runs out. A host that is not elected has none.
+    leads_until: Option<watch::Receiver<Instant>>,
     metrics: Metrics,
     applications: Arc<Mutex<HashMap<String, Arc<Opened>>>>,
 }
@@ -57,7 +62,14 @@ impl Service {
         metrics: Metrics,
         term: u32,
     ) -> Self {
-        Self { authority, authenticator, term, metrics, applications: Arc::default() }
+        let (leads_until, applications) = (None, Arc::default());
+        Self { authority, authenticator, term, leads_until, metrics, applications }
+    }
+
+    /// Confirms no run after the time that `deadline` holds. A leader that was frozen may answer
+    /// requests before it notices that it has been deposed.
+    pub fn leading_until(self, deadline: watch::Receiver<Instant>) -> Self {
+        Self { leads_until: Some(deadline), ..self }
     }
 
     /// Serves until dropped. Pods of an application that is not open keep trying.
@@ -79,7 +91,10 @@ impl Service {
         let (traffic, from_pods) = mpsc::channel(WAITING_BATCHES);
         match self.applications.lock().entry(submission.clone()) {
             Entry::Occupied(_) => return Err(OpenError::AlreadyOpen(submission)),
-            Entry::Vacant(place) => place.insert(Arc::new(Opened { settings, program, traffic })),
+            Entry::Vacant(place) => {
+                let confirmed_at = Mutex::default();
+                place.insert(Arc::new(Opened { settings, program, traffic, confirmed_at }))
+            }
         };
         let seed = RandomState::new().hash_one(&submission);
         let start = Start { term: self.term, seed, running };
@@ -88,14 +103,32 @@ impl Service {
         Ok((Application { service: self.clone(), submission, events }, actions))
     }
 
-    pub(crate) fn close(&self, submission: &str) {
-        self.applications.lock().remove(submission);
+    /// Returns when the submission's run was last confirmed.
+    pub(crate) fn close(&self, submission: &str) -> Option<Instant> {
+        let closed = self.applications.lock().remove(submission)?;
+        *closed.confirmed_at.lock()
+    }
+
+    /// Notes that the submission's driver is about to be greeted, or refuses that for now.
+    pub(crate) fn confirm(&self, submission: &str) -> Result<(), Status> {
+        // Under this lock, `close` either sees the confirmation or prevents it.
+        let applications = self.applications.lock();
+        let (opened, now) = (applications.get(submission).ok_or_else(not_open)?, Instant::now());
+        if self.leads_until.as_ref().is_some_and(|deadline| *deadline.borrow() <= now) {
+            return Err(Status::unavailable("this replica no longer leads"));
+        }
+        *opened.confirmed_at.lock() = Some(now);
+        Ok(())
     }
 
     /// The refusal is never final: a new leader serves before it has opened every application.
     pub(crate) fn find(&self, submission: &str) -> Result<Arc<Opened>, Status> {
         let opened = self.applications.lock().get(submission).cloned();
         let running = opened.filter(|opened| !opened.traffic.is_closed());
-        running.ok_or_else(|| Status::unavailable("the application is not open here"))
+        running.ok_or_else(not_open)
     }
+}
+
+fn not_open() -> Status {
+    Status::unavailable("the application is not open here")
 }

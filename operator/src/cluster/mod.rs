@@ -8,6 +8,7 @@ mod watch;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use firesteel_pods::labels::Purpose;
 use k8s_openapi::api::core::v1::{Node, Pod, ResourceQuota};
 use k8s_openapi::api::scheduling::v1::PriorityClass;
 use kube::ResourceExt;
@@ -56,6 +57,8 @@ struct Picture {
     quotas: HashMap<String, Quota>,
     priorities: Priorities,
     bells: HashMap<Owner, Arc<Notify>>,
+    /// For each subscriber, whether its last driver pod to leave the picture had exited.
+    removed_drivers: HashMap<Owner, bool>,
 }
 
 impl Cluster {
@@ -65,7 +68,17 @@ impl Cluster {
     }
 
     pub fn unsubscribe(&self, owner: &Owner) {
-        self.picture.lock().bells.remove(owner);
+        let mut picture = self.picture.lock();
+        picture.bells.remove(owner);
+        picture.removed_drivers.remove(owner);
+    }
+
+    /// Whether a subscriber's latest driver is known to have exited, even if its pod is gone by now.
+    pub fn driver_has_exited(&self, owner: &Owner) -> bool {
+        let picture = self.picture.lock();
+        let mut pods = picture.own_pods.get(owner).into_iter().flat_map(BTreeMap::values);
+        let present = pods.find(|pod| pod.purpose == Purpose::Driver).map(|pod| pod.has_exited);
+        present.or(picture.removed_drivers.get(owner).copied()).unwrap_or(false)
     }
 
     pub fn wake(&self, owner: &Owner) {
@@ -142,7 +155,10 @@ impl Picture {
     fn set_pod(&mut self, uid: String, tenant: Option<Tenant>, own: Option<OwnPod>) -> bool {
         if let Some(owner) = self.owners.remove(&uid) {
             let pods = self.own_pods.entry(owner.clone()).or_default();
-            pods.remove(&uid);
+            let driver = pods.remove(&uid).filter(|pod| pod.purpose == Purpose::Driver);
+            if let Some(driver) = driver.filter(|_| self.bells.contains_key(&owner)) {
+                self.removed_drivers.insert(owner.clone(), driver.has_exited);
+            }
             if pods.is_empty() {
                 self.own_pods.remove(&owner);
             }

@@ -33,6 +33,9 @@ pub struct OwnPod {
     pub is_unconfirmed: bool,
     pub phase: Phase,
     pub is_ready: bool,
+    /// Its kubelet has seen the main container end. The phase alone does not prove that, since the
+    /// control plane also fails the pods of a node that it has given up on.
+    pub has_exited: bool,
     /// It would hold its room after the main container has ended.
     pub has_running_sidecar: bool,
     /// The kubelet ended it, or never admitted it.
@@ -103,6 +106,7 @@ impl OwnPod {
             is_unconfirmed: false,
             phase: Phase::of(spec, status, main, last_death.as_ref()),
             is_ready: main.is_some_and(|main| main.ready),
+            has_exited: main.and_then(|main| main.state.as_ref()?.terminated.as_ref()).is_some(),
             has_running_sidecar: (status.container_statuses.iter().flatten())
                 .filter(|it| Some(&*it.name) != name)
                 .any(|it| it.state.as_ref().is_some_and(|state| state.running.is_some())),

@@ -2,7 +2,7 @@
 
 use std::future::pending;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use firesteel_crds::{Application, SparkApplication, SparkApplicationStatus, State};
 use firesteel_pods::labels::Purpose;
@@ -17,6 +17,7 @@ use super::announce::announce;
 use super::lifecycle::{self, Step};
 use super::manifest::Manifest;
 use super::stored::Stored;
+use super::succession::Succession;
 use crate::alarm::Alarm;
 use crate::events::{Journal, Note};
 use crate::leader::Leader;
@@ -29,6 +30,7 @@ use crate::user_object::UserObject;
 
 /// A text may quote the manifest, and the two must fit in etcd together.
 const MAX_TEXT_BYTES: usize = 8 << 10;
+const LAST_DRIVER: &str = "the last driver to pause, since it is not known to have ended";
 
 pub struct Reconciler {
     leader: Arc<Leader>,
@@ -37,6 +39,7 @@ pub struct Reconciler {
     status: SparkApplicationStatus,
     stored: Stored,
     run: Option<Box<Run>>,
+    succession: Succession,
     series: Series,
     pods: PodApi,
     journal: Journal,
@@ -53,6 +56,7 @@ impl Reconciler {
             journal: leader.recorder.journal(manifest.reference.clone()),
             stored,
             run: None,
+            succession: Succession::inherited(&status, Instant::now()),
             status,
             manifest,
             changes,
@@ -108,7 +112,10 @@ impl Reconciler {
     async fn pass(&mut self, alarm: &mut Alarm) -> anyhow::Result<()> {
         loop {
             let has_pods = !self.leader.cluster.pods_of(&self.manifest.owner).is_empty();
-            let step = lifecycle::next(&self.status, &self.manifest.wishes, has_pods, alarm);
+            let mut step = lifecycle::next(&self.status, &self.manifest.wishes, has_pods, alarm);
+            if step == Step::Submit && self.waits_for_last_driver(alarm) {
+                step = Step::Stay;
+            }
             if step != Step::Enter(State::Invalidating) {
                 self.status.observed_generation = self.manifest.generation;
             }
@@ -131,6 +138,15 @@ impl Reconciler {
         }
         self.pods.confirm(&self.leader.cluster.pods_of(&self.manifest.owner), alarm).await?;
         Ok(self.sweep(alarm).await?)
+    }
+
+    /// Says so in the status. A pod that was deleted by force is gone before its process is.
+    fn waits_for_last_driver(&mut self, alarm: &mut Alarm) -> bool {
+        let has_exited = self.leader.cluster.driver_has_exited(&self.manifest.owner);
+        let Some(wait) = self.succession.wait(has_exited, Instant::now()) else { return false };
+        alarm.ring_in(wait);
+        self.status.waiting_for = Some(LAST_DRIVER.into());
+        true
     }
 
     fn submit(&mut self, now: Timestamp) {
@@ -196,7 +212,7 @@ impl Reconciler {
 
     fn enter(&mut self, state: State, now: Timestamp) {
         if let Some(run) = self.run.take() {
-            run.end(&mut self.status);
+            self.succession.run_ended(run.end(&mut self.status));
         }
         lifecycle::enter(&mut self.status, state, now);
     }

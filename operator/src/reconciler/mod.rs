@@ -8,6 +8,7 @@ mod application;
 mod lifecycle;
 mod manifest;
 mod stored;
+mod succession;
 #[cfg(test)]
 mod tests;
 

@@ -18,6 +18,7 @@ mod tests;
 
 use std::future::pending;
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::Context;
 use firesteel_crds::{Application, Engine, SparkApplication, SparkApplicationStatus, State};
@@ -116,9 +117,13 @@ impl Run {
     }
 
     /// Stops the executors. A run that is only dropped leaves them to the next leader.
-    pub fn end(mut self, status: &mut SparkApplicationStatus) {
-        self.scheduler.iter().for_each(|(scheduler, _)| scheduler.tell(Event::DriverEnded));
+    ///
+    /// Returns when this leader last confirmed the run to its driver.
+    pub fn end(mut self, status: &mut SparkApplicationStatus) -> Option<Instant> {
         self.tally.enter(status);
+        let (scheduler, _) = self.scheduler.take()?;
+        scheduler.tell(Event::DriverEnded);
+        scheduler.close()
     }
 
     /// Returns once the scheduler has asked for something. It may be cancelled.

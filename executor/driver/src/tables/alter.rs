@@ -216,6 +216,7 @@ impl Run<'_> {
                 let found = self.list(&facts)?.folders();
                 let (dropped, kept): (BTreeSet<_>, _) =
                     facts.partitions.clone().unwrap_or(found).into_iter().partition(is_named);
+                firesteel_sources::fence::wait();
                 // The files of an external table stay.
                 for folder in dropped.iter().filter(|_| facts.is_managed) {
                     Storage::new(self.settings())

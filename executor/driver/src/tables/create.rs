@@ -153,11 +153,11 @@ impl Run<'_> {
                             .insert("partitionoverwritemode".into(), "static".into());
                         self.save(&rows, &save)?;
                     }
-                    None if is_managed => facts
-                        .files
-                        .paths
-                        .iter()
-                        .try_for_each(|own| Storage::new(self.settings()).remove(own))?,
+                    None if is_managed => {
+                        firesteel_sources::fence::wait();
+                        let storage = Storage::new(self.settings());
+                        facts.files.paths.iter().try_for_each(|path| storage.remove(path))?
+                    }
                     // As in Spark, the folders that are already there count only once they are recovered.
                     None => {
                         facts.partitions =
@@ -226,6 +226,7 @@ impl Run<'_> {
     }
 
     pub(crate) fn drop_entry(&self, place: &Place) -> Result<()> {
+        firesteel_sources::fence::wait();
         let facts = self.session.put(place, None)?.and_then(|entry| entry.definition.into_facts());
         let mut folders =
             facts.iter().filter(|own| own.is_managed).flat_map(|own| &own.files.paths);

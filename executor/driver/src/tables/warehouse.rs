@@ -96,6 +96,7 @@ impl Warehouse {
     }
 
     pub fn set_database(&self, name: &str, exists: bool) -> Result<()> {
+        firesteel_sources::fence::wait();
         Ok(if exists {
             self.storage.put(&self.path(name, DATABASE)?, Vec::new())
         } else {
@@ -154,6 +155,7 @@ impl Warehouse {
 
     /// A database's table is not kept, and nor are the keys to a store, since they are secrets.
     pub(crate) fn store(&self, database: &str, name: &str, facts: Option<&Facts>) -> Result<()> {
+        firesteel_sources::fence::wait();
         let path = || self.path(database, &format!("{}.json", checked(name)?));
         let Some(facts) = facts.filter(|own| matches!(own.kind(), Kind::Files | Kind::Delta))
         else {

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod access;
+mod confirmation;
 mod engine;
 mod faults;
 mod jobs;

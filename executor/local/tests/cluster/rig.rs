@@ -5,7 +5,7 @@ use std::fs;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use firesteel_jobs::Jobs;
@@ -19,7 +19,7 @@ use prometheus::Registry;
 use tempfile::TempDir;
 use tokio::net::TcpListener;
 use tokio::runtime::{Builder, Runtime};
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -43,6 +43,8 @@ pub async fn eventually(mut holds: impl FnMut() -> bool) {
 pub struct Rig {
     pub engine: Closures,
     pub service: Service,
+    /// When the current scheduler's Lease runs out.
+    pub leads_until: watch::Sender<Instant>,
     authority: Arc<Authority>,
     settings: Settings,
     address: SocketAddr,
@@ -79,6 +81,7 @@ impl Rig {
         let mut rig = Self {
             engine: Closures::default(),
             service: service(&authority, 0),
+            leads_until: watch::Sender::new(Instant::now()),
             authority,
             settings: settings.iter().copied().collect(),
             address: (Ipv4Addr::LOCALHOST, 0).into(),
@@ -104,7 +107,9 @@ impl Rig {
         let listener = TcpListener::bind(self.address).await.unwrap();
         self.address = listener.local_addr().unwrap();
         self.term += 1;
-        self.service = service(&self.authority, self.term);
+        self.leads_until = watch::Sender::new(Instant::now() + Duration::from_secs(3600));
+        self.service =
+            service(&self.authority, self.term).leading_until(self.leads_until.subscribe());
         let running: Vec<_> = self.executors.keys().copied().collect();
         let spec = ApplicationSpec {
             submission: SUBMISSION.into(),

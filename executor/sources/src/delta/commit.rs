@@ -26,6 +26,7 @@ use serde_json::Value;
 use super::write::DeltaWrite;
 use super::{Content, Log, Version};
 use crate::error::{IN_DOUBT, bad_message, io_failure, with_fate};
+use crate::fence;
 use crate::store::Location;
 use crate::write::output::Written;
 use crate::write::read_manifests;
@@ -116,6 +117,7 @@ impl DeltaWrite {
         let first_version = self.plan.read.as_ref().map_or(0, |read| read.number() + 1);
         let record =
             Placed { first_version, paths: files.iter().map(|file| file.path.clone()).collect() };
+        fence::wait();
         self.staging.renew()?;
         let lapsed = site.lapsed()?;
         lapsed.iter().try_for_each(Site::revoke)?;
@@ -239,6 +241,7 @@ impl DeltaWrite {
             let schema = Arc::new(schema.map_err(|cause| log.failure(cause))?);
             transaction = transaction.with_commit_info(Box::new(ArrowEngineData::new(row)), schema);
         }
+        fence::wait();
         Ok(match transaction.commit(&*log.engine) {
             Ok(CommitResult::Committed(done)) => Ok(done.commit_version()),
             Ok(CommitResult::Conflicted(_)) => Err(None),

@@ -12,6 +12,7 @@ use super::Transaction;
 use super::output::Written;
 use super::staging::{self, Site, Staging};
 use crate::error::{COMMITTED, IN_DOUBT, bad_message, io_failure, malformed, refusal, with_fate};
+use crate::fence;
 use crate::files::listing::LOST_AND_FOUND;
 use crate::store::{Links, Location, Store};
 
@@ -102,6 +103,7 @@ impl Journal {
             Ok(store.read(&place)?.is_some_and(|found| found == content) || self.is_placed(site)?)
         };
         loop {
+            fence::wait();
             let created = store.put(&place, content.clone(), false);
             if matches!(created, Ok(true)) || was_created().map_err(in_doubt)? {
                 return Ok(());
@@ -255,6 +257,23 @@ mod tests {
         fs::remove_file(target.path().join("k=1")).unwrap();
         settle(&Store::Local, &folder).unwrap();
         assert!(target.path().join("k=1/a").exists());
+    }
+
+    #[test]
+    fn a_driver_publishes_nothing_until_its_run_is_confirmed_again() {
+        use std::time::{Duration, Instant};
+
+        let target = tempfile::tempdir().unwrap();
+        let (staging, journal) = staged(target.path(), &["a"]);
+        fence::open_until(Instant::now());
+        let publishing = std::thread::spawn(move || journal.publish(staging));
+        std::thread::sleep(Duration::from_millis(300));
+        let while_fenced = content(target.path());
+        // The other tests of this process share the fence.
+        fence::open_until(Instant::now() + Duration::from_secs(86_400));
+        publishing.join().unwrap().unwrap();
+        assert!(while_fenced.iter().all(|path| path.starts_with(staging::PREFIX)));
+        assert_eq!(content(target.path()), ["_SUCCESS", "k=1/a"]);
     }
 
     #[test]
