@@ -4,8 +4,10 @@ import contextlib
 import random
 import socket
 import threading
+import time
 from collections.abc import Callable, Iterator
 
+from .kube import PATIENCE
 from .servers import host
 
 _SLOW_DOWN = b"HTTP/1.1 503 Slow Down\r\ncontent-length: 0\r\nconnection: close\r\n\r\n"
@@ -18,6 +20,10 @@ class Proxy:
         self.fault_rate, self.faults = 0.0, 0
         # Called with what a client has sent, once the server has it and before any answer passes.
         self.watch: Callable[[bytes], None] = lambda _: None
+        # Given what a client has sent, each says whether to cut that client off. With the first,
+        # the server gets the request. With the second it does not, and its end stays open.
+        self.loses_answer: Callable[[bytes], bool] = lambda _: False
+        self.loses_request: Callable[[bytes], bool] = lambda _: False
         self._listener, self._server, self._random = listener, server, random.Random(1)
 
     def serve(self) -> None:
@@ -50,7 +56,12 @@ class Proxy:
         while data := client.recv(1 << 20):
             if b" HTTP/1.1\r\n" in data[:2000] and self._strikes():
                 return client.sendall(_SLOW_DOWN)
+            if self.loses_request(data):
+                client.shutdown(socket.SHUT_RDWR)
+                return time.sleep(PATIENCE)
             with turn:
+                if self.loses_answer(data):
+                    client.shutdown(socket.SHUT_RDWR)
                 server.sendall(data)
                 self.watch(data)
         return None

@@ -5,6 +5,7 @@ from textwrap import dedent
 
 import pytest
 
+from e2e.harness import proxy
 from e2e.harness.command import Command
 from e2e.harness.servers import PASSWORD, USER, Postgres
 
@@ -170,6 +171,51 @@ def test_a_write_that_fails_changes_nothing(
     assert cause in failure
     assert PASSWORD not in failure
     assert (postgres.run("TABLE kept"), postgres.staging_tables()) == ([(8,)], [])
+
+
+@pytest.mark.parametrize(
+    ("loss", "said", "rows"),
+    [
+        ("answer", "written", 5),
+        ("request", "The write has not committed", 0),
+        ("answer and statistics", "The write may have committed", 5),
+        pytest.param(
+            "answer and server", "The write may have committed", 5, marks=pytest.mark.long
+        ),
+    ],
+)
+def test_a_write_says_what_became_of_a_commit_that_was_cut_off(
+    command: Command, postgres: Postgres, loss: str, said: str, rows: int
+) -> None:
+    postgres.run("DROP TABLE IF EXISTS cut; CREATE TABLE cut (id int8)")
+    cuts = []
+
+    def is_commit(sent: bytes) -> bool:
+        if b"COMMIT\0" not in sent:
+            return False
+        cuts.append(sent)
+        if loss == "answer and statistics":
+            # As a recovery from a crash does, after which a transaction's id proves nothing.
+            postgres.run("SELECT pg_stat_reset_shared('bgwriter')")
+        relay.fault_rate = float(loss == "answer and server")
+        return True
+
+    source = """
+        try:
+            spark.range(5).write.jdbc(spark.conf.get("spark.url"), "cut", "append")
+            print("written")
+        except Exception as error:
+            print(error)
+    """
+    with proxy.before(postgres.port) as relay:
+        if loss == "request":
+            relay.loses_request = is_commit
+        else:
+            relay.loses_answer = is_commit
+        printed = command.python(source, {"spark.url": postgres.url(relay.port)})
+    assert (len(cuts), postgres.run("SELECT count(*) FROM cut")) == (1, [(rows,)])
+    assert said in printed
+    assert loss == "answer and server" or postgres.staging_tables() == []
 
 
 def test_a_user_who_may_only_insert_can_append(command: Command, postgres: Postgres) -> None:

@@ -1,5 +1,6 @@
 //! PostgreSQL, under the options of Spark's JDBC source.
 
+mod commit;
 mod connection;
 mod copy;
 mod decode;

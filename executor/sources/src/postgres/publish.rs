@@ -14,13 +14,14 @@ use itertools::Itertools;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Error};
 
+use super::commit::commit;
 use super::connection::{Server, wait};
 use super::copy::{Copied, CopySpec};
 use super::{encode, qualified, quoted, table_name};
 use crate::error::{io_failure, refusal};
 use crate::schema::check_unique_names;
 use crate::write::{Spec, Transaction, read_manifests};
-use crate::{Destination, SaveMode};
+use crate::{Destination, SaveMode, fence};
 
 const STAGING: &str = "_firesteel_staging_";
 const TRANSACTIONS: &str = "_firesteel_transactions";
@@ -220,7 +221,8 @@ impl PostgresWrite {
 
     /// An attempt on a node that is cut off may still hold the table.
     async fn drop_staging(&self, table: &str, label: &str) {
-        let sessions = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = $1 AND usename = current_user";
+        let sessions = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity \
+                        WHERE application_name = $1 AND usename = current_user AND pid <> pg_backend_pid()";
         let dropped = async {
             self.client.execute(sessions, &[&label]).await?;
             self.client
@@ -286,65 +288,78 @@ impl PostgresWrite {
         crate::write::manifest(&[copied])
     }
 
-    pub fn publish(self, manifests: &[Bytes]) -> Result<()> {
-        let (winners, target): (Vec<Copied>, _) =
-            (read_manifests(manifests)?, qualified(&self.name));
-        let (client, failure) = (&self.client, |cause| self.copy.server.failure(cause));
-        let run = async |sql: &str| client.batch_execute(sql).await.map_err(failure);
-        wait(async {
-            // At a stricter level, its snapshot would be from before its turn.
-            run("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
-            // Writers of one table take turns, so that each sees what the last has committed.
-            client
-                .execute(
-                    "SELECT pg_advisory_xact_lock(hashtext('firesteel'), hashtext($1))",
-                    &[&self.name.last()],
-                )
-                .await
-                .map_err(failure)?;
-            let exists = self.exists(&target).await.map_err(failure)?;
-            if self.is_settled(exists).await? {
+    /// Moves the rows of the winning attempts into the target, all or none.
+    pub fn publish(mut self, manifests: &[Bytes]) -> Result<()> {
+        let winners: Vec<Copied> = read_manifests(manifests)?;
+        loop {
+            fence::wait();
+            if !wait(self.move_rows(&winners))? {
                 return Ok(());
             }
-            match self.truncation {
-                _ if !exists || self.recreates() => {
-                    run(&format!(
-                        "DROP TABLE IF EXISTS {target}; CREATE TABLE {target} {}",
-                        self.definition
-                    ))
-                    .await?
-                }
-                Some(cascade) if self.mode == SaveMode::Overwrite => {
-                    // As in Spark, tables that inherit from it keep their rows.
-                    let only =
-                        if self.is_partitioned().await.map_err(failure)? { "" } else { "ONLY" };
-                    run(&format!("TRUNCATE {only} {target} {cascade}")).await?
-                }
-                _ => {}
+            if fence::is_open() {
+                return wait(commit(&mut self.client, &self.copy.server));
             }
-            let attempts = winners.iter().map(|own| own.attempt).collect_vec();
-            let moved =
-                client.execute(&self.insertion().await?, &[&attempts]).await.map_err(failure)?;
-            // A trigger may turn rows away, so a shortfall is checked where the rows came from.
-            let count =
-                format!("SELECT count(*) FROM {} WHERE attempt = ANY($1)", self.copy.staging);
-            let expected: u64 = winners.iter().map(|own| own.rows).sum();
-            if moved != expected
-                && client.query_one(&count, &[&attempts]).await.map_err(failure)?.get::<_, i64>(0)
-                    as u64
-                    != expected
-            {
-                return Err(io_failure(
-                    "write",
-                    &target,
-                    "the server has lost staged rows, as after a crash",
-                ));
+            // While it waits, the transaction's locks would hold up the driver that replaces this one.
+            wait(self.client.batch_execute("ROLLBACK"))
+                .map_err(|cause| self.copy.server.failure(cause))?;
+        }
+    }
+
+    /// Does all of the transaction but its commit. Returns whether there is anything to commit.
+    async fn move_rows(&self, winners: &[Copied]) -> Result<bool> {
+        let target = qualified(&self.name);
+        let (client, failure) = (&self.client, |cause| self.copy.server.failure(cause));
+        let run = async |sql: &str| client.batch_execute(sql).await.map_err(failure);
+        // At a stricter level, its snapshot would be from before its turn.
+        run("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
+        // Writers of one table take turns, so that each sees what the last has committed.
+        client
+            .execute(
+                "SELECT pg_advisory_xact_lock(hashtext('firesteel'), hashtext($1))",
+                &[&self.name.last()],
+            )
+            .await
+            .map_err(failure)?;
+        let exists = self.exists(&target).await.map_err(failure)?;
+        if self.is_settled(exists).await? {
+            return Ok(false);
+        }
+        match self.truncation {
+            _ if !exists || self.recreates() => {
+                run(&format!(
+                    "DROP TABLE IF EXISTS {target}; CREATE TABLE {target} {}",
+                    self.definition
+                ))
+                .await?
             }
-            if let Some(own) = &self.transaction {
-                self.record(own).await.map_err(failure)?;
+            Some(cascade) if self.mode == SaveMode::Overwrite => {
+                // As in Spark, tables that inherit from it keep their rows.
+                let only = if self.is_partitioned().await.map_err(failure)? { "" } else { "ONLY" };
+                run(&format!("TRUNCATE {only} {target} {cascade}")).await?
             }
-            run("COMMIT").await
-        })
+            _ => {}
+        }
+        let attempts = winners.iter().map(|own| own.attempt).collect_vec();
+        let moved =
+            client.execute(&self.insertion().await?, &[&attempts]).await.map_err(failure)?;
+        // A trigger may turn rows away, so a shortfall is checked where the rows came from.
+        let count = format!("SELECT count(*) FROM {} WHERE attempt = ANY($1)", self.copy.staging);
+        let expected: u64 = winners.iter().map(|own| own.rows).sum();
+        if moved != expected
+            && client.query_one(&count, &[&attempts]).await.map_err(failure)?.get::<_, i64>(0)
+                as u64
+                != expected
+        {
+            return Err(io_failure(
+                "write",
+                &target,
+                "the server has lost staged rows, as after a crash",
+            ));
+        }
+        if let Some(own) = &self.transaction {
+            self.record(own).await.map_err(failure)?;
+        }
+        Ok(true)
     }
 
     async fn record(
