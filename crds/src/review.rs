@@ -1,6 +1,6 @@
 //! Sorts out the settings that Firesteel does not act on: harmless ones, and ones that are not.
 
-use firesteel_settings::{Settings, known};
+use firesteel_settings::{Settings, known, support};
 
 use crate::error::Invalid;
 
@@ -31,19 +31,8 @@ const JVM_ONLY: &[&str] = &[
     "unsafe.",
 ];
 
-/// Settings that bring in code or files, or that name another cluster.
-const REFUSED: &[&str] = &[
-    "driver.extraClassPath",
-    "executor.extraClassPath",
-    "extraListeners",
-    "jars",
-    "jars.packages",
-    "master",
-    "plugins",
-    "remote",
-    "sql.catalog.",
-    "sql.extensions",
-];
+/// Settings that name another cluster.
+const REFUSED: &[&str] = &["master", "remote"];
 
 const PYTHON_ONLY: &[&str] = &["archives", "files", "submit.pyFiles"];
 
@@ -103,11 +92,13 @@ impl SettingsReview {
     pub fn of(settings: &Settings) -> Self {
         let mut review = Self::default();
         for (key, value) in settings.iter().filter(|(_, value)| !value.is_empty()) {
+            if let Some(refusal) = support::refusal(key, value) {
+                review.refused.push(refusal.to_string());
+                continue;
+            }
             let Some(name) = key.strip_prefix("spark.") else { continue };
             let kubernetes = name.strip_prefix("kubernetes.");
-            if lists(REFUSED, name) && value.split([',', ' ']).all(is_built_in) {
-                review.without_effect.push(key.to_owned());
-            } else if lists(REFUSED, name)
+            if lists(REFUSED, name)
                 || lists(PYTHON_ONLY, name) && !settings.is_python()
                 || kubernetes.is_some_and(|name| lists(KUBERNETES_REFUSED, name))
             {
@@ -117,6 +108,8 @@ impl SettingsReview {
                     .refused
                     .push(format!("-Duser.timezone in {key} (set spark.sql.session.timeZone)"));
             } else if lists(JVM_ONLY, name)
+                || support::brings_code(key)
+                || support::is_unknown(key)
                 || name.starts_with("firesteel.") && !known::has(key)
                 || kubernetes.is_some_and(|name| !shapes_pods(name))
             {
@@ -136,30 +129,6 @@ impl SettingsReview {
 fn shapes_pods(name: &str) -> bool {
     let of_role = ["driver.", "executor."].iter().find_map(|role| name.strip_prefix(role));
     lists(KUBERNETES_SETTINGS, name) || of_role.is_some_and(|name| lists(ROLE_SETTINGS, name))
-}
-
-/// Jars, packages and classes that do in Spark what Firesteel does without them.
-const BUILT_IN: [&str; 13] = [
-    "aws-java-sdk",
-    "azure-storage",
-    "delta-core",
-    "delta-spark",
-    "delta-storage",
-    "gcs-connector",
-    "hadoop-aws",
-    "hadoop-azure",
-    "io.delta.sql.DeltaSparkSessionExtension",
-    "org.apache.spark.sql.delta.catalog.DeltaCatalog",
-    "postgresql",
-    "software.amazon.awssdk:",
-    "spark-avro",
-];
-
-pub(crate) fn is_built_in(entry: &str) -> bool {
-    let own = entry.rsplit('/').next().unwrap_or_default();
-    let artifact = own.split(':').nth(1).unwrap_or(own);
-    entry.is_empty()
-        || BUILT_IN.iter().any(|name| own.starts_with(name) || artifact.starts_with(name))
 }
 
 fn lists(list: &[&str], name: &str) -> bool {

@@ -1,11 +1,12 @@
 //! The parts of a manifest that only Spark itself honours, and those that change nothing.
 
 use firesteel_settings::Settings;
+use firesteel_settings::support::{HIVE_SITE, is_built_in, warehouse_refusal};
 use serde_json::Value;
 
 use crate::engine::Engine;
 use crate::error::Invalid;
-use crate::review::{SettingsReview, is_built_in};
+use crate::review::SettingsReview;
 use crate::role::Role;
 use crate::spec::{ApplicationType, DeployMode, SparkApplicationSpec};
 
@@ -60,6 +61,11 @@ impl Support {
         ));
         let review = SettingsReview::of(settings);
         needs_jvm.extend(review.refused);
+        needs_jvm.extend(warehouse_refusal(settings).map(|refusal| refusal.to_string()));
+        let volumes = [&written["volumes"], &written["driver"]["volumeMounts"]];
+        if volumes.iter().any(|volumes| volumes.to_string().contains(HIVE_SITE)) {
+            needs_jvm.push(format!("{HIVE_SITE} in spec.volumes"));
+        }
         idle.extend(review.without_effect);
         Ok(Self {
             needs_jvm,

@@ -6,14 +6,16 @@ pub mod known;
 pub mod limits;
 mod secrets;
 mod setting;
+pub mod support;
 mod units;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-pub use secrets::redact;
+pub use secrets::{hide_if_secret, redact};
 pub use setting::{Entry, Setting};
 pub use units::{GIB, KIB, MIB, SIZE_PATTERN, UnitError, parse_size};
 
@@ -51,7 +53,20 @@ impl Settings {
 
     /// Every setting as it may be printed: without the values that look secret.
     pub fn redacted(&self) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
-        self.iter().map(|(key, value)| (key, shown(key, value)))
+        // A pattern that cannot be read hides everything.
+        let pattern = self.get(known::REDACTION.key).map(Regex::new);
+        self.iter().map(move |(key, value)| {
+            let matches = |pattern: &Regex| pattern.is_match(key) || pattern.is_match(value);
+            let is_hidden = pattern.as_ref().is_some_and(|it| it.as_ref().map_or(true, matches));
+            (key, if is_hidden { secrets::REDACTED.into() } else { shown(key, value) })
+        })
+    }
+
+    /// Makes [`redact`] hide the passwords, tokens and keys among these wherever they turn up, as
+    /// when a program has copied one into a query.
+    pub fn hide_credentials(&self) {
+        let credentials = self.iter().filter(|(key, value)| secrets::is_credential(key, value));
+        credentials.for_each(|(key, value)| hide_if_secret(key, value));
     }
 
     /// The settings under `prefix`, named without it.
@@ -84,18 +99,25 @@ impl Settings {
         Setting { key, default, .. }: Setting<impl Sized>,
         parser: impl FnOnce(&str) -> Result<T, E>,
     ) -> Result<T, InvalidSetting> {
+        let key = self.name_in_use(key);
         parser(self.get(key).map_or(default, str::trim))
             .map_err(|reason| self.invalid(key, reason.to_string()))
     }
 
     /// `None` unless it is set, whatever its default.
     pub fn given<T>(&self, setting: Setting<T>) -> Result<Option<T>, InvalidSetting> {
-        self.parse(setting.key, setting.parse)
+        self.parse(self.name_in_use(setting.key), setting.parse)
     }
 
     /// The value as it is written, or else the default if there is one.
     pub fn text(&self, Setting { key, default, .. }: Setting<impl Sized>) -> Option<&str> {
-        self.get(key).or((!default.is_empty()).then_some(default))
+        self.get(self.name_in_use(key)).or((!default.is_empty()).then_some(default))
+    }
+
+    /// The key, unless the setting is given only under another name that Spark has for it.
+    fn name_in_use(&self, key: &'static str) -> &'static str {
+        let mut names = std::iter::once(&key).chain(support::other_names(key));
+        names.find(|name| self.0.contains_key(**name)).map_or(key, |name| *name)
     }
 
     /// The trimmed value as `parser` reads it.
@@ -143,6 +165,23 @@ mod tests {
         assert_eq!(settings.value(known::SPECULATION), Ok(true));
         assert_eq!(settings.value(known::MAX_RESULT_SIZE), Ok(GIB));
         assert_eq!(settings.given(known::MAX_RESULT_SIZE), Ok(None));
+    }
+
+    #[test]
+    fn a_setting_is_read_under_its_other_name_unless_it_has_its_own() {
+        let mut settings =
+            Settings::from_iter([("spark.hadoop.hive.metastore.warehouse.dir", "a")]);
+        assert_eq!(settings.text(known::WAREHOUSE), Some("a"));
+        settings.set(known::WAREHOUSE.key, "b");
+        assert_eq!(settings.value(known::WAREHOUSE).unwrap(), "b");
+    }
+
+    #[test]
+    fn an_application_may_name_more_secrets() {
+        let pairs = [("a.pin", "1"), ("b", "pin 2"), ("c", "3"), (known::REDACTION.key, "(?i)PIN")];
+        let settings = Settings::from_iter(pairs);
+        let shown: Vec<_> = settings.redacted().map(|(_, value)| value).take(3).collect();
+        assert_eq!(shown, ["(redacted)", "(redacted)", "3"]);
     }
 
     #[test]

@@ -60,7 +60,8 @@ fn spark_3_programs_run_without_ansi_mode() {
 fn what_needs_a_jvm_is_refused_by_name_in_sql() {
     assert_eq!(
         refusal("deps: {jars: [a.jar]}, proxyUser: a, sparkConf: {spark.sql.extensions: b}"),
-        "not supported: spec.proxyUser, spec.deps.jars, spark.sql.extensions"
+        "not supported: spec.proxyUser, spec.deps.jars, spark.sql.extensions. \
+         Set `engine: JVM` to run this on Spark."
     );
     assert!(refusal("driver: {javaOptions: -Duser.timezone=CET}").contains("session.timeZone"));
 }

@@ -116,7 +116,7 @@ impl Session {
     /// With no value, the setting is as if it had never been set.
     pub fn set(&self, key: &str, value: Option<&str>) -> Result<()> {
         settings::check_changeable(key)?;
-        settings::check(&Settings::from_iter(value.map(|value| (key, value))))?;
+        settings::check_each(&Settings::from_iter(value.map(|value| (key, value))))?;
         let settings = &mut self.state.lock().settings;
         match value {
             Some(value) => settings.set(key, value),

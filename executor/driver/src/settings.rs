@@ -1,35 +1,11 @@
 //! The settings that a session refuses, because it would otherwise ignore them and answer wrongly.
 
-use firesteel_functions::Context;
-use firesteel_settings::{Settings, known};
-use firesteel_sql::{Result, SqlError};
+use std::sync::LazyLock;
 
-/// Settings under `spark.sql.` that change answers, each with the one value that is supported.
-const FIXED: [(&str, &str); 23] = [
-    ("ansi.doubleQuotedIdentifiers", "false"),
-    ("ansi.enforceReservedKeywords", "false"),
-    ("ansi.relationPrecedence", "false"),
-    ("binaryOutputStyle", "HEX_DISCRETE"),
-    ("caseSensitive", "false"),
-    ("decimalOperations.allowPrecisionLoss", "true"),
-    ("function.concatBinaryAsString", "false"),
-    ("globalTempDatabase", "global_temp"),
-    ("groupByAliases", "true"),
-    ("groupByOrdinal", "true"),
-    ("legacy.allowNegativeScaleOfDecimal", "false"),
-    ("legacy.timeParserPolicy", "CORRECTED"),
-    ("orderByOrdinal", "true"),
-    ("parquet.binaryAsString", "false"),
-    ("parquet.datetimeRebaseModeInRead", "CORRECTED"),
-    ("parquet.datetimeRebaseModeInWrite", "CORRECTED"),
-    ("parquet.inferTimestampNTZ.enabled", "true"),
-    ("parquet.outputTimestampType", "TIMESTAMP_MICROS"),
-    ("parquet.writeLegacyFormat", "false"),
-    ("parser.escapedStringLiterals", "false"),
-    ("parser.quotedRegexColumnNames", "false"),
-    ("storeAssignmentPolicy", "ANSI"),
-    ("timestampType", "TIMESTAMP_LTZ"),
-];
+use firesteel_functions::Context;
+use firesteel_settings::support::{self, Refusal, USE_THE_JVM};
+use firesteel_settings::{Settings, env, known};
+use firesteel_sql::{Result, SqlError};
 
 /// What programs and PySpark itself read of settings under `spark.` that the engine does not use.
 const DEFAULTS: &[(&str, &str)] = &[
@@ -45,7 +21,6 @@ const DEFAULTS: &[(&str, &str)] = &[
     ("sql.execution.pandas.convertToArrowArraySafely", "true"),
     ("sql.execution.pandas.inferPandasDictAsMap", "false"),
     ("sql.execution.pandas.structHandlingMode", "legacy"),
-    ("sql.execution.pyspark.binaryAsBytes", "true"),
     ("sql.execution.pythonUDF.arrow.enabled", "true"),
     ("sql.execution.pythonUDTF.arrow.enabled", "true"),
     ("sql.pyspark.inferNestedDictAsStruct.enabled", "false"),
@@ -66,7 +41,8 @@ const DEFAULTS: &[(&str, &str)] = &[
 
 /// Every setting that has a value without being set.
 pub fn defaults() -> impl Iterator<Item = (String, &'static str)> {
-    let fixed = FIXED.iter().map(|(name, value)| (format!("spark.sql.{name}"), *value));
+    static FIXED: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| support::fixed_values().collect());
+    let fixed = FIXED.iter().map(|(key, value)| ((*key).to_owned(), *value));
     let others = DEFAULTS.iter().map(|(name, value)| (format!("spark.{name}"), *value));
     let own = known::OF_SESSIONS.iter().filter(|entry| !entry.default.is_empty());
     fixed.chain(others).chain(own.map(|entry| (entry.key.to_owned(), entry.default)))
@@ -86,20 +62,27 @@ const READ_AT_START: [&str; 10] = [
     "spark.task.",
 ];
 
+/// Refuses what `firesteel check` would, and values that cannot be read.
 pub fn check(settings: &Settings) -> Result<()> {
+    check_each(settings)?;
+    // Only a pod's driver has an operator.
+    let is_in_pod = std::env::var_os(env::OPERATOR).is_some();
+    let warehouse = || support::warehouse_refusal(settings).filter(|_| is_in_pod);
+    refuse(support::hive_site_refusal(settings).or_else(warehouse))
+}
+
+/// The same for a change, which says nothing about the settings that it leaves alone.
+pub fn check_each(settings: &Settings) -> Result<()> {
+    settings.hide_credentials();
+    refuse(settings.iter().find_map(|(key, value)| support::refusal(key, value)))?;
     Context::new(settings)?;
     settings.value(known::SUBSTITUTE)?;
-    for (key, value) in settings.iter() {
-        let Some(name) = key.strip_prefix("spark.sql.") else { continue };
-        let fixed = FIXED.iter().find(|(own, _)| *own == name).map(|(_, supported)| *supported);
-        let supported = fixed.or(name.starts_with("legacy.").then_some("false"));
-        if let Some(supported) = supported.filter(|own| !own.eq_ignore_ascii_case(value.trim())) {
-            return Err(settings
-                .invalid(key, format!("Firesteel supports only '{supported}'"))
-                .into());
-        }
-    }
     Ok(())
+}
+
+fn refuse(refusal: Option<Refusal>) -> Result<()> {
+    let message = refusal.map(|refusal| format!("Not supported: {refusal}. {USE_THE_JVM}"));
+    message.map_or(Ok(()), |message| Err(SqlError::new("INVALID_CONF_VALUE", message)))
 }
 
 pub fn is_read_at_start(key: &str) -> bool {

@@ -43,9 +43,12 @@ async fn a_driver_prints_the_answer_and_its_executor_stops_afterwards() {
 #[tokio::test]
 async fn a_failed_driver_leaves_the_cause_within_what_the_kubelet_keeps() {
     let long = format!("SELECT 1;\nSELECT `{}`", "é".repeat(5000));
-    for (main, cause) in
-        [(Main::Source(long), "line 2"), (Main::File("no.sql".into()), "cannot read no.sql")]
-    {
+    let hive = "SET spark.sql.catalogImplementation=hive; CREATE TABLE t AS SELECT 1 AS a";
+    for (main, cause) in [
+        (Main::Source(long), "line 2"),
+        (Main::File("no.sql".into()), "cannot read no.sql"),
+        (Main::Source(hive.into()), "needs spark.sql.warehouse.dir"),
+    ] {
         let (output, last_words) = run_in_pods(main).await;
         assert_eq!(output.status.code(), Some(1));
         assert_contains(&last_words, cause);

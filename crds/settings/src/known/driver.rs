@@ -34,6 +34,8 @@ crate::setting::settings! {
     EVENT_LOG_DIR: String = text("eventLog.dir");
     /// If false, no log is written, whatever the folder.
     EVENT_LOG: bool = flag("eventLog.enabled", "true");
+    /// Settings whose names or values match it are hidden, besides [those that look secret](security.md).
+    REDACTION: String = text("redaction.regex");
     /// Where a Spark Connect server in a pod listens.
     CONNECT_ADDRESS: IpAddr = number("connect.grpc.binding.address", "127.0.0.1");
     /// Its port.

@@ -16,6 +16,10 @@ fn settings_are_substituted_shown_without_secrets_and_reset() {
 fn a_setting_that_would_be_ignored_is_refused() {
     with_session("", |desk| {
         desk.assert_fails("SET spark.sql.caseSensitive=true", "supports only 'false'");
+        desk.assert_fails("SET spark.sql.legacy.sizeOfNull=false", "`engine: JVM`");
+        desk.assert_fails("SET hive.metastore.uris=thrift://hms", "Hive metastore");
+        desk.assert_fails("SET spark.delta.logStore.class=my.Store", "log store");
+        desk.rows("SET spark.sql.legacy.parquet.datetimeRebaseModeInRead=CORRECTED");
         desk.assert_fails("SET spark.executor.memory=4g", "CANNOT_MODIFY_CONFIG");
         desk.assert_fails("SET spark.sql.session.timeZone=Mars", "no time zone");
         assert_eq!(desk.rows("SELECT A FROM VALUES (1) t(a)"), ["1"]);

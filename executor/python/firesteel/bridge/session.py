@@ -41,7 +41,9 @@ class RuntimeConfig(StandIn):
         request = {"op": "configure", "session": self._session.id, "changes": changes}
         answer: Header = self._session.context.driver.ask(request)[0]["value"]
         if failure := answer.get("failure"):
-            error = _ERRORS.get(failure["class"], base.AnalysisException)(failure["message"])
+            # The exception prints its condition before the message.
+            message = failure["message"].removeprefix(f"[{failure['condition']}] ")
+            error = _ERRORS.get(failure["class"], base.AnalysisException)(message)
             error._errorClass = failure["condition"]
             raise error
         return answer

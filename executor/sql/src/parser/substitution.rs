@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use firesteel_settings::Settings;
+use firesteel_settings::{Settings, hide_if_secret};
 use itertools::Itertools;
 
 use super::check_length;
@@ -76,6 +76,8 @@ impl<'a> Expansion<'a> {
             Some(variable) => std::env::var(variable).ok().map(Cow::Owned),
             None => self.settings.get(key.unwrap_or(name)).map(Cow::Borrowed),
         };
+        // The value may end up in a plan or an error, where nothing else marks it as a secret.
+        value.iter().for_each(|value| hide_if_secret(key.unwrap_or(name), value));
         value
             .ok_or_else(|| SqlError::new("UNRESOLVED_VARIABLE", format!("${{{name}}} is not set.")))
     }
