@@ -49,7 +49,7 @@ class AsArrow:
 
         rows, as_batch = (
             step.objects(task, task.partition, self.reader),
-            columns.row_writer(self.schema),
+            columns.row_writer(self.schema, is_classic=True),
         )
         batches = map(as_batch, iter(lambda: list(islice(rows, _BATCH_ROWS)), []))
         task.output(map(columns.write, batches))

@@ -15,8 +15,9 @@ macro_rules! package {
 }
 
 /// It travels in the binary, so an image needs only Python and PySpark.
-const PACKAGE: [(&str, &str); 36] = package![
+const PACKAGE: [(&str, &str); 38] = package![
     "__init__",
+    "classic_values",
     "frames",
     "rows",
     "sequence_file",
@@ -34,6 +35,7 @@ const PACKAGE: [(&str, &str); 36] = package![
     "bridge/jobs",
     "bridge/jvm",
     "bridge/launch",
+    "bridge/public_classes",
     "bridge/rdd",
     "bridge/session",
     "bridge/sources",

@@ -11,12 +11,13 @@ import importlib
 import sys
 import threading
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import pyspark.sql
 from pyspark.errors.exceptions import base
 
 from ..wire import Header
+from . import public_classes
 from .conf import as_text
 from .context import JavaSparkContext
 from .stand_in import Option, StandIn, getters
@@ -160,11 +161,14 @@ def _is_remote() -> bool:
     return caller.startswith(("pyspark.sql", "pyspark.pandas")) and _use_connect()
 
 
-def _forwarded(name: str) -> property:
-    def get(front: pyspark.sql.SparkSession) -> Any:  # noqa: ANN401
-        return getattr(front._jsparkSession.connected(front), name)
+def _forward(name: str) -> None:
+    is_method = callable(vars(pyspark.sql.SparkSession)[name])
 
-    return property(get, doc=getattr(pyspark.sql.SparkSession, name).__doc__)
+    def call(front: pyspark.sql.SparkSession, /, *arguments: object, **named: object) -> object:
+        member = getattr(front._jsparkSession.connected(front), name)
+        return member(*arguments, **named) if is_method else member
+
+    public_classes.forward(pyspark.sql.SparkSession, name, call)
 
 
 def install() -> None:
@@ -174,4 +178,5 @@ def install() -> None:
     for name in ["active", "getActiveSession"]:
         setattr(front, name, classmethod(getattr(front, name).__wrapped__))
     for name in filter(vars(front).__contains__, _FORWARDED.split()):
-        setattr(front, name, _forwarded(name))
+        _forward(name)
+    public_classes.install()

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-import datetime
 import decimal
+import enum
+import functools
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Callable
 
@@ -11,24 +13,17 @@ import pyarrow as pa
 from pyspark.errors import PySparkRuntimeError, PySparkTypeError
 from pyspark.sql import types
 from pyspark.sql.conversion import ArrowTableToRowsConversion, LocalDataToArrowConversion
-from pyspark.sql.pandas.types import _create_converter_from_pandas, _create_converter_to_pandas
+from pyspark.sql.pandas.types import (
+    _create_converter_from_pandas,
+    _create_converter_to_pandas,
+    from_arrow_type,
+)
 from pyspark.sql.types import DataType, Row, StructField, StructType
+
+from ..classic_values import Values, fitter
 
 if TYPE_CHECKING:
     import pandas as pd
-
-Values = list[Any]
-
-# What a UDF that does not use Arrow must return for each type. Anything else becomes null.
-_ACCEPTED: list[tuple[Any, Any]] = [
-    (types.BooleanType, bool),
-    (types.IntegralType, int),
-    ((types.FloatType, types.DoubleType), float),
-    (types.DecimalType, decimal.Decimal),
-    (types.DateType, datetime.date),
-    (types.ArrayType, (list, tuple)),
-    (types.MapType, dict),
-]
 
 
 def read(chunk: bytes) -> pa.RecordBatch:
@@ -60,18 +55,17 @@ def value_reader(own: DataType) -> Callable[[pa.Array], Values]:
     return lambda array: list(map(convert, array.to_pylist()))
 
 
-def value_writer(own: DataType, coerces: bool = True) -> Callable[[Values], pa.Array]:
+def value_writer(own: DataType, is_classic: bool) -> Callable[[Values], pa.Array]:
+    """Converts by the rules for pickled values if `is_classic`, and otherwise by Arrow's."""
     to, convert = arrow_type(own), LocalDataToArrowConversion._create_converter(own)
     is_plain = isinstance(own, types.StringType) or not LocalDataToArrowConversion._need_converter(
         own
     )
-    accepted = next(
-        (kinds for kind, kinds in _ACCEPTED if isinstance(own, kind) and not coerces), None
-    )
+    fit = fitter(own) if is_classic else None
 
     def as_array(values: Values) -> pa.Array:
-        if accepted:
-            values = [value if isinstance(value, accepted) else None for value in values]
+        if fit:
+            values = fit(values)
         if is_plain:
             try:
                 return pa.array(values, to)
@@ -106,8 +100,8 @@ def row_reader(schema: StructType) -> Callable[[pa.RecordBatch], list[Row]]:
     return rows
 
 
-def row_writer(schema: StructType) -> Callable[[Values], pa.RecordBatch]:
-    writers = [value_writer(field.dataType) for field in schema]
+def row_writer(schema: StructType, is_classic: bool) -> Callable[[Values], pa.RecordBatch]:
+    writers = [value_writer(field.dataType, is_classic) for field in schema]
 
     def as_tuple(row: Any) -> Sequence[object]:  # noqa: ANN401
         if isinstance(row, (tuple, list)):
@@ -130,14 +124,53 @@ def check_width(width: int, schema: StructType) -> None:
         )
 
 
-def places(names: Sequence[object], schema: StructType) -> list[int]:
+class Surplus(enum.Enum):
+    """Where a function's result may have columns that its schema lacks, which are dropped."""
+
+    NOWHERE = enum.auto()
+    AT_THE_END = enum.auto()
+    ANYWHERE = enum.auto()
+
+
+def places(names: Sequence[object], schema: StructType, surplus: Surplus) -> list[int]:
     """Where each field is among columns with these names. Only strings count as names."""
+    considered = names[: len(schema)] if surplus is Surplus.AT_THE_END else names
     if not any(isinstance(name, str) for name in names):
-        check_width(len(names), schema)
+        check_width(len(names if surplus is Surplus.NOWHERE else names[: len(schema)]), schema)
         return list(range(len(schema)))
-    if missing := [name for name in schema.names if name not in names]:
-        raise PySparkRuntimeError(f"[RESULT_COLUMN_NAMES_MISMATCH] The result lacks {missing}.")
+    missing = [name for name in schema.names if name not in considered]
+    unexpected = [name for name in considered if name not in schema.names]
+    if missing or (unexpected and surplus is not Surplus.ANYWHERE):
+        raise PySparkRuntimeError(
+            "[RESULT_COLUMN_NAMES_MISMATCH] The result's columns are not those of its schema. "
+            f"Missing: {missing}. Unexpected: {unexpected}."
+        )
     return [list(names).index(name) for name in schema.names]
+
+
+def type_checker(schema: StructType, is_exact: bool) -> Callable[[pa.Schema], None]:
+    """Refuses Arrow columns that, by position, do not have the types of the schema's fields.
+
+    Unless `is_exact`, they may differ in fields' names, decimals' digits and timestamps' zones.
+    """
+
+    def spelt(data_type: pa.DataType) -> str:
+        text: str = from_arrow_type(data_type, True).simpleString()
+        return text if is_exact else re.sub(r"\(\d+,\d+\)|_ntz|[^<>,:]*:", "", text)
+
+    expected = [arrow_type(field.dataType) for field in schema]
+
+    @functools.lru_cache(1)
+    def check(found: tuple[pa.DataType, ...]) -> None:
+        check_width(len(found), schema)
+        for field, wanted, given in zip(schema, expected, found):
+            if given not in (wanted, pa.null()) and spelt(given) != spelt(wanted):
+                raise PySparkRuntimeError(
+                    f"[RESULT_COLUMN_TYPES_MISMATCH] The column '{field.name}' must be "
+                    f"{field.dataType.simpleString()}, but has the Arrow type {given}."
+                )
+
+    return lambda found: check(tuple(found.types))
 
 
 class Pandas:
@@ -197,7 +230,9 @@ class Pandas:
 
         return as_array
 
-    def frame_writer(self, schema: StructType) -> Callable[[pd.DataFrame], pa.RecordBatch]:
+    def frame_writer(
+        self, schema: StructType, surplus: Surplus
+    ) -> Callable[[pd.DataFrame], pa.RecordBatch]:
         import pandas as pd
 
         writers = [self.series_writer(field.dataType) for field in schema]
@@ -208,16 +243,16 @@ class Pandas:
             if frame.empty and not len(frame.columns):
                 return batch_of([], 0)
             series = [own for _, own in frame.items()]
-            chosen = (series[place] for place in places(list(frame.columns), schema))
+            chosen = (series[place] for place in places(list(frame.columns), schema, surplus))
             return batch_of([write(own) for write, own in zip(writers, chosen)], len(frame))
 
         return batch
 
-    def result_writer(self, own: DataType) -> Callable[[Any], pa.Array]:
+    def result_writer(self, own: DataType, surplus: Surplus) -> Callable[[Any], pa.Array]:
         import pandas as pd
 
         series = self.series_writer(own)
-        frame = self.frame_writer(own) if isinstance(own, StructType) else None
+        frame = self.frame_writer(own, surplus) if isinstance(own, StructType) else None
 
         def as_array(result: Any) -> pa.Array:  # noqa: ANN401
             if frame and isinstance(result, pd.DataFrame):

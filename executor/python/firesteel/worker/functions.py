@@ -15,12 +15,13 @@ from pyspark.util import fail_on_stopiteration
 
 from ..wire import Header
 from . import columns
+from .columns import Surplus
 
 Batches = Iterator[pa.RecordBatch]
 Arrays = Sequence[pa.Array]
 
 # PySpark's `PythonEvalType`, which lacks some of these in its earlier releases.
-_PICKLED_ROWS, _ARROW_ROWS = 100, 101
+_PICKLED_ROWS, _ARROW_ROWS, _PICKLED_TABLE = 100, 101, 300
 _ARROW = {207, 209, 210, 215, 250, 251, 252, 253, 254, 302}
 _AGGREGATES = {202, 217, 252, 254}
 _ITERATORS = {204, 215, 216, 217, 251, 254}
@@ -34,6 +35,7 @@ class Call:
         self.function = command[0] if isinstance(command, tuple) else command
         self.name, self.kind, self.details = call["name"], call["kind"], call["details"]
         self.is_arrow, self.iterates = self.kind in _ARROW, self.kind in _ITERATORS
+        self.is_pickled = self.kind in (_PICKLED_ROWS, _PICKLED_TABLE)
         self.fields = [
             StructField(name, _parse_datatype_json_value(own)) for name, own in call["columns"]
         ]
@@ -59,7 +61,8 @@ class Call:
 
     def result_writer(self) -> Callable[[Any], pa.Array]:
         if not self.is_arrow:
-            return self.pandas.result_writer(self.returns)
+            surplus = Surplus.AT_THE_END if self.iterates else Surplus.ANYWHERE
+            return self.pandas.result_writer(self.returns, surplus)
         to = columns.arrow_type(self.returns)
 
         def as_array(result: object) -> pa.Array:
@@ -125,7 +128,7 @@ def _evaluator(call: Call) -> Callable[[Arrays, int], pa.Array]:
     function = call.with_keywords(call.function)
     if call.kind in (_PICKLED_ROWS, _ARROW_ROWS):
         readers = [columns.value_reader(field.dataType) for field in call.fields]
-        as_array = columns.value_writer(call.returns, coerces=call.kind == _ARROW_ROWS)
+        as_array = columns.value_writer(call.returns, call.is_pickled)
 
         def each_row(arrays: Arrays, rows: int) -> pa.Array:
             values = (

@@ -17,6 +17,7 @@ from pyspark.sql.types import StructField, StructType
 from pyspark.sql.udtf import AnalyzeArgument, AnalyzeResult, SkipRestOfInputTableException
 
 from . import columns
+from .columns import Surplus
 from .functions import Arrays, Batches, Call, by_group, joined
 
 _BATCH_ROWS = 4096
@@ -30,26 +31,45 @@ def _reader(call: Call, fields: Sequence[StructField], whole: bool) -> Callable[
     return lambda arrays: (pa.table if whole else pa.record_batch)(list(arrays), names=names)
 
 
-def _writer(call: Call, by_name: bool = True) -> Callable[[Any], Iterable[pa.RecordBatch]]:
+def _writer(call: Call, is_grouped: bool = True) -> Callable[[Any], Iterable[pa.RecordBatch]]:
+    """A group's result must have just the declared columns. A partition's may have more."""
     if not call.is_arrow:
-        as_batch = call.pandas.frame_writer(call.returns)
+        surplus = Surplus.NOWHERE if is_grouped else Surplus.AT_THE_END
+        as_batch = call.pandas.frame_writer(call.returns, surplus)
         return lambda frame: [as_batch(frame)]
+    check_types, width = columns.type_checker(call.returns, is_grouped), len(call.returns)
 
-    def batches(rows: object) -> Iterable[pa.RecordBatch]:
-        if not isinstance(rows, (pa.Table, pa.RecordBatch)):
-            raise columns.wrong_result("a pyarrow.Table or RecordBatch", rows)
-        if by_name and rows.num_columns:
-            rows = rows.select(columns.places(rows.schema.names, call.returns))
-        return rows.to_batches() if isinstance(rows, pa.Table) else [rows]
+    def batches(result: object) -> Iterable[pa.RecordBatch]:
+        rows = _arrow_rows(result)
+        if rows.num_columns:
+            rows = (
+                _by_name(rows, call) if is_grouped else rows.select(range(rows.num_columns)[:width])
+            )
+            check_types(rows.schema)
+        return _batches_of(rows)
 
     return batches
+
+
+def _arrow_rows(result: object) -> pa.Table | pa.RecordBatch:
+    if not isinstance(result, (pa.Table, pa.RecordBatch)):
+        raise columns.wrong_result("a pyarrow.Table or RecordBatch", result)
+    return result
+
+
+def _by_name(rows: pa.Table | pa.RecordBatch, call: Call) -> pa.Table | pa.RecordBatch:
+    return rows.select(columns.places(rows.schema.names, call.returns, Surplus.NOWHERE))
+
+
+def _batches_of(rows: pa.Table | pa.RecordBatch) -> list[pa.RecordBatch]:
+    return list(rows.to_batches()) if isinstance(rows, pa.Table) else [rows]
 
 
 def partitions(calls: list[Call], batches: Batches) -> Batches:
     (call,) = calls
     read = _reader(call, call.fields, whole=False)
     results = call.function(read(batch.columns) for batch in batches)
-    return chain.from_iterable(map(_writer(call, by_name=False), results))
+    return chain.from_iterable(map(_writer(call, is_grouped=False), results))
 
 
 def _keyed(call: Call, tables: int) -> Callable[..., Any]:
@@ -141,8 +161,8 @@ def _evaluate(call: Call, fields: list[StructField], batches: Batches) -> Batche
             for piece in pieces:
                 yield from results(piece, until_skipped(read(piece.columns[passed:], len(piece))))
         if hasattr(instance, "terminate"):
-            nulls = columns.batch_of([pa.nulls(1, own.type) for own in batch.columns[:passed]], 1)
-            yield from results(nulls, [instance.terminate()])
+            # As in Spark, these rows stand beside the last row that came in.
+            yield from results(batch.slice(len(batch) - 1), [instance.terminate()])
     finally:
         getattr(instance, "cleanup", lambda: None)()
 
@@ -157,7 +177,7 @@ def _row_calls(call: Call, fields: list[StructField]) -> Calls:
     """What turns columns into each call's arguments, and the results into batches."""
     readers, as_batch = (
         [columns.value_reader(own.dataType) for own in fields],
-        columns.row_writer(call.returns),
+        columns.row_writer(call.returns, call.is_pickled),
     )
 
     def arguments(arrays: Arrays, rows: int) -> Iterable[Sequence[object]]:
@@ -167,7 +187,11 @@ def _row_calls(call: Call, fields: list[StructField]) -> Calls:
 
 
 def _batch_calls(call: Call, _fields: list[StructField]) -> Calls:
-    write = _writer(call, by_name=False)
+    declared = pa.schema((field.name, columns.arrow_type(field.dataType)) for field in call.returns)
+
+    def write(result: object) -> Iterable[pa.RecordBatch]:
+        rows = _arrow_rows(result)
+        return _batches_of(_by_name(rows, call).cast(declared)) if len(rows) else []
 
     def arguments(arrays: Arrays, _rows: int) -> Iterable[Sequence[object]]:
         is_table = (place == call.details["table"] for place in range(len(arrays)))

@@ -6,6 +6,9 @@ import functools
 from typing import Any, Callable
 from weakref import WeakKeyDictionary
 
+import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pyspark.sql
 from pyspark import RDD
 from pyspark.errors import utils as error_utils
@@ -16,7 +19,9 @@ from pyspark.sql.connect.readwriter import DataFrameReader
 from pyspark.sql.connect.session import SparkSession
 from pyspark.sql.types import DataType, StructType, _create_converter, _make_type_verifier
 
+from ...classic_values import fitter
 from ...rows import AsArrow
+from .. import public_classes
 from ..driver import Handle
 from ..status import TAGS
 from . import frame
@@ -38,21 +43,37 @@ class ConnectSession(SparkSession):  # type: ignore[misc]
         samplingRatio: float | None = None,
         verifySchema: bool = True,
     ) -> DataFrame:
-        if not isinstance(data, RDD):
+        """Rows are checked and converted as in classic PySpark, where Connect's rules differ."""
+        if isinstance(data, (DataFrame, np.ndarray, pd.DataFrame, pa.Table)):
             return super().createDataFrame(data, schema)
+        if not isinstance(data, RDD):
+            data = list(data)
+
+        def each(change: Callable[[Any], Any]) -> Any:  # noqa: ANN401
+            return data.map(change) if isinstance(data, RDD) else list(map(change, data))
+
         schema = self._parse_ddl(schema) if isinstance(schema, str) else schema
-        if not isinstance(schema, (DataType, type(None))):
-            schema = list(schema)
         if isinstance(schema, DataType):
             if not isinstance(schema, StructType):
-                data, schema = data.map(lambda value: (value,)), StructType().add("value", schema)
-            verify = _make_type_verifier(schema) if verifySchema else lambda _: None
-            data = data.map(lambda row: verify(row) or row)
-        if not isinstance(schema, StructType):
-            names, schema = schema or [], self.front._inferSchema(data, samplingRatio, schema)
-            data = data.map(_create_converter(schema))
-            for place, name in enumerate(names):
+                data, schema = each(lambda value: (value,)), StructType().add("value", schema)
+            if verifySchema:
+                verify = _make_type_verifier(schema)
+                data = each(lambda row: verify(row) or row)
+        else:
+            names = None if schema is None else list(schema)
+            if isinstance(data, RDD):
+                schema = self.front._inferSchema(data, samplingRatio, names)
+            else:
+                schema = self.front._inferSchemaFromList(data, names)
+            data = each(_create_converter(schema))
+            for place, name in enumerate(names or []):
                 schema.fields[place].name = schema.names[place] = name
+        if isinstance(data, RDD):
+            return self._from_rdd(data, schema)
+        nulls = (None,) * len(schema)
+        return super().createDataFrame([row or nulls for row in fitter(schema)(data)], schema)
+
+    def _from_rdd(self, data: RDD, schema: StructType) -> DataFrame:
         last, jobs = data._jrdd.plan(), self.sparkContext._jsc.jobs
         steps, code, _ = jobs.stage(last, AsArrow(schema, data._jrdd_deserializer))
         made = self.channel.ask("Adopt", code, steps=steps, schema=schema.jsonValue())[0]
@@ -150,3 +171,4 @@ def install() -> None:
     )
     # Finding the line that made each column is slow, and an error's traceback has it anyway.
     error_utils._enable_debugging_cache = False
+    public_classes.adopt_connect()
