@@ -4,6 +4,8 @@ export CARGO_TARGET_DIR ?= $(FIRESTEEL_CACHE)/target
 
 PROFILE ?= dev
 export SEED ?= 1
+# The recorded answers are those of a machine in UTC.
+export TZ := UTC
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 
 VENV := $(FIRESTEEL_CACHE)/venv

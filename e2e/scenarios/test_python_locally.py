@@ -206,3 +206,33 @@ def test_an_archive_of_modules_may_be_renamed(command: Command) -> None:
         archive.writestr("packed.py", "NAME = 'packed'")
     source = "import packed\nprint(sc.range(1).map(lambda _: packed.NAME).collect())"
     assert submit(command, source, "--py-files=first.zip#second.zip").stdout == "['packed']\n"
+
+
+@pytest.mark.parametrize(
+    ("variable", "zone", "hour"),
+    [
+        ("America/New_York", "America/New_York", 2),
+        (":Asia/Tokyo", "Asia/Tokyo", 12),
+        ("UTC+3", "GMT-03:00", 0),
+    ],
+)
+def test_the_sessions_zone_is_the_machines_until_it_is_set(
+    command: Command, monkeypatch: pytest.MonkeyPatch, variable: str, zone: str, hour: int
+) -> None:
+    monkeypatch.setenv("TZ", variable)
+    source = """
+import datetime
+from pyspark.sql import SparkSession, functions as sf
+spark, key = SparkSession(sc), "spark.sql.session.timeZone"
+rows = spark.createDataFrame([(datetime.datetime(2024, 1, 1, 21),)], "at timestamp").repartition(2)
+in_pandas = sf.pandas_udf(lambda times: times.dt.hour, "int")
+def show():
+    print(spark.conf.get(key), *rows.select(sf.hour("at"), in_pandas("at")).first())
+show()
+spark.conf.set(key, "UTC")
+show()
+spark.conf.unset(key)
+show()
+"""
+    done = submit(command, source, "--master", "local-cluster[1,1,1024]")
+    assert done.stdout == f"{zone} 21 21\nUTC {hour} {hour}\n{zone} 21 21\n", done.stderr

@@ -30,6 +30,7 @@ SPARK = {
     # As spark-submit sets it.
     "PYTHONHASHSEED": "0",
     "SPARK_LOCAL_IP": "127.0.0.1",
+    "TZ": "UTC",
 }
 SAIL = {
     "RUST_LOG": "error",

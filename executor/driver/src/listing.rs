@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use firesteel_functions::regex::Regex;
 use firesteel_functions::types;
 use firesteel_sql::tree::{Listing, Relation};
 use firesteel_sql::{Frame, Result, function_names};
 use itertools::Itertools;
-use regex::RegexBuilder;
 
 use crate::catalog::GLOBAL_TEMP;
 use crate::{Session, TableSummary, flags, local, texts};
@@ -14,10 +14,9 @@ use crate::{Session, TableSummary, flags, local, texts};
 /// `*` stands for any text and `|` separates choices.
 pub fn matches_pattern(name: &str, pattern: Option<&str>) -> bool {
     let matches = |choice: &str| {
-        let regex = RegexBuilder::new(&format!("^(?:{})$", choice.replace('*', ".*")))
-            .case_insensitive(true)
-            .build();
-        regex.is_ok_and(|regex| regex.is_match(name))
+        Regex::for_names(&choice.replace('*', ".*"))
+            .and_then(|regex| regex.is_match(name))
+            .unwrap_or(false)
     };
     pattern.is_none_or(|pattern| pattern.trim().split('|').any(matches))
 }

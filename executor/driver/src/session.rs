@@ -8,7 +8,7 @@ use bytes::Bytes;
 use firesteel_functions::Context;
 use firesteel_jobs::Jobs;
 use firesteel_planner::Planner;
-use firesteel_settings::Settings;
+use firesteel_settings::{Settings, known};
 use firesteel_sql::tree::PythonFunction;
 use firesteel_sql::{Observation, Result, SqlError};
 use parking_lot::Mutex;
@@ -109,8 +109,13 @@ impl Session {
         })
     }
 
+    /// The settings that are set. They always name a time zone, so that executors use the driver's.
     pub fn settings(&self) -> Settings {
-        self.state.lock().settings.clone()
+        let mut settings = self.state.lock().settings.clone();
+        if settings.text(known::TIME_ZONE).is_none() {
+            settings.set(known::TIME_ZONE.key, firesteel_functions::Zone::machine().to_string());
+        }
+        settings
     }
 
     /// With no value, the setting is as if it had never been set.

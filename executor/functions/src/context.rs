@@ -36,7 +36,10 @@ impl Context {
         };
         Ok(Self {
             ansi: settings.value(known::ANSI)?,
-            zone: settings.value_as(known::TIME_ZONE, str::parse)?,
+            zone: match settings.text(known::TIME_ZONE) {
+                Some(_) => settings.value_as(known::TIME_ZONE, str::parse)?,
+                None => Zone::machine(),
+            },
             last_key_wins: settings.value_as(known::MAP_KEY_POLICY, policy)?,
             now: since_1970.as_micros() as i64,
         })

@@ -24,6 +24,7 @@ pub mod ops;
 pub mod parse;
 mod pattern;
 pub mod random;
+pub mod regex;
 mod registry;
 mod scalar;
 pub mod schema;

@@ -1,62 +1,83 @@
 //! Time zones, named as Java names them.
 
-use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
+use std::sync::LazyLock;
+use std::{env, fmt, fs};
 
 use chrono::{DateTime, Offset, TimeZone, Utc};
+use chrono_tz::{OffsetComponents, Tz, TzOffset};
 
 use crate::SparkError;
-use crate::calendar::{DAY, SECOND};
+use crate::calendar::{self, Civil, DAY, SECOND};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub enum Zone {
-    /// Seconds east of Greenwich.
-    Fixed(i32),
-    Region(chrono_tz::Tz),
+    /// Seconds east of Greenwich, and how the zone was named.
+    Fixed(i32, Spelling),
+    Region(Tz),
 }
 
-/// The abbreviations of Java's that the time zone database lacks.
-const SHORT_NAMES: [(&str, &str); 12] = [
-    ("AET", "Australia/Sydney"),
-    ("AST", "America/Anchorage"),
-    ("BET", "America/Sao_Paulo"),
-    ("BST", "Asia/Dhaka"),
-    ("CAT", "Africa/Harare"),
-    ("CST", "America/Chicago"),
-    ("CTT", "Asia/Shanghai"),
-    ("EAT", "Africa/Addis_Ababa"),
-    ("ECT", "Europe/Paris"),
-    ("IST", "Asia/Kolkata"),
-    ("JST", "Asia/Tokyo"),
-    ("PST", "America/Los_Angeles"),
-];
+/// What stands before the offset in a fixed zone's name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Spelling(&'static str);
+
+/// The abbreviations that Java takes as names of zones.
+const SHORT_NAMES: &str = "ACT=Australia/Darwin AET=Australia/Sydney \
+    AGT=America/Argentina/Buenos_Aires ART=Africa/Cairo AST=America/Anchorage \
+    BET=America/Sao_Paulo BST=Asia/Dhaka CAT=Africa/Harare CNT=America/St_Johns \
+    CST=America/Chicago CTT=Asia/Shanghai EAT=Africa/Addis_Ababa ECT=Europe/Paris EST=-05:00 \
+    HST=-10:00 IET=America/Indiana/Indianapolis IST=Asia/Kolkata JST=Asia/Tokyo MIT=Pacific/Apia \
+    MST=-07:00 NET=Asia/Yerevan NST=Pacific/Auckland PLT=Asia/Karachi PNT=America/Phoenix \
+    PRT=America/Puerto_Rico PST=America/Los_Angeles SST=Pacific/Guadalcanal VST=Asia/Ho_Chi_Minh";
+/// The start of 2100, where `chrono-tz`'s list of clock changes ends.
+const END_OF_RULES: i64 = 4_102_444_800 * SECOND;
+const ZONE_FILES: &str = "/usr/share/zoneinfo";
 
 impl Zone {
-    pub const UTC: Self = Self::Fixed(0);
+    pub const UTC: Self = Self::Fixed(0, Spelling("UTC"));
+
+    /// The zone so many seconds east of Greenwich.
+    pub(crate) fn at_offset(seconds: i32) -> Self {
+        Self::Fixed(seconds, Spelling(""))
+    }
+
+    /// This machine's zone as Java finds it, from `TZ` or else the system's files. It is read once.
+    pub fn machine() -> Self {
+        static MACHINE: LazyLock<Zone> = LazyLock::new(|| {
+            let name = env::var("TZ").ok().filter(|name| !name.is_empty()).or_else(system_zone);
+            let name = name.as_deref().unwrap_or("UTC").trim_start_matches(':');
+            // Java reads `GMT+3` itself, but leaves `UTC+3` to the C library, where it lies west.
+            match name.trim_start_matches("posix/").parse() {
+                Ok(zone) if !name.contains(['+', '-']) || !name.starts_with("UT") => zone,
+                _ => Zone::Fixed(chrono::Local::now().offset().local_minus_utc(), Spelling("GMT")),
+            }
+        });
+        *MACHINE
+    }
 
     /// How many microseconds the clocks are ahead of UTC at an instant.
     pub(crate) fn offset(self, instant: i64) -> i64 {
         let seconds = match self {
-            Self::Fixed(seconds) => seconds,
-            Self::Region(region) => {
-                let utmost =
-                    if instant < 0 { DateTime::<Utc>::MIN_UTC } else { DateTime::<Utc>::MAX_UTC };
-                let at = DateTime::from_timestamp_micros(instant).unwrap_or(utmost);
-                region.offset_from_utc_datetime(&at.naive_utc()).fix().local_minus_utc()
-            }
+            Self::Fixed(seconds, _) => seconds,
+            Self::Region(region) => rule_at(region, instant).fix().local_minus_utc(),
         };
         i64::from(seconds) * SECOND
     }
 
-    /// Such as `PST`.
-    pub(crate) fn abbreviation(self, instant: i64) -> String {
-        match (self, DateTime::from_timestamp_micros(instant)) {
-            (Self::Region(region), Some(at)) => {
-                region.offset_from_utc_datetime(&at.naive_utc()).to_string()
-            }
-            _ => self.to_string(),
-        }
+    /// Whether Java counts the instant as daylight saving time.
+    pub(crate) fn saves_daylight(self, instant: i64) -> bool {
+        let Self::Region(region) = self else { return false };
+        let (rule, year) = (rule_at(region, instant), Civil::of(calendar::split(instant).0).year);
+        // The database gives these a negative saving, where Java takes the lower offset as standard.
+        let standard = match (region, year) {
+            (Tz::Europe__Dublin | Tz::Eire, 1968..) => 0,
+            (Tz::Africa__Casablanca | Tz::Africa__El_Aaiun, 2018..) => 0,
+            (Tz::Africa__Windhoek, 1995..2018) => 3600,
+            _ => return rule.dst_offset().num_seconds() > 0,
+        };
+        rule.fix().local_minus_utc() > standard
     }
 
     /// What the clocks show at an instant.
@@ -76,6 +97,37 @@ impl Zone {
             after
         })
     }
+}
+
+fn rule_at(region: Tz, instant: i64) -> TzOffset {
+    let instant = if instant < END_OF_RULES { instant } else { in_listed_year(instant) };
+    let at = DateTime::from_timestamp_micros(instant).unwrap_or(DateTime::<Utc>::MIN_UTC);
+    region.offset_from_utc_datetime(&at.naive_utc())
+}
+
+/// The same time in a year that has a zone's last rules, and the same weekdays from March on.
+#[cold]
+fn in_listed_year(instant: i64) -> i64 {
+    let march = |year| Civil { year, month: 3, day: 1 }.date().unwrap_or_default();
+    let actual = march(Civil::of(calendar::split(instant).0).year);
+    let mut distances = (2089..2099).map(|year| i64::from(actual - march(year)));
+    instant - distances.find(|days| days % 7 == 0).unwrap_or(0) * DAY
+}
+
+/// The name in `/etc/timezone`, or else that of the file which `/etc/localtime` links to or copies.
+fn system_zone() -> Option<String> {
+    let written = fs::read_to_string("/etc/timezone").unwrap_or_default();
+    if let Some(name) = written.split_whitespace().next() {
+        return Some(name.to_owned());
+    }
+    if let Ok(target) = fs::read_link("/etc/localtime") {
+        return Some(target.to_str()?.rsplit("zoneinfo/").next()?.to_owned());
+    }
+    let rules = fs::read("/etc/localtime").ok()?;
+    let holds_them =
+        |name: &&str| fs::read(Path::new(ZONE_FILES).join(name)).is_ok_and(|other| other == rules);
+    let mut names = ["UTC"].into_iter().chain(chrono_tz::TZ_VARIANTS.map(|region| region.name()));
+    Some(names.find(holds_them).unwrap_or_default().to_owned())
 }
 
 /// Reads `+h`, `+hh:mm`, `+hhmm` and their forms with seconds.
@@ -100,14 +152,20 @@ impl FromStr for Zone {
     type Err = SparkError;
 
     fn from_str(name: &str) -> Result<Self, SparkError> {
-        let offset = ["UTC", "GMT", "UT"].iter().find_map(|prefix| name.strip_prefix(prefix));
-        if offset == Some("") || matches!(name, "Z" | "Etc/UTC") {
-            return Ok(Self::UTC);
-        }
-        let region =
-            SHORT_NAMES.iter().find(|(short, _)| *short == name).map_or(name, |(_, long)| long);
-        let fixed = offset_seconds(offset.unwrap_or(name)).map(Self::Fixed);
-        fixed.or_else(|| region.parse().ok().map(Self::Region)).ok_or_else(|| {
+        let long_name = |pair: &'static str| pair.strip_prefix(name)?.strip_prefix('=');
+        let is_short = name.len() == 3 && !matches!(name, "UTC" | "GMT");
+        let name =
+            is_short.then(|| SHORT_NAMES.split(' ').find_map(long_name)).flatten().unwrap_or(name);
+        let with_prefix = |prefix: &'static str| match name.strip_prefix(prefix)? {
+            "" if !prefix.is_empty() => Some(Self::Fixed(0, Spelling(prefix))),
+            offset => Some(Self::Fixed(offset_seconds(offset)?, Spelling(prefix))),
+        };
+        let fixed = match name {
+            "Z" => Some(Self::at_offset(0)),
+            "Etc/UTC" => Some(Self::Fixed(0, Spelling("Etc/UTC"))),
+            _ => ["UTC", "GMT", "UT", ""].into_iter().find_map(with_prefix),
+        };
+        fixed.or_else(|| name.parse().ok().map(Self::Region)).ok_or_else(|| {
             let message = format!(
                 "'{name}' is no time zone. Give a region such as 'Europe/Paris' or an offset such as '+01:00'."
             );
@@ -119,11 +177,11 @@ impl FromStr for Zone {
 impl fmt::Display for Zone {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
-            Self::UTC => f.write_str("UTC"),
+            Self::Fixed(0, Spelling(name)) if !name.is_empty() => f.write_str(name),
             Self::Region(region) => f.write_str(region.name()),
-            Self::Fixed(offset) => {
+            Self::Fixed(offset, Spelling(prefix)) => {
                 let (sign, seconds) = (if offset < 0 { '-' } else { '+' }, offset.abs());
-                write!(f, "{sign}{:02}:{:02}", seconds / 3600, seconds / 60 % 60)?;
+                write!(f, "{prefix}{sign}{:02}:{:02}", seconds / 3600, seconds / 60 % 60)?;
                 if seconds % 60 == 0 { Ok(()) } else { write!(f, ":{:02}", seconds % 60) }
             }
         }

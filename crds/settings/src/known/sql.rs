@@ -5,8 +5,8 @@ use std::time::Duration;
 crate::setting::settings! {
     /// Overflow, bad casts and division by zero are errors. Off by default if `sparkVersion` is below 4.
     ANSI: bool = flag("sql.ansi.enabled", "true");
-    /// The machine's zone is not used.
-    TIME_ZONE: String = text("sql.session.timeZone", "UTC");
+    /// By default the zone of the driver's machine: that of `TZ`, or else of `/etc/localtime`.
+    TIME_ZONE: String = text("sql.session.timeZone");
     /// With `LAST_WIN`, a repeated key of a map keeps its last value.
     MAP_KEY_POLICY: String = text("sql.mapKeyDedupPolicy", "EXCEPTION");
     /// Whether `${name}` in a statement is replaced.

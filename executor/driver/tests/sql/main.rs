@@ -11,6 +11,7 @@ mod json;
 mod limits;
 mod oversize;
 mod parquet;
+mod patterns;
 mod plans;
 mod queries;
 mod session;

@@ -47,9 +47,10 @@ impl Syntax {
     }
 }
 
-/// `None` if the text is malformed. With `lenient`, whatever follows the first value is ignored.
+/// `None` if the text is malformed. With `lenient`, as in the functions that take a path, strings may
+/// have single quotes and raw control characters, and whatever follows the first value is ignored.
 pub fn parse(text: &str, lenient: bool) -> Option<Node<'_>> {
-    let syntax = Syntax { single_quotes: lenient, non_numbers: lenient, ..Syntax::STRICT };
+    let syntax = Syntax { single_quotes: lenient, control_characters: lenient, ..Syntax::STRICT };
     let mut parser = Parser { rest: text, syntax };
     parser.value(0).filter(|_| lenient || parser.peek().is_none())
 }

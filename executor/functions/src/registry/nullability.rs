@@ -24,7 +24,7 @@ const NEVER: &str = "approx_count_distinct array array_agg bitmap_and_agg bitmap
 
 /// As their planners say.
 const PLANNED: &str = "bigint binary boolean cardinality coalesce date decimal decode double element_at exists float forall get greatest if ifnull int least \
-    map_from_entries nvl nvl2 size smallint string timestamp tinyint to_binary to_date to_timestamp to_timestamp_ltz to_timestamp_ntz try_element_at window";
+    map_from_entries nvl nvl2 size smallint string timestamp timestamp_seconds tinyint to_binary to_date to_timestamp to_timestamp_ltz to_timestamp_ntz try_element_at window";
 
 /// Nullable if one of these arguments is, or is missing.
 const BY_SOME: [(&str, &[usize]); 4] = [

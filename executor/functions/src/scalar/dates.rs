@@ -58,18 +58,16 @@ pub const FAMILY: Family = (
         total("date_trunc(string, timestamp) -> timestamp", |input| {
             input.map2(|unit: &str, time| truncate(time, &unit.to_uppercase(), input.rules.zone))
         }),
-        planned("timestamp_seconds(numeric)", |mut call| {
-            cast(call.context, call.arguments.remove(0), &types::timestamp())
-        }),
         computed("date_format(timestamp, string) -> string", |input| {
             let zone = input.zone_of(0);
             with_pattern(input, Pattern::new, |pattern, time| Ok(pattern.format(time, zone)))
         }),
         planned("from_unixtime(bigint, string = 'yyyy-MM-dd HH:mm:ss')", |mut call| {
             let [seconds, pattern] = call.take()?;
-            call.context
-                .call("date_format", [cast(call.context, seconds, &types::timestamp())?, pattern])
+            let time = call.rules().kernel("wrapping_seconds", [seconds], types::timestamp())?;
+            call.context.call("date_format", [time, pattern])
         }),
+        total("wrapping_seconds", |input| input.map(|seconds: i64| seconds.wrapping_mul(SECOND))),
         planned("unix_timestamp|to_unix_timestamp(any?, string?)", |mut call| {
             let defaults = [now(&call)?, Typed::literal(USUAL_PATTERN)];
             call.arguments.extend_from_slice(&defaults[call.arguments.len()..]);

@@ -36,8 +36,19 @@ pub const FAMILY: Family = (
         )
         .planned_by(plan_make),
         total("time_fields", |input| input.map(|nanos: i64| vec![nanos / 1000 / HOUR, nanos / 1000 % HOUR / MINUTE, nanos / 1000 % MINUTE])),
+        computed("timestamp_seconds(numeric) -> timestamp", from_seconds).planned_by(|mut call| {
+            let from = call.data_type(0);
+            if !matches!(from, DataType::Decimal128(..)) {
+                let wide = if from.is_floating() { DataType::Float64 } else { DataType::Int64 };
+                call.arguments[0] = coerce(call.context, call.arguments[0].clone(), &wide)?;
+            }
+            let nullable = from.is_floating() || call.arguments[0].shape.nullable;
+            Ok(Typed { shape: crate::Shape::new(nullable), ..call.run(types::timestamp())? })
+        }),
         computed("timestamp_millis(integral) -> timestamp", |input| {
-            input.map(|millis: i64| millis.checked_mul(1000).ok_or_else(|| overflow("a timestamp")))
+            input.map(|millis: i64| {
+                millis.checked_mul(1000).ok_or_else(|| too_far(millis, "milliseconds"))
+            })
         }),
         total("timestamp_micros(integral) -> timestamp", |input| input.map(|micros: i64| micros)),
         total("unix_seconds(only timestamp) -> bigint", |input| {
@@ -134,6 +145,36 @@ pub const FAMILY: Family = (
         computed("time_sequence", sequence),
     ],
 );
+
+fn too_far(amount: impl std::fmt::Display, unit: &str) -> datafusion_common::DataFusionError {
+    error("DATETIME_OVERFLOW", format!("No timestamp lies {amount} {unit} from the epoch."))
+}
+
+/// The argument is a bigint, a double or a decimal.
+fn from_seconds(input: &Input) -> Result<ArrayRef> {
+    match *input.data_type(0) {
+        DataType::Float64 => input
+            .map(|seconds: f64| seconds.is_finite().then_some((seconds * SECOND as f64) as i64)),
+        DataType::Decimal128(_, scale) => {
+            let [finer, coarser] =
+                [6 - scale, scale - 6].map(|digits| crate::decimal::power(digits.max(0).into()));
+            input.map(|unscaled: i128| -> Result<i64> {
+                if unscaled % coarser != 0 {
+                    let message = "Rounding necessary: a timestamp counts whole microseconds.";
+                    return refuse("CAST_OVERFLOW", message);
+                }
+                let micros = (unscaled / coarser).checked_mul(finer);
+                let seconds = || unscaled / crate::decimal::power(scale.into());
+                micros
+                    .and_then(|micros| micros.try_into().ok())
+                    .ok_or_else(|| too_far(seconds(), "seconds"))
+            })
+        }
+        _ => input.map(|seconds: i64| {
+            seconds.checked_mul(SECOND).ok_or_else(|| too_far(seconds, "seconds"))
+        }),
+    }
+}
 
 /// The arguments are the six fields, or a date and a time of day. A zone may follow either.
 fn plan_make(mut call: Call) -> Result<Typed> {

@@ -414,7 +414,7 @@ fn beside(table: &[String], name: &str) -> String {
 /// The server reads a bare offset with POSIX's sign.
 fn server_zone(zone: Zone) -> String {
     match zone {
-        Zone::Fixed(seconds) => (f64::from(seconds) / 3600.0).to_string(),
+        Zone::Fixed(seconds, _) => (f64::from(seconds) / 3600.0).to_string(),
         region => region.to_string(),
     }
 }

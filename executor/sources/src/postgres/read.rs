@@ -99,7 +99,7 @@ impl PostgresTable {
             .then_some(zone);
             let is_exact = *own.type_() != Type::BPCHAR
                 && !matches!(decoded, DataType::Decimal128(38, _))
-                && zone.is_none_or(|own| matches!(own, Zone::Fixed(_)));
+                && zone.is_none_or(|own| matches!(own, Zone::Fixed(..)));
             let usual = crate::conform::with_leaves(&decoded, &|leaf| {
                 if zone.is_some() { types::timestamp() } else { leaf.clone() }
             });

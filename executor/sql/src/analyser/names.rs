@@ -64,8 +64,7 @@ impl<'a> Names<'a> {
     }
 
     pub fn matching(&self, pattern: &str) -> Result<Vec<Term>> {
-        let pattern =
-            fancy_regex::Regex::new(&format!("(?i)^(?:{pattern})$")).map_err(SqlError::plain)?;
+        let pattern = firesteel_functions::regex::Regex::for_names(pattern)?;
         let matches =
             |own: &&Attribute| !own.hidden && pattern.is_match(&own.name).unwrap_or(false);
         Ok(self.columns.iter().filter(matches).map(Attribute::term).collect())

@@ -77,9 +77,13 @@ impl Parser<'_> {
     fn statement(&mut self) -> Result<Statement> {
         let at = self.at();
         if self.eat("SET TIME ZONE") {
-            self.refuse(&["LOCAL", "INTERVAL"])?;
+            self.refuse(&["INTERVAL"])?;
             let key = "spark.sql.session.timeZone".to_owned();
-            return Ok(Statement::Set { key, value: self.string()? });
+            let value = match self.eat("LOCAL") {
+                true => firesteel_functions::Zone::machine().to_string(),
+                false => self.string()?,
+            };
+            return Ok(Statement::Set { key, value });
         }
         if self.eat("EXPLAIN") {
             self.refuse(&["CODEGEN", "COST"])?;

@@ -1,0 +1,187 @@
+//! Regular expressions with the grammar and the meaning of Java 17's `java.util.regex`.
+//!
+//! A pattern is parsed into a tree and written out for `fancy-regex` in two forms. The plain form
+//! needs no backtracking unless the pattern itself has lookaround or the like, and is right for
+//! nearly every text. The exact form spells out Java's anchors and loops, for the other texts.
+
+mod classes;
+mod parser;
+mod translate;
+mod tree;
+
+use std::cell::{OnceCell, RefCell};
+use std::ops::Range;
+use std::rc::Rc;
+
+use datafusion_common::{DataFusionError, Result};
+use fancy_regex::{Captures, Match, RegexBuilder, RegexInput};
+use foldhash::HashMap;
+
+use self::classes::Case;
+use self::translate::{Form, Hazards};
+use self::tree::{Node, Tree};
+use crate::error::{error, unsupported};
+
+const KEPT_PATTERNS: usize = 32;
+/// Steps back in one search, after which it fails. Each position of a text can take a few.
+const BACKTRACK_LIMIT: usize = 100_000_000;
+
+/// A compiled pattern.
+pub struct Regex {
+    source: String,
+    tree: Tree,
+    hazards: Hazards,
+    plain: fancy_regex::Regex,
+    exact: OnceCell<fancy_regex::Regex>,
+}
+
+impl Regex {
+    /// Fails for a pattern that Java refuses, and for a construct that is not supported.
+    ///
+    /// A matcher learns as it runs, so a thread keeps the last few from one call to the next.
+    pub fn new(source: &str) -> Result<Rc<Self>> {
+        thread_local!(static KNOWN: RefCell<HashMap<String, Rc<Regex>>> = RefCell::default());
+        KNOWN.with_borrow_mut(|known| {
+            if let Some(regex) = known.get(source) {
+                return Ok(Rc::clone(regex));
+            }
+            if known.len() == KEPT_PATTERNS {
+                known.clear();
+            }
+            let tree = parser::parse(source)?;
+            let (plain, hazards) = compile(source, &tree, Form::Plain)?;
+            let exact = OnceCell::new();
+            let regex = Rc::new(Self { source: source.to_owned(), tree, hazards, plain, exact });
+            known.insert(source.to_owned(), Rc::clone(&regex));
+            Ok(regex)
+        })
+    }
+
+    /// A pattern that must match the whole of a name, in either case.
+    pub fn for_names(source: &str) -> Result<Rc<Self>> {
+        Self::new(&format!(r"(?i)\A(?:{source})\z"))
+    }
+
+    /// Whether it matches anywhere in the text. Fails if the search backtracks too much.
+    pub fn is_match(&self, text: &str) -> Result<bool> {
+        self.engine(text, false)?.is_match(text).map_err(|cause| self.failure(cause))
+    }
+
+    pub(crate) fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// The character, if the pattern is one and no more.
+    pub(crate) fn only_character(&self) -> Option<char> {
+        match &self.tree.root {
+            Node::Set(set) => classes::only_member(set),
+            _ => None,
+        }
+    }
+
+    /// The number of the group with this name.
+    pub(crate) fn group_named(&self, name: &str) -> Option<usize> {
+        self.tree.names.get(name).copied()
+    }
+
+    /// What a group holds in a match, or `None` if the pattern has no such group.
+    ///
+    /// Fails for a group whose value in Java can be left over from an attempt that failed.
+    pub(crate) fn group<'a>(
+        &self,
+        found: &Captures<'a, str>,
+        index: usize,
+    ) -> Result<Option<&'a str>> {
+        if self.tree.stale_groups.contains(&index) {
+            return refuse_stale_group(&self.source, index);
+        }
+        Ok((index < found.len()).then(|| found.get(index).map_or("", |part| part.as_str())))
+    }
+
+    /// Each match in turn.
+    pub(crate) fn matches<'a>(&self, text: &'a str) -> impl Iterator<Item = Result<Match<'a>>> {
+        self.successive(text, |engine, input| engine.find_input(input), Match::range)
+    }
+
+    /// Each match with its groups, which take much longer to find.
+    pub(crate) fn captures<'a>(
+        &self,
+        text: &'a str,
+    ) -> impl Iterator<Item = Result<Captures<'a, str>>> {
+        let span = |found: &Captures<str>| found.get(0).map_or(0..0, |whole| whole.range());
+        self.successive(text, |engine, input| engine.captures_input(input), span)
+    }
+
+    /// Unlike Rust, Java also finds an empty match right after another match.
+    fn successive<'a, T>(
+        &self,
+        text: &'a str,
+        find: impl Fn(&fancy_regex::Regex, RegexInput<'a, str>) -> fancy_regex::Result<Option<T>>,
+        span: impl Fn(&T) -> Range<usize>,
+    ) -> impl Iterator<Item = Result<T>> {
+        let mut search =
+            Some(self.engine(text, true).map(|engine| (engine, RegexInput::new(text))));
+        std::iter::from_fn(move || {
+            let next = search.take()?.and_then(|(engine, input)| {
+                let found = find(engine, input).map_err(|cause| self.failure(cause))?;
+                let resumed = found.as_ref().and_then(|found| input_after(text, span(found)));
+                search = resumed.map(|input| Ok((engine, input)));
+                Ok(found)
+            });
+            next.transpose()
+        })
+    }
+
+    #[inline]
+    fn engine(&self, text: &str, needs_spans: bool) -> Result<&fancy_regex::Regex> {
+        if !self.hazards.apply(text, needs_spans) {
+            return Ok(&self.plain);
+        }
+        if let Some(exact) = self.exact.get() {
+            return Ok(exact);
+        }
+        let (exact, _) = compile(&self.source, &self.tree, Form::Exact)?;
+        Ok(self.exact.get_or_init(|| exact))
+    }
+
+    fn failure(&self, cause: fancy_regex::Error) -> DataFusionError {
+        let message = format!("The regular expression '{}' failed: {cause}.", self.source);
+        error("INVALID_PARAMETER_VALUE.PATTERN", message)
+    }
+}
+
+fn refuse_stale_group<T>(source: &str, index: usize) -> Result<T> {
+    unsupported(format!(
+        "reading the optional group {index} within a lookaround, an atomic group or a possessive \
+         repetition of '{source:.200}', since Java may fill it from an attempt that failed"
+    ))
+}
+
+/// Where the search goes on after a match. It steps past an empty one, where `\G` stays behind.
+fn input_after(text: &str, span: Range<usize>) -> Option<RegexInput<'_, str>> {
+    let input = RegexInput::new(text);
+    if !span.is_empty() {
+        return Some(input.from_pos(span.end));
+    }
+    let next = span.end + text[span.end..].chars().next()?.len_utf8();
+    Some(input.from_pos(next).continue_from_previous_match_end(false))
+}
+
+fn compile(source: &str, tree: &Tree, form: Form) -> Result<(fancy_regex::Regex, Hazards)> {
+    let (translated, hazards) = translate::write(tree, form);
+    let fold: fn(char) -> char = match tree.reference_case {
+        Case::Unicode => classes::fold,
+        _ => |character| character.to_ascii_lowercase(),
+    };
+    let compiled = RegexBuilder::new(&translated)
+        .backtrack_limit(BACKTRACK_LIMIT)
+        .backref_fold(Some(fold))
+        .allow_input_assertion_overrides(translated.contains(r"\G"))
+        // Its rewriting of nested loops changes what their groups capture.
+        .optimize(form == Form::Plain && !hazards.nested_loops)
+        .build();
+    match compiled {
+        Ok(compiled) => Ok((compiled, hazards)),
+        Err(cause) => unsupported(format!("the regular expression '{source:.200}' ({cause})")),
+    }
+}
