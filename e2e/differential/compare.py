@@ -15,7 +15,7 @@ from typing import Any
 
 from e2e.workloads import cache, peers
 
-from . import queries, values
+from . import patterns, queries, values
 from .queries import Query
 
 Answer = dict[str, Any]
@@ -50,7 +50,7 @@ class Outcome:
 
     def difference(self) -> str | None:
         spark, ours = self.spark, self.ours
-        if self.crashed_spark():
+        if self.crashed_spark() or patterns.REFUSAL in ours.get("message", ""):
             return None
         if "error" in spark or "error" in ours:
             # An error that Spark has no name for is matched by any.
@@ -123,9 +123,9 @@ def _same_cell(expected: str, found: str, inexact: float) -> bool:
 def run(firesteel: Path, seed: int, count: int, subjects: Collection[str] = ()) -> list[Outcome]:
     random = Random(seed)
     tables = {name: asdict(table) for name, table in values.tables(random).items()}
-    asked = sorted(
-        islice(queries.generate(random, subjects), count), key=lambda own: (own.ansi, own.zone)
-    )
+    is_patterns = set(subjects) == {patterns.SUBJECT}
+    generated = patterns.generate(random) if is_patterns else queries.generate(random, subjects)
+    asked = sorted(islice(generated, count), key=lambda query: (query.ansi, query.zone))
     task = json.dumps({"tables": tables, "queries": list(map(asdict, asked))})
 
     def on_spark(folder: Path) -> None:

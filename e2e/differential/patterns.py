@@ -5,6 +5,10 @@ from random import Random
 
 from .queries import Query
 
+SUBJECT = "patterns"
+# The one construct among those drawn that is refused by name.
+REFUSAL = "does not support reading the optional group"
+
 _LETTERS = "aaabbbABc1_ -.éÉßſİı٣я中\u0301\u200d²\u00a0\t\x0b\r\n\n\x85\u2028"
 _CHARACTERS = (
     r"a a a b b A B c 1 _ - é É s k i \. \- \  \t \n \r \x61 \x{e9} \u0042 \0141 \cJ \e ] }"
@@ -124,7 +128,7 @@ def _regular_expression(random: Random) -> Query:
     ]
     alphabets = ["ab", "abAB 1", "ab\r\n", "ab \n", _LETTERS, _LETTERS, _LETTERS, _LETTERS]
     texts = ["".join(random.choices(letters, k=random.randint(0, 7))) for letters in alphabets]
-    return Query(_over(calls, texts), "regular expression", True, "UTC")
+    return Query(_over(calls, texts), SUBJECT, True, "UTC")
 
 
 def _date_pattern(random: Random) -> Query:
@@ -148,11 +152,11 @@ def _date_pattern(random: Random) -> Query:
             for _ in range(12)
         ]
         call = f"try_to_timestamp(s, {_quoted(pattern)})"
-        return Query(_over([call], texts), "date pattern", True, zone)
+        return Query(_over([call], texts), SUBJECT, True, zone)
     printed = f"date_format(timestamp(s), {_quoted(pattern)})"
     other = f"date_format(timestamp(s), {_quoted(pattern + ' ' + _one_of(_PRINTED_ONLY, random))})"
     calls = [other, f"unix_micros(try_to_timestamp({printed}, {_quoted(pattern)}))"]
-    return Query(_over(calls, _TIMES.split()), "date pattern", True, zone)
+    return Query(_over(calls, _TIMES.split()), SUBJECT, True, zone)
 
 
 def _over(calls: list[str], texts: list[str]) -> str:

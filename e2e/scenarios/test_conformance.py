@@ -28,9 +28,10 @@ def test_a_workload_gives_sparks_schemas_and_rows(command: Command, name: str) -
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("subjects", [[], ["patterns"]], ids=["queries", "patterns"])
 def test_random_queries_give_what_spark_gives(
-    command: Command, request: pytest.FixtureRequest
+    command: Command, request: pytest.FixtureRequest, subjects: list[str]
 ) -> None:
-    outcomes = compare.run(command.program, int(request.config.getoption("seed")), 2000)
+    outcomes = compare.run(command.program, int(request.config.getoption("seed")), 2000, subjects)
     assert {own.query.text: own.difference() for own in outcomes if own.difference()} == {}
     assert sum(bool(own.spark.get("rows")) for own in outcomes) >= len(outcomes) / 2
