@@ -1,0 +1,1 @@
+"""Compares how Spark and Firesteel read files, and lists the options of Spark's formats."""
