@@ -33,6 +33,7 @@ class Verdict(enum.Enum):
     BOTH_REFUSE = "refused by both"
     ONLY_WE_READ = "refused only by Spark"
     TYPE_REFUSED = "refused for a type that is named"
+    STOPPED = "text that Spark garbles, stopped with the option to set"
     DIFFERENT = "differ"
 
 
@@ -48,6 +49,8 @@ class Outcome:
             return Verdict.DIFFERENT
         if "error" in self.spark:
             return Verdict.BOTH_REFUSE if error else Verdict.ONLY_WE_READ
+        if error and format_of(self.path) in ("csv", "json") and "the option" in error:
+            return Verdict.STOPPED
         if error:
             is_named = "UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE" in error
             return Verdict.TYPE_REFUSED if is_named else Verdict.DIFFERENT

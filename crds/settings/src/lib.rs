@@ -19,6 +19,9 @@ pub use secrets::{hide_if_secret, redact};
 pub use setting::{Entry, Setting};
 pub use units::{GIB, KIB, MIB, SIZE_PATTERN, UnitError, parse_size};
 
+/// The release of Spark whose answers are followed.
+pub const SPARK_VERSION: &str = "4.3.0";
+
 /// A setting whose value cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{key} is set to '{value}': {reason}")]

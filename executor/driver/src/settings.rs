@@ -44,7 +44,10 @@ pub fn defaults() -> impl Iterator<Item = (String, &'static str)> {
     static FIXED: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| support::fixed_values().collect());
     let fixed = FIXED.iter().map(|(key, value)| ((*key).to_owned(), *value));
     let others = DEFAULTS.iter().map(|(name, value)| (format!("spark.{name}"), *value));
-    let own = known::OF_SESSIONS.iter().filter(|entry| !entry.default.is_empty());
+    let own = known::OF_SESSIONS
+        .iter()
+        .chain(known::OF_FORMATS)
+        .filter(|entry| !entry.default.is_empty());
     fixed.chain(others).chain(own.map(|entry| (entry.key.to_owned(), entry.default)))
 }
 

@@ -15,13 +15,15 @@ pub struct Context {
     pub zone: Zone,
     /// `spark.sql.mapKeyDedupPolicy`
     pub last_key_wins: bool,
+    /// `spark.sql.jsonGenerator.ignoreNullFields`
+    pub json_ignores_nulls: bool,
     /// When the query started, in microseconds since 1970.
     pub now: i64,
 }
 
 impl Default for Context {
     fn default() -> Self {
-        Self { ansi: true, zone: Zone::UTC, last_key_wins: false, now: 0 }
+        Self { ansi: true, zone: Zone::UTC, last_key_wins: false, json_ignores_nulls: true, now: 0 }
     }
 }
 
@@ -41,6 +43,7 @@ impl Context {
                 None => Zone::machine(),
             },
             last_key_wins: settings.value_as(known::MAP_KEY_POLICY, policy)?,
+            json_ignores_nulls: settings.value(known::JSON_IGNORES_NULLS)?,
             now: since_1970.as_micros() as i64,
         })
     }
@@ -51,7 +54,12 @@ impl Context {
 
     /// The rules of the `try_` functions.
     pub(crate) fn trying(&self) -> Rules {
-        Rules { mode: Mode::Try, zone: self.zone, last_key_wins: self.last_key_wins }
+        Rules {
+            mode: Mode::Try,
+            zone: self.zone,
+            last_key_wins: self.last_key_wins,
+            json_ignores_nulls: self.json_ignores_nulls,
+        }
     }
 }
 
@@ -61,6 +69,7 @@ pub(crate) struct Rules {
     pub mode: Mode,
     pub zone: Zone,
     pub last_key_wins: bool,
+    pub json_ignores_nulls: bool,
 }
 
 /// What becomes of a value that has no right result.

@@ -17,6 +17,7 @@ use datafusion_common::Result;
 use itertools::Itertools;
 
 use crate::document::variant;
+pub use crate::document::variant::unshred;
 use crate::error::{refuse, unsupported};
 use crate::interval::IntervalType;
 use crate::kernel::Lists;

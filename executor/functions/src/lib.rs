@@ -45,6 +45,6 @@ pub use kernel::{LambdaBody, can_fail};
 pub use marker::{Marker, is_marker};
 pub use registry::{Function, Kind, Modifiers, Over, functions, lookup};
 pub use scalar::{partition_hash, restart_clock};
-pub use shape::Shape;
+pub use shape::{FIELD_ID, Shape};
 pub use typed::{Typed, physical};
 pub use zone::Zone;

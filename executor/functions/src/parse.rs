@@ -141,9 +141,20 @@ pub(crate) fn local_time(text: &str) -> Option<(i64, Option<Zone>)> {
     Some((calendar::join(date, time + fraction(micros.unwrap_or(""))?)?, zone))
 }
 
-/// `zone` applies unless the text names one.
+/// `zone` applies unless the text names one. A time without a date is of today.
 pub fn timestamp(text: &str, zone: Zone) -> Option<i64> {
-    local_time(text).map(|(local, named)| named.unwrap_or(zone).instant(local))
+    let dated = local_time(text).map(|(local, named)| named.unwrap_or(zone).instant(local));
+    dated.or_else(|| time_today(text, zone))
+}
+
+/// `Th[:m[:s]]` or `h:m[:s]`, with the fraction and the zone that a timestamp may have.
+fn time_today(text: &str, zone: Zone) -> Option<i64> {
+    let has_hour = || trim(text).bytes().take(3).any(|byte| byte == b':');
+    let clock = text.strip_prefix('T').or_else(|| has_hour().then(|| trim(text)))?;
+    let (time, named) = local_time(&format!("1970-01-01 {clock}"))?;
+    let now = std::time::UNIX_EPOCH.elapsed().ok()?.as_micros() as i64;
+    let zone = named.unwrap_or(zone);
+    Some(zone.instant(calendar::join(calendar::split(zone.local(now)).0, time)?))
 }
 
 pub fn timestamp_ntz(text: &str) -> Option<i64> {

@@ -2,11 +2,16 @@
 //!
 //! Every Arrow type here is nullable throughout, so that equal Spark types are equal Arrow types.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field};
+use arrow::datatypes::{DataType, Field, FieldRef, Fields};
+use serde_json::Value;
 
 use crate::{chars, types};
+
+/// In a field's metadata: its id in Parquet files.
+pub const FIELD_ID: &str = "parquet.field.id";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Shape {
@@ -55,6 +60,28 @@ impl Shape {
 
     fn metadata_text(&self, key: &str) -> Option<String> {
         Some(self.metadata.as_ref()?.parse::<serde_json::Value>().ok()?[key].as_str()?.to_owned())
+    }
+
+    /// The type with the ids that its fields have in [`Self::metadata`], each under `key` in that
+    /// field's own metadata. Those are the ids by which Parquet columns can be found.
+    pub fn with_field_ids(&self, data_type: &DataType, key: &str) -> DataType {
+        let part = |(place, field): (usize, &FieldRef)| {
+            let shape = self.part(place);
+            let metadata = shape.metadata.as_ref().and_then(|json| json.parse::<Value>().ok());
+            let id = metadata.and_then(|json| json[FIELD_ID].as_i64());
+            let ids = id.map(|id| (key.to_owned(), id.to_string())).into_iter();
+            let marked = field.as_ref().clone().with_metadata(ids.collect::<HashMap<_, _>>());
+            Arc::new(marked.with_data_type(shape.with_field_ids(field.data_type(), key)))
+        };
+        let parts: Fields = types::parts(data_type).iter().enumerate().map(part).collect();
+        match data_type {
+            _ if parts.is_empty() => data_type.clone(),
+            DataType::List(_) => DataType::List(Arc::clone(&parts[0])),
+            DataType::Map(entry, sorted) => {
+                DataType::Map(Field::new_struct(entry.name(), parts, false).into(), *sorted)
+            }
+            _ => DataType::Struct(parts),
+        }
     }
 
     pub fn part(&self, index: usize) -> Self {

@@ -2,7 +2,7 @@
 
 use arrow::datatypes::DataType;
 use firesteel_functions::records::Options;
-use firesteel_functions::{parse, types};
+use firesteel_functions::{Zone, parse, types};
 
 /// The narrowest type that fits the values seen so far. Numbers come in order of width.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,15 +52,16 @@ impl Guess {
 
     fn of(text: &str) -> Self {
         let digits = text.strip_prefix(['+', '-']).unwrap_or(text);
+        let digits = digits.strip_suffix('.').unwrap_or(digits);
         if let Ok(number) = text.parse::<i64>() {
             if i32::try_from(number).is_ok() { Self::Int } else { Self::Long }
         } else if (1..=38).contains(&digits.len()) && digits.bytes().all(|b| b.is_ascii_digit()) {
-            Self::Decimal(digits.trim_start_matches('0').len() as u8)
+            Self::Decimal(digits.trim_start_matches('0').len().max(1) as u8)
         } else if double(text).is_some() {
             Self::Double
         } else if text.len() == 10 && parse::date(text).is_some() && !text.contains([' ', 'T']) {
             Self::Date
-        } else if parse::timestamp_ntz(text).is_some() {
+        } else if parse::timestamp(text, Zone::UTC).is_some() {
             Self::Timestamp
         } else if boolean(text).is_some() {
             Self::Boolean

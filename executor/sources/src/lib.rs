@@ -8,6 +8,7 @@
 //! file is an I/O error, which is worth a retry.
 
 mod avro;
+mod calendar;
 mod conform;
 mod csv;
 pub mod delta;
@@ -17,6 +18,7 @@ mod files;
 mod format;
 mod guess;
 mod json;
+mod nested;
 mod options;
 mod orc;
 mod parquet;

@@ -19,8 +19,7 @@ pub use parser::{
     parse_statement, parse_table_name, parse_target, parse_type, split_script, substitute,
 };
 
-/// The release of Spark whose answers are followed.
-pub const SPARK_VERSION: &str = "4.3.0";
+pub use firesteel_settings::SPARK_VERSION;
 
 /// The only catalog that there is.
 pub const CATALOG: &str = "spark_catalog";

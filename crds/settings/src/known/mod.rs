@@ -1,19 +1,24 @@
 //! Every setting that Firesteel acts on. `docs/settings.md` is generated from these.
 
 mod driver;
+mod formats;
 mod pods;
 mod scheduling;
 mod sql;
 
-pub use self::{driver::*, pods::*, scheduling::*, sql::*};
+pub use self::{driver::*, formats::*, pods::*, scheduling::*, sql::*};
 use crate::Entry;
 
 /// Those that a session may change.
 pub const OF_SESSIONS: &[Entry] = sql::ENTRIES;
 
+/// Those of file formats, which a session may change too.
+pub const OF_FORMATS: &[Entry] = formats::ENTRIES;
+
 /// Each with its heading.
-pub const GROUPS: [(&str, &[Entry]); 4] = [
+pub const GROUPS: [(&str, &[Entry]); 5] = [
     ("SQL and DataFrames", OF_SESSIONS),
+    ("File formats", OF_FORMATS),
     ("Pods", pods::ENTRIES),
     ("Drivers, executors and Python", driver::ENTRIES),
     ("Scheduling", scheduling::ENTRIES),

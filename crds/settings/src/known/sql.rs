@@ -45,7 +45,7 @@ crate::setting::settings! {
     INFER_FOLDER_TYPES: bool = flag("sql.sources.partitionColumnTypeInference.enabled", "true");
     /// The default of the option `columnNameOfCorruptRecord`.
     CORRUPT_RECORD_COLUMN: String = text("sql.columnNameOfCorruptRecord", "_corrupt_record");
-    /// The default of the option `ignoreNullFields`, for JSON files.
+    /// The default of the option `ignoreNullFields`, for JSON files and `to_json`.
     JSON_IGNORES_NULLS: bool = flag("sql.jsonGenerator.ignoreNullFields", "true");
     /// The default of the option `compression`, for Parquet.
     PARQUET_CODEC: String = text("sql.parquet.compression.codec", "snappy");

@@ -98,7 +98,11 @@ impl Translator<'_> {
                     .filter(|own| !own.is_empty())
                     .map(parse_row)
                     .transpose()?;
-                let fields = schema.map(|(row, _)| Fields::from(types::parts(&row)));
+                let fields = schema.map(|(row, shape)| {
+                    Fields::from(types::parts(
+                        &shape.with_field_ids(&row, firesteel_functions::FIELD_ID),
+                    ))
+                });
                 self.run.read(
                     files(self.run, own.format.as_deref(), own.paths, &own.options),
                     fields,

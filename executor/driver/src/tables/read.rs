@@ -210,7 +210,7 @@ impl Run<'_> {
     pub(super) fn list(&self, facts: &Facts) -> Result<FileTable> {
         let request = Request {
             paths: facts.files.paths.clone(),
-            schema: facts.columns.as_ref().map(plain_fields),
+            schema: facts.columns.clone(),
             options: options(&facts.files),
             partitioned_by: facts.partitioned_by.clone(),
             partitions: facts.partitions.clone(),

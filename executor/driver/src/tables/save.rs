@@ -48,6 +48,8 @@ impl Save {
         Destination {
             path: self.target.paths.concat(),
             schema: Arc::new(Schema::new(fields.collect_vec())),
+            shape: firesteel_functions::Shape::default()
+                .with_parts(frame.columns().map(|(.., shape)| shape.clone()).collect_vec()),
             partitioned_by: self.partitioned_by.clone(),
             mode: self.mode,
             options: options(&self.target),

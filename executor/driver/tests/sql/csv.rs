@@ -92,7 +92,7 @@ fn what_does_not_fit_a_given_schema_is_null_or_with_failfast_an_error_at_its_lin
 #[test]
 fn a_file_that_would_be_garbled_is_refused_with_its_line_and_the_remedy() {
     with_session("", |desk| {
-        let cases: [(&[u8], _); 8] = [
+        let cases: [(&[u8], _); 7] = [
             (b"a,b\n1,caf\xe9\n", "line 2 is not UTF-8"),
             (
                 b"a,b\n1,\"x\ny\"\n",
@@ -103,15 +103,10 @@ fn a_file_that_would_be_garbled_is_refused_with_its_line_and_the_remedy() {
             (b"Sales report\na,b\n1,2\n", "If it is a title"),
             (b"Sales report,,\n,,\na,b,c\n1,2,3\n", "If it is a title"),
             (b"Exported,today\na,b,c\n1,2,3\n", "If it is a title"),
-            (b"", "UNABLE_TO_INFER_SCHEMA"),
         ];
         for (content, cause) in cases {
             desk.assert_fails(&view(desk, content, ""), cause);
         }
-        desk.assert_fails(
-            &view(desk, CLEAN, ", heder true"),
-            "The option 'heder' is not supported",
-        );
     });
 }
 

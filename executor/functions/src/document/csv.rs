@@ -14,7 +14,8 @@ use crate::kernel::Input;
 use crate::registry::{Family, computed, first_only, total};
 use crate::types;
 
-const OPTIONS: &str = "sep delimiter quote escape nullvalue emptyvalue quoteall ignoreleadingwhitespace ignoretrailingwhitespace";
+const OPTIONS: &str = "sep delimiter quote escape nullvalue emptyvalue quoteall ignoreleadingwhitespace ignoretrailingwhitespace \
+    unescapedquotehandling chartoescapequoteescaping";
 
 pub const FAMILY: Family = (
     "JSON, CSV and XML",
@@ -25,8 +26,14 @@ pub const FAMILY: Family = (
             let corrupt = options.get("columnnameofcorruptrecord", "_corrupt_record");
             let names =
                 names.iter().map(|own| own.name()).filter(|name| *name != corrupt).collect_vec();
+            let lines = input.reader::<&str>(0)?;
+            if dialect.refuses_unescaped_quotes() {
+                (0..input.rows)
+                    .filter_map(|row| lines.get(row))
+                    .try_for_each(|line| fields(line, &dialect).map(drop))?;
+            }
             parse_all(input, &options, true, |line| {
-                let values = fields(line, &dialect);
+                let values = fields(line, &dialect).unwrap_or_default();
                 let is_whole = values.len() == names.len();
                 let entry = |(name, value): (&&String, Option<String>)| {
                     ((*name).clone().into(), value.map_or(Node::Null, |own| Node::Text(own.into())))
@@ -54,11 +61,11 @@ pub const FAMILY: Family = (
                 let guess = |value: Option<String>| {
                     value.map_or(types::STRING, |own| infer::guess(&own, DataType::Int32, &options))
                 };
-                let columns = fields(line, &dialect)
+                let columns = fields(line, &dialect)?
                     .into_iter()
                     .enumerate()
                     .map(|(at, own)| (format!("_c{at}"), guess(own)));
-                infer::describe(&types::structure(columns), "STRUCT", "STRING")
+                Result::<_>::Ok(infer::describe(&types::structure(columns), "STRUCT", "STRING"))
             })
         })
         .planned_by(|mut call| Options::checked(&mut call, 1, OPTIONS).and(call.run(types::STRING)))
@@ -66,12 +73,18 @@ pub const FAMILY: Family = (
     ],
 );
 
-fn fields(line: &str, dialect: &Dialect) -> Vec<Option<String>> {
+fn fields(line: &str, dialect: &Dialect) -> Result<Vec<Option<String>>> {
     let mut cells = Cells::default();
     if let Some(open) = cells.add(line, None, dialect) {
         cells.close(open);
     }
-    (0..cells.width(0)).map(|at| dialect.value(cells.get(0, at)).map(str::to_owned)).collect()
+    if cells.take_unescaped_quote() {
+        let message = format!(
+            "This has an unescaped quote, and unescapedQuoteHandling is RAISE_ERROR: {line:.200}"
+        );
+        return crate::error::refuse("MALFORMED_CSV_RECORD", message);
+    }
+    Ok((0..cells.width(0)).map(|at| dialect.value(cells.get(0, at)).map(str::to_owned)).collect())
 }
 
 fn to_csv(input: &Input) -> Result<ArrayRef> {

@@ -14,6 +14,37 @@ use super::printer::Printer;
 use crate::error::refuse;
 use crate::{text, types};
 
+/// What becomes of a quoted cell in which text follows a quote: `unescapedQuoteHandling`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum UnescapedQuote {
+    /// The cell is plain text, quotes and all, up to the next separator.
+    StopAtDelimiter,
+    /// That quote is text, and the cell goes on to one that ends it.
+    StopAtClosingQuote,
+    /// The separators before that quote count after all, and it is dropped.
+    BackToDelimiter,
+    /// The cell is null, up to the next separator.
+    SkipValue,
+    RaiseError,
+}
+
+impl UnescapedQuote {
+    fn named(name: &str) -> Result<Self> {
+        Ok(match name.to_uppercase().as_str() {
+            "STOP_AT_DELIMITER" => Self::StopAtDelimiter,
+            "STOP_AT_CLOSING_QUOTE" => Self::StopAtClosingQuote,
+            "BACK_TO_DELIMITER" => Self::BackToDelimiter,
+            "SKIP_VALUE" => Self::SkipValue,
+            "RAISE_ERROR" => Self::RaiseError,
+            _ => {
+                let message = "The option unescapedQuoteHandling must be STOP_AT_DELIMITER, \
+                               STOP_AT_CLOSING_QUOTE, BACK_TO_DELIMITER, SKIP_VALUE or RAISE_ERROR.";
+                return refuse("INVALID_OPTIONS", message);
+            }
+        })
+    }
+}
+
 pub struct Dialect {
     separator: String,
     quote: Option<char>,
@@ -26,6 +57,7 @@ pub struct Dialect {
     empty: String,
     quotes_all: bool,
     escapes_quotes: bool,
+    unescaped_quote: UnescapedQuote,
 }
 
 impl Dialect {
@@ -43,10 +75,18 @@ impl Dialect {
                 "The option sep needs a character, and no line break.",
             );
         }
+        let escape = character("escape", "\\")?;
+        if character("chartoescapequoteescaping", "")?.is_some_and(|given| Some(given) != escape) {
+            let message = "The option charToEscapeQuoteEscaping must be the same as escape.";
+            return refuse("UNSUPPORTED_OPTION", message);
+        }
         Ok(Self {
+            unescaped_quote: UnescapedQuote::named(
+                options.get("unescapedquotehandling", "STOP_AT_DELIMITER"),
+            )?,
             separator: separator.replace("\\t", "\t").replace("\\u0001", "\u{1}"),
             quote: character("quote", "\"")?,
-            escape: character("escape", "\\")?,
+            escape,
             comment: character("comment", "")?,
             trims_start: options.flag("ignoreleadingwhitespace", writes),
             trims_end: options.flag("ignoretrailingwhitespace", writes),
@@ -55,6 +95,10 @@ impl Dialect {
             quotes_all: options.flag("quoteall", false),
             escapes_quotes: options.flag("escapequotes", true),
         })
+    }
+
+    pub(super) fn refuses_unescaped_quotes(&self) -> bool {
+        self.unescaped_quote == UnescapedQuote::RaiseError
     }
 
     #[inline]
@@ -141,6 +185,7 @@ pub struct Cells {
     spans: Vec<Option<Range<u32>>>,
     /// Where each record's spans end.
     ends: Vec<usize>,
+    has_refused_quote: bool,
 }
 
 impl Cells {
@@ -176,13 +221,18 @@ impl Cells {
         self.spans.push(filled.then_some(start as u32..self.text.len() as u32));
     }
 
+    /// Whether, since the last call, a line has had a quote that the dialect makes an error.
+    pub fn take_unescaped_quote(&mut self) -> bool {
+        std::mem::take(&mut self.has_refused_quote)
+    }
+
     /// Adds to the cell whose quotes are open.
     pub fn extend_open(&mut self, text: &str) {
         self.text += text;
     }
 
     /// Ends the record with that cell.
-    pub(super) fn close(&mut self, open: usize) {
+    pub fn close(&mut self, open: usize) {
         self.end_cell(open, true);
         self.ends.push(self.spans.len());
     }
@@ -217,7 +267,7 @@ impl Cells {
             if open.is_none() && dialect.trims_start {
                 rest = rest.trim_start_matches(is_space);
             }
-            let (whole, start) = (rest, open.unwrap_or(self.text.len()));
+            let start = open.unwrap_or(self.text.len());
             if open.is_none()
                 && let Some(inside) = dialect.quote.and_then(|quote| rest.strip_prefix(quote))
             {
@@ -233,16 +283,54 @@ impl Cells {
             let end = find(rest, separator);
             let mut plain = &rest[..end.unwrap_or(rest.len())];
             if quoted && !plain.trim_matches(is_space).is_empty() {
-                // Text follows the closing quote, so the quotes were part of the value.
-                self.text.truncate(start);
-                plain = &whole[..whole.len() - rest.len() + plain.len()];
-            } else if quoted || dialect.trims_end {
-                plain = plain.trim_end_matches(is_space);
+                open = self.pass_unescaped_quote(start, plain, dialect);
+                if open.is_some() {
+                    continue;
+                }
+            } else {
+                if quoted || dialect.trims_end {
+                    plain = plain.trim_end_matches(is_space);
+                }
+                self.text.push_str(plain);
+                self.end_cell(start, quoted);
             }
-            self.text.push_str(plain);
-            self.end_cell(start, quoted);
             rest = &rest[end? + separator.len()..];
         }
+    }
+
+    /// Deals with a quote within the cell at `start`, which `plain` follows up to a separator.
+    /// Either ends the cell after `plain`, or gives the start of one that is open before `plain`.
+    #[cold]
+    fn pass_unescaped_quote(
+        &mut self,
+        start: usize,
+        plain: &str,
+        dialect: &Dialect,
+    ) -> Option<usize> {
+        let quote = dialect.quote?;
+        match dialect.unescaped_quote {
+            UnescapedQuote::StopAtClosingQuote => {
+                self.text.push(quote);
+                return Some(start);
+            }
+            UnescapedQuote::BackToDelimiter if !plain.starts_with(|next| next <= ' ') => {
+                let mut start = start;
+                while let Some(length) = find(&self.text[start..], &dialect.separator) {
+                    self.spans.push(Some(start as u32..(start + length) as u32));
+                    start += length + dialect.separator.len();
+                }
+                return Some(start);
+            }
+            UnescapedQuote::StopAtDelimiter | UnescapedQuote::BackToDelimiter => {
+                self.text.insert(start, quote);
+                self.text.push(quote);
+                self.text += if dialect.trims_end { plain.trim_ascii_end() } else { plain };
+            }
+            UnescapedQuote::SkipValue => self.text.truncate(start),
+            UnescapedQuote::RaiseError => self.has_refused_quote = true,
+        }
+        self.end_cell(start, false);
+        None
     }
 }
 

@@ -59,7 +59,7 @@ pub const FAMILY: Family = (
                 });
                 document.map(|own| {
                     infer::describe(
-                        &infer::of(&own, &types::STRING, &|_| types::STRING),
+                        &super::json_rows::type_of_json(&own, &options),
                         "STRUCT",
                         "STRING",
                     )

@@ -165,13 +165,28 @@ pub fn settle_json(found: &DataType, options: &Options) -> Option<DataType> {
         DataType::Null => (!options.flag("dropfieldifallnull", false)).then_some(types::STRING),
         DataType::List(element) => settle_json(element.data_type(), options).map(types::array),
         DataType::Struct(fields) => {
-            let kept = fields.iter().filter_map(|own| {
+            let kept = fields.iter().filter(|field| !field.name().is_empty()).filter_map(|own| {
                 Some((own.name().clone(), settle_json(own.data_type(), options)?))
             });
             Some(types::structure(kept)).filter(|own| !types::parts(own).is_empty())
         }
         other => Some(other.clone()),
     }
+}
+
+/// The type of a document, as `schema_of_json` gives it.
+pub(super) fn type_of_json(document: &Node, options: &Options) -> DataType {
+    Inference::of(options).type_of(document)
+}
+
+/// The decimal that has just the digits of a number in quotes.
+fn decimal_of(text: &str) -> Option<DataType> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text).replace(',', "");
+    let (whole, fraction) = unsigned.split_once('.').unwrap_or((&unsigned, ""));
+    let digits = [whole, fraction].concat();
+    let is_number = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+    let precision = is_number.then(|| digits.trim_start_matches('0').len().max(1))?;
+    types::decimal(precision as u32, fraction.len() as u32).ok()
 }
 
 struct Inference<'a> {
@@ -199,6 +214,14 @@ impl<'a> Inference<'a> {
                 &types::STRING,
             ),
             Node::Null => DataType::Null,
+            // Writers put an empty string where a value of any type is missing.
+            Node::Text(text) if text.is_empty() => DataType::Null,
+            Node::Text(text)
+                if self.prefers_decimal
+                    && let Some(exact) = decimal_of(text) =>
+            {
+                exact
+            }
             Node::Text(text)
                 if self.finds_times && self.options.time(text, &types::timestamp()).is_some() =>
             {

@@ -65,7 +65,11 @@ impl Options {
     }
 
     pub(super) fn of(input: &Input, index: usize) -> Result<Self> {
-        Self::new(input.arrays.get(index), input.rules.zone)
+        let mut options = Self::new(input.arrays.get(index), input.rules.zone)?;
+        if !input.rules.json_ignores_nulls {
+            options.given.entry("ignorenullfields".to_owned()).or_insert("false".to_owned());
+        }
+        Ok(options)
     }
 
     /// Those of a call, which must be constant. `known` has the names that its format adds.

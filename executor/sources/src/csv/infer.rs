@@ -17,6 +17,8 @@ const OTHER_SEPARATORS: [(char, &str); 3] = [(';', ";"), ('\t', "\\t"), ('|', "|
 
 pub fn survey(survey: Survey) -> Result<(Decoding, Vec<Field>)> {
     let mut layout = Layout::new(survey.options, survey.settings, survey.zone)?;
+    layout.closes_quotes |=
+        survey.given.iter().flatten().any(|field| *field.name() == layout.bad.column);
     let infers_types = survey.options.flag("inferSchema")?.unwrap_or(false);
     firesteel_functions::records::Dialect::of(&layout.spelling.compile()?, false)?;
     let head_of = |file: &DataFile| {

@@ -57,7 +57,7 @@ impl Reader {
         let (all, shows_none) = (columns.len(), tally.keeps_text() && needed.fields.len() == 1);
         columns.retain(|(_, field)| shows_none || needed.fields.iter().contains(&field));
         // As in Spark, whether a record is malformed depends on the columns that are read.
-        let width = (columns.len() == all || layout.lines.spans_lines).then_some(all);
+        let width = (columns.len() == all || !layout.prunes_columns).then_some(all);
         Ok(Self { records, columns, shows_none, width, tally })
     }
 }

@@ -25,6 +25,7 @@ pub struct Records {
     pub texts: Option<Vec<String>>,
     dialect: Dialect,
     max_columns: usize,
+    closes_quotes: bool,
     /// What a line break within quotes becomes, if there may be one.
     line_break: Option<String>,
 }
@@ -38,6 +39,7 @@ impl Records {
         Ok(Self {
             lines,
             max_columns: layout.max_columns,
+            closes_quotes: layout.closes_quotes,
             dialect: Dialect::of(&options, false)?,
             options,
             cells: Cells::default(),
@@ -91,19 +93,12 @@ impl Records {
             }
             text += if self.texts.is_some() { line } else { "" };
             in_quotes = self.cells.add(line, in_quotes, &self.dialect);
+            if self.cells.take_unescaped_quote() {
+                let problem = "has an unescaped quote, and unescapedQuoteHandling is RAISE_ERROR";
+                return Err(self.lines.error(start, problem));
+            }
             match (in_quotes, &self.line_break) {
-                (None, _) if self.cells.width(self.starts.len()) > self.max_columns => {
-                    let most = self.max_columns;
-                    let problem = format!(
-                        "has over {most} fields. If it should, raise the option maxColumns"
-                    );
-                    return Err(self.lines.error(start, problem));
-                }
-                (None, _) => {
-                    self.starts.push(start);
-                    self.texts.iter_mut().for_each(|all| all.push(std::mem::take(&mut text)));
-                    return Ok(true);
-                }
+                (None, _) => return self.end_record(start, text),
                 (Some(_), Some(ending)) => {
                     self.cells.extend_open(ending);
                     text += ending;
@@ -111,16 +106,34 @@ impl Records {
                 (Some(_), None) => break,
             }
         }
-        if in_quotes.is_none() {
-            return Ok(false);
+        let Some(open) = in_quotes else { return Ok(false) };
+        if self.closes_quotes {
+            self.cells.close(open);
+            return self.end_record(start, text);
         }
         let breaks = "If values hold line breaks, set the option multiLine to true. ";
         let problem = format!(
             "opens a quote that it does not close. {}If a backslash is plain text, set the option \
-             escape to '\"'. If quotes are, set the option quote to ''",
+             escape to '\"'. If quotes are, set the option quote to ''. If the record is \
+             malformed, set the option mode",
             if self.line_break.is_some() { "" } else { breaks }
         );
         Err(self.lines.error(start, problem))
+    }
+
+    /// Counts the record that has just been cut. `start` lines come before it.
+    fn end_record(&mut self, start: u64, text: String) -> Result<bool> {
+        let most = self.max_columns;
+        if self.cells.width(self.starts.len()) > most {
+            let problem =
+                format!("has over {most} fields. If it should, raise the option maxColumns");
+            return Err(self.lines.error(start, problem));
+        }
+        self.starts.push(start);
+        if let Some(texts) = &mut self.texts {
+            texts.push(text);
+        }
+        Ok(true)
     }
 
     pub fn column(&self, column: usize) -> impl Iterator<Item = Option<&str>> {

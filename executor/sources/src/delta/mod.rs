@@ -31,6 +31,7 @@ pub use write::DeltaWrite;
 
 use crate::error::{io_failure, refusal};
 use crate::files::{Access, DataFile};
+use crate::options::{Direction, Source};
 use crate::scan::Decoding;
 use crate::store::{Location, Store, pending};
 use crate::write::Transaction;
@@ -47,6 +48,7 @@ pub struct Log {
     store: Store,
     engine: Arc<dyn Engine>,
     zone: Zone,
+    parquet: crate::parquet::ReadOptions,
 }
 
 impl Log {
@@ -62,7 +64,8 @@ impl Log {
         let url = Url::parse(&format!("{}/", root.uri(3).trim_end_matches('/')));
         let url =
             url.map_err(|cause| refusal("INVALID_PATH", format!("Cannot use {root}: {cause}")))?;
-        Ok(Self { root, url, access, store, engine, zone: options.zone(settings)? })
+        let parquet = crate::parquet::ReadOptions::new(options, settings)?;
+        Ok(Self { root, url, access, store, engine, parquet, zone: options.zone(settings)? })
     }
 
     fn failure(&self, cause: KernelError) -> DataFusionError {
@@ -101,7 +104,7 @@ impl Log {
         let time = options.parse("timestampAsOf", |text| {
             parse::timestamp(text, self.zone).ok_or("expected a timestamp")
         })?;
-        options.finish("reading delta")?;
+        options.finish(Source::Delta, Direction::Reading)?;
         let (latest, failure) = (self.existing()?, |cause| self.failure(cause));
         let number = match (number, time) {
             (None, None) => return Ok(latest),
@@ -276,7 +279,7 @@ impl Version {
             files,
             [fields, from_folders],
             log.zone,
-            Decoding::Parquet,
+            Decoding::Parquet(log.parquet.clone()),
         )?;
         let mapping = self.snapshot.table_configuration().column_mapping_mode();
         table.field_ids = (mapping == ColumnMappingMode::Id).then_some(stored);

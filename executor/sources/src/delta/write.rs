@@ -18,6 +18,7 @@ use firesteel_settings::Settings;
 
 use super::{Log, Operation, StatisticsSpec, Version};
 use crate::error::refusal;
+use crate::options::{Direction, Source};
 use crate::schema::position;
 use crate::write::staging::Staging;
 use crate::write::{Encoding, FileSpec, Spec, Transaction};
@@ -200,7 +201,7 @@ impl Log {
             spec.columns = (0..rows.fields().len()).collect();
         }
         let mut encoding = parquet::WriteOptions::new(&mut options, settings)?;
-        options.finish("writing delta")?;
+        options.finish(Source::Delta, Direction::Writing)?;
         encoding.statistics = Some(StatisticsSpec { columns, schema: stored });
         (spec.stored, spec.encoding, spec.zone) =
             (in_files.into(), Encoding::Parquet(encoding), Zone::UTC);

@@ -20,11 +20,18 @@ const NULL_FOLDER: &str = "__HIVE_DEFAULT_PARTITION__";
 /// Where the table has them, and the time zone in which their values are read.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FolderColumns {
-    pub places: std::ops::Range<usize>,
+    pub places: Vec<usize>,
+    /// How many of the table's first columns its files hold. Folders may give some of those too.
+    pub stored: usize,
     pub zone: Zone,
 }
 
 impl FolderColumns {
+    /// Whether the column at this place of the table is read from within files.
+    pub fn is_in_files(&self, place: usize) -> bool {
+        place < self.stored && !self.places.contains(&place)
+    }
+
     /// Each column's place in the table, and its value for each of `files`.
     pub fn values(&self, table: &Schema, files: &[DataFile]) -> Result<Vec<(usize, ArrayRef)>> {
         let context = Context { zone: self.zone, ..Context::default() };
@@ -33,7 +40,7 @@ impl FolderColumns {
             let texts: ArrayRef = Arc::new(texts.collect::<StringViewArray>());
             Ok((index, cast_array(&context, &texts, table.field(index).data_type())?))
         };
-        self.places.clone().enumerate().map(column).collect()
+        self.places.iter().copied().enumerate().map(column).collect()
     }
 }
 

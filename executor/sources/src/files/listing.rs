@@ -1,12 +1,13 @@
 //! The files that a table's paths stand for, in the order of their names.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 
 use datafusion_common::Result;
 use firesteel_functions::{Zone, parse};
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::DataFile;
+use super::{DataFile, sink_log};
 use crate::error::refusal;
 use crate::options::Options;
 use crate::store::{Entry, Links, Location, Storage, Store};
@@ -24,6 +25,8 @@ pub struct Listing {
     pub bases: HashSet<Location>,
     /// Whether every subfolder is read, and none gives a column.
     pub recursive: bool,
+    /// Whether a file was left out only because it is empty.
+    pub has_empty_files: bool,
 }
 
 #[derive(Default)]
@@ -36,6 +39,8 @@ pub struct Lister {
     pub keeps_empty_files: bool,
     /// Whether a path is a table's folder, which is no pattern and need not exist yet.
     pub is_table: bool,
+    /// Whether a streaming sink's folder has only the files that its log lists.
+    pub follows_sink_log: bool,
 }
 
 impl Lister {
@@ -68,20 +73,32 @@ impl Lister {
                 let (folder, files) = match root {
                     Entry::File(file) => (file.location.parent().unwrap_or_default(), vec![file]),
                     Entry::Folder(folder) => {
-                        visible_files(&store, &folder).map(|own| (folder, own))?
+                        // As in Spark, the log counts only for a folder that is named alone.
+                        let follows_log =
+                            self.follows_sink_log && paths.len() == 1 && folder == pattern;
+                        let (mut files, has_log) = visible_files(&store, &folder)?;
+                        if follows_log && has_log {
+                            let list = || Ok(visible_files(&store, &folder)?.0);
+                            files = sink_log::committed(&store, &folder, list)?;
+                        }
+                        (folder, files)
                     }
                 };
                 listing.bases.insert(self.base_of(&folder)?);
                 listing.roots.insert(folder);
-                listing.files.extend(files.into_iter().filter(|file| self.wants(file)));
+                for file in files.into_iter().filter(|file| self.wants(file)) {
+                    match file.size > 0 || self.keeps_empty_files {
+                        true => listing.files.push(file),
+                        false => listing.has_empty_files = true,
+                    }
+                }
             }
         }
         Ok(listing)
     }
 
     fn wants(&self, file: &DataFile) -> bool {
-        (file.size > 0 || self.keeps_empty_files)
-            && self.name_filter.as_ref().is_none_or(|filter| filter.is_match(file.location.name()))
+        self.name_filter.as_ref().is_none_or(|filter| filter.is_match(file.location.name()))
             && self.modified_after.is_none_or(|time| file.modified > time)
             && self.modified_before.is_none_or(|time| file.modified < time)
     }
@@ -129,13 +146,19 @@ fn expand(store: &Store, pattern: &Location) -> Result<Vec<Entry>> {
     found.filter_map(Result::transpose).collect()
 }
 
-fn visible_files(store: &Store, folder: &Location) -> Result<Vec<DataFile>> {
+/// With whether a folder named like a streaming sink's log was passed over.
+fn visible_files(store: &Store, folder: &Location) -> Result<(Vec<DataFile>, bool)> {
+    let has_log = Cell::new(false);
+    let enters = |name: &str| {
+        has_log.set(has_log.get() || name == sink_log::FOLDER);
+        !is_hidden(name)
+    };
     loop {
-        let mut files = store.tree(folder, Links::Followed, &|name| !is_hidden(name))?;
+        let mut files = store.tree(folder, Links::Followed, &enters)?;
         // Until a publish is finished, the folder holds part of the old files or part of the new.
         if !journal::settle_any(store, files.iter().map(|file| &file.location))? {
             files.retain(|file| !is_hidden(file.location.name()));
-            return Ok(files);
+            return Ok((files, has_log.get()));
         }
     }
 }

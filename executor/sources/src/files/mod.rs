@@ -5,6 +5,7 @@ pub mod folders;
 pub mod lines;
 pub mod listing;
 mod open;
+mod sink_log;
 
 use datafusion_common::{DataFusionError, Result};
 use firesteel_functions::SparkError;

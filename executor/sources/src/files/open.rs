@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::{Buf, Bytes};
 use datafusion_common::{DataFusionError, Result};
+use firesteel_functions::SparkError;
 use parking_lot::Mutex;
 use rustix::buffer::spare_capacity;
 
@@ -137,6 +138,17 @@ impl OpenFile {
         match self.failed.get() {
             Some(kind) => failure(&self.listed, *kind, cause),
             None => malformed(&self.listed.location, cause),
+        }
+    }
+
+    /// The same, except that a cause with a condition of its own keeps it.
+    pub fn error_of(&self, cause: &(dyn std::error::Error + 'static)) -> DataFusionError {
+        let mut causes = std::iter::successors(Some(cause), |cause| cause.source());
+        match causes.find_map(|cause| cause.downcast_ref::<SparkError>()) {
+            Some(SparkError { condition, message }) => {
+                refusal(condition, format!("In {}: {message}", self.listed.location))
+            }
+            None => self.error(cause),
         }
     }
 }

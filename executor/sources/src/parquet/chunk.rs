@@ -14,6 +14,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::footer::Footer;
+use crate::conform::Times;
 use crate::files::OpenFile;
 
 /// Enough to take many small pages in one call, and little enough to stay in the CPU's cache.
@@ -24,6 +25,7 @@ const READ_AHEAD: u64 = 64 << 10;
 pub struct RowGroup {
     pub file: Arc<OpenFile>,
     pub footer: Arc<Footer>,
+    pub times: Times,
     pub index: usize,
 }
 

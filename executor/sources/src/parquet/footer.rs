@@ -4,16 +4,19 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use arrow::datatypes::{Field, Fields};
+use arrow::datatypes::{DataType, Field, Fields};
 use datafusion_common::Result;
-use firesteel_functions::types;
+use firesteel_functions::{FIELD_ID, types};
 use parking_lot::Mutex;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
 
 use super::chunk::ChunkBytes;
-use super::types::decoded_fields;
+use super::options::Inference;
+use super::thrift;
+use super::types::{decoded_fields, inferred_leaf, spatial_type};
 use crate::conform;
 use crate::files::{DataFile, OpenFile};
+use crate::nested::with_leaves;
 use crate::store::{Location, Storage};
 
 pub const SPARK_SCHEMA: &str = "org.apache.spark.sql.parquet.row.metadata";
@@ -55,6 +58,28 @@ fn has_credible_rows(metadata: &ParquetMetaData, size: u64) -> bool {
     metadata.row_groups().iter().all(has_values) && rows <= i128::from(size) * MAX_ROWS_PER_BYTE
 }
 
+/// The footer without the field that only Dremio writes, which the decoder takes for another.
+fn of_dremio(file: &OpenFile) -> Option<ParquetMetaData> {
+    let end = file.size().checked_sub(8)?;
+    let last = file.read(end..file.size()).ok()?;
+    let length = u32::from_le_bytes(last.strip_suffix(b"PAR1")?.try_into().ok()?);
+    let mut bytes = file.read(end.checked_sub(length.into())?..end).ok()?.to_vec();
+    thrift::hide_foreign_fields(&mut bytes)?;
+    ParquetMetaDataReader::decode_metadata(&bytes).ok()
+}
+
+/// Some writers give a chunk without a dictionary the offset 0 for it.
+fn without_zero_offsets(metadata: ParquetMetaData) -> parquet::errors::Result<ParquetMetaData> {
+    let mut builder = metadata.into_builder();
+    let mut groups = builder.take_row_groups();
+    for chunk in groups.iter_mut().flat_map(RowGroupMetaData::columns_mut) {
+        if chunk.dictionary_page_offset() == Some(0) {
+            *chunk = chunk.clone().into_builder().set_dictionary_page_offset(None).build()?;
+        }
+    }
+    Ok(builder.set_row_groups(groups).build())
+}
+
 impl Footer {
     pub fn of_listed(file: &DataFile, storage: &Storage) -> Result<Arc<Self>> {
         let known = CACHE.lock().footers.get(&key(file)).cloned();
@@ -82,7 +107,9 @@ impl Footer {
 
     fn read(file: &Arc<OpenFile>) -> parquet::errors::Result<Self> {
         let bytes = ChunkBytes::new(Arc::clone(file), 0..file.size());
-        let metadata = ParquetMetaDataReader::new().parse_and_finish(&bytes)?;
+        let metadata = ParquetMetaDataReader::new().parse_and_finish(&bytes);
+        let metadata =
+            without_zero_offsets(metadata.or_else(|cause| of_dremio(file).ok_or(cause))?)?;
         if !has_credible_rows(&metadata, file.size()) {
             let reason = "its row counts do not fit its columns".to_owned();
             return Err(parquet::errors::ParquetError::General(reason));
@@ -98,29 +125,50 @@ impl Footer {
         Ok(Self { location: file.listed.location.clone(), metadata, fields, leaves })
     }
 
-    /// The file's columns with Spark's types.
-    pub fn spark_fields(&self) -> Result<Vec<Field>> {
-        let mut fields = conform::spark_fields(&self.fields, &self.location)?;
+    /// The value that its writer noted under a key. A key without one gives the empty string.
+    pub fn key(&self, key: &str) -> Option<&str> {
+        let pair = self
+            .metadata
+            .file_metadata()
+            .key_value_metadata()?
+            .iter()
+            .find(|pair| pair.key == key)?;
+        Some(pair.value.as_deref().unwrap_or_default())
+    }
+
+    /// The file's columns with Spark's types, and with the ids that Spark's own schema gives them.
+    pub fn spark_fields(&self, inference: Inference) -> Result<Vec<Field>> {
+        for leaf in self.metadata.file_metadata().schema_descr().columns() {
+            if let Some(name) = spatial_type(leaf.self_type()) {
+                return Err(conform::unsupported_type(
+                    &leaf.path().parts()[0],
+                    name,
+                    &self.location,
+                ));
+            }
+        }
+        let chosen = with_leaves(&DataType::Struct(self.fields.clone()), &|leaf| {
+            inferred_leaf(leaf, inference)
+        });
+        let mut fields = conform::spark_fields(&types::parts(&chosen).into(), &self.location)?;
         // Only Spark's own schema tells an interval from a number, or a variant from a struct.
-        let pairs = self.metadata.file_metadata().key_value_metadata().into_iter().flatten();
-        let described = pairs
-            .filter(|own| own.key == SPARK_SCHEMA)
-            .find_map(|own| own.value.as_ref()?.parse().ok());
-        let declared = described.and_then(|own| firesteel_functions::schema::from_json(&own).ok());
-        for (field, own) in
-            fields.iter_mut().zip(declared.iter().flat_map(|(row, _)| types::parts(row)))
+        let described = self.key(SPARK_SCHEMA).and_then(|json| json.parse().ok());
+        let declared =
+            described.and_then(|json| firesteel_functions::schema::from_json(&json).ok());
+        let identified = declared.as_ref().map(|(row, shape)| shape.with_field_ids(row, FIELD_ID));
+        let declared = declared
+            .iter()
+            .flat_map(|(row, _)| types::parts(row))
+            .zip(identified.iter().flat_map(types::parts));
+        for ((field, decoded), (declared, identified)) in
+            fields.iter_mut().zip(&self.fields).zip(declared)
         {
-            if own.name() == field.name()
-                && conform::is_readable_as(field.data_type(), own.data_type())
+            if declared.name() == field.name()
+                && conform::is_readable_as(decoded.data_type(), declared.data_type())
             {
-                field.set_data_type(own.data_type().clone());
+                *field = identified.as_ref().clone();
             }
         }
         Ok(fields)
-    }
-
-    /// The place in this file of one of the table's columns, if it has it.
-    pub fn find(&self, wanted: &Field) -> Result<Option<usize>> {
-        conform::find(&self.fields, wanted, &self.location)
     }
 }

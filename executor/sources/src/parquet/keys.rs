@@ -67,7 +67,7 @@ impl KeyReader {
             return Ok(None);
         };
         let page = DictionaryPage { group, bytes: buf, count: num_values };
-        let values = conform(&page.decode(column, decoded)?, wanted)?;
+        let values = conform(&page.decode(column, decoded)?, wanted, &group.times)?;
         Ok(Some(Self {
             pages,
             dictionary: Arc::new(Dictionary { values, rows: group.num_rows() }),

@@ -5,12 +5,16 @@ mod dictionary;
 mod footer;
 mod hybrid;
 mod keys;
+mod options;
 mod reader;
 mod statistics;
 mod table;
+mod thrift;
+mod timestamps;
 mod types;
 mod writer;
 
+pub use options::ReadOptions;
 pub use reader::Reader;
 pub use table::{Footers, survey};
 pub use writer::WriteOptions;

@@ -5,16 +5,22 @@ use std::sync::Arc;
 
 use arrow::array::new_null_array;
 use arrow::datatypes::{DataType, Schema};
+use arrow::error::ArrowError;
 use datafusion_common::Result;
+use firesteel_functions::{interchange, types};
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups, RowSelection};
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::errors::ParquetError;
+use parquet::schema::types::SchemaDescriptor;
 
 use super::chunk::{RowGroup, byte_range};
 use super::footer::Footer;
 use super::keys::{KeyReader, holds_only_keys};
+use super::options::ReadOptions;
+use super::types::{with_text, without_text};
 use crate::conform::conform;
 use crate::files::OpenFile;
+use crate::nested::with_leaves;
 use crate::scan::window::{Column, SplitReader, WINDOW_ROWS};
 
 /// Over a longer gap, a new decoder that skips pages is cheaper than decoding what lies between.
@@ -33,6 +39,10 @@ struct ColumnReader {
     /// Its place in the file, unless the file lacks it or the scan does not need it.
     source: Option<usize>,
     wanted: DataType,
+    /// The same with the ids by which the fields within it are found, if it has such.
+    sought: Option<DataType>,
+    /// Whether its strings are decoded as bytes, since some have proved not to be UTF-8.
+    has_bad_text: bool,
     decoder: Option<Decoder>,
 }
 
@@ -49,6 +59,7 @@ impl Reader {
     pub fn new(
         file: Arc<OpenFile>,
         groups: Range<u64>,
+        options: &ReadOptions,
         table: &Schema,
         needed: &[usize],
     ) -> Result<Self> {
@@ -57,13 +68,22 @@ impl Reader {
         if groups.end > footer.metadata.num_row_groups() {
             return Err(file.error("it has changed since it was listed"));
         }
-        let unread = |wanted: DataType| ColumnReader { source: None, wanted, decoder: None };
+        let unread = |wanted: DataType| ColumnReader {
+            source: None,
+            wanted,
+            sought: None,
+            has_bad_text: false,
+            decoder: None,
+        };
         let mut columns: Vec<_> =
             table.fields().iter().map(|field| unread(field.data_type().clone())).collect();
         for &index in needed {
-            columns[index].source = footer.find(table.field(index))?;
+            let (column, field) = (&mut columns[index], table.field(index));
+            column.source = options.find(&footer, field)?;
+            column.sought = Some(options.sought(field).data_type().clone())
+                .filter(|sought| *sought != column.wanted);
         }
-        let group = RowGroup { file, footer, index: groups.start };
+        let group = RowGroup { times: options.times(&footer), file, footer, index: groups.start };
         Ok(Self { group, groups, rows: 0..0, columns })
     }
 }
@@ -105,8 +125,12 @@ impl SplitReader for Reader {
     }
 
     fn column(&mut self, index: usize) -> Result<Column> {
-        let column = self.columns[index].read(&self.group, self.rows.clone());
-        column.map_err(|cause| self.group.file.error(cause))
+        let (group, column) = (&self.group, &mut self.columns[index]);
+        let values = column.read(group, self.rows.clone()).or_else(|cause| {
+            (column.has_bad_text, column.decoder) = (true, None);
+            column.read(group, self.rows.clone()).map_err(|_| cause)
+        });
+        values.map_err(|cause| group.file.error_of(&cause))
     }
 
     fn progress(&self) -> f64 {
@@ -125,16 +149,18 @@ impl ColumnReader {
         };
         let decoder = match self.decoder.take() {
             Some(Decoder::General { next_row, .. }) if rows.start > next_row + MAX_DECODED_GAP => {
-                Decoder::general(group, source, rows.start)?
+                Decoder::general(group, source, rows.start, self.has_bad_text)?
             }
             Some(decoder) => decoder,
+            None if self.has_bad_text => Decoder::general(group, source, rows.start, true)?,
             None => Decoder::open(group, source, &self.wanted, rows.start)?,
         };
         match self.decoder.insert(decoder) {
             Decoder::Keys(keys) => match keys.read(rows.clone())? {
                 Some(column) => Ok(column),
                 None => {
-                    self.decoder = Some(Decoder::general(group, source, rows.start)?);
+                    self.decoder =
+                        Some(Decoder::general(group, source, rows.start, self.has_bad_text)?);
                     self.read(group, rows)
                 }
             },
@@ -146,7 +172,17 @@ impl ColumnReader {
                 }
                 let batch = batch.filter(|batch| batch.num_rows() == rows.len());
                 let short = || ParquetError::EOF("a column has too few rows".to_owned());
-                Ok(Column::Plain(conform(batch.ok_or_else(short)?.column(0), &self.wanted)?))
+                let mut values = Arc::clone(batch.ok_or_else(short)?.column(0));
+                if self.has_bad_text {
+                    values = with_text(&values, group.footer.fields[source].data_type())?;
+                }
+                Ok(Column::Plain(match &self.sought {
+                    None => conform(&values, &self.wanted, &group.times)?,
+                    Some(sought) => {
+                        let found = conform(&values, sought, &group.times)?;
+                        interchange::convert(&found, &self.wanted).map_err(ArrowError::from)?
+                    }
+                }))
             }
         }
     }
@@ -166,14 +202,28 @@ impl Decoder {
         {
             return Ok(Self::Keys(keys));
         }
-        Self::general(group, source, first_row)
+        Self::general(group, source, first_row, false)
     }
 
-    fn general(group: &RowGroup, source: usize, first_row: usize) -> Result<Self, ParquetError> {
+    /// With `as_bytes`, it gives bytes where the column has strings.
+    fn general(
+        group: &RowGroup,
+        source: usize,
+        first_row: usize,
+        as_bytes: bool,
+    ) -> Result<Self, ParquetError> {
         let Footer { metadata, fields, leaves, .. } = group.footer.as_ref();
         let schema = metadata.file_metadata().schema_descr();
         let mask = ProjectionMask::leaves(schema, leaves[source].clone());
-        let levels = parquet_to_arrow_field_levels(schema, mask, Some(fields))?;
+        let levels = if as_bytes {
+            let bytes =
+                |leaf: &DataType| if *leaf == types::STRING { types::BINARY } else { leaf.clone() };
+            let row = with_leaves(&DataType::Struct(fields.clone()), &bytes);
+            let schema = SchemaDescriptor::new(without_text(&schema.root_schema_ptr())?);
+            parquet_to_arrow_field_levels(&schema, mask, Some(&types::parts(&row).into()))?
+        } else {
+            parquet_to_arrow_field_levels(schema, mask, Some(fields))?
+        };
         let rest = std::iter::once(first_row..group.num_rows());
         let rest = RowSelection::from_consecutive_ranges(rest, group.num_rows());
         let batches = ParquetRecordBatchReader::try_new_with_row_groups(

@@ -10,45 +10,53 @@ use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use parquet::file::metadata::ColumnChunkMetaData;
 
 use super::footer::Footer;
+use super::options::{Inference, ReadOptions};
 use super::statistics;
-use crate::error::refusal;
+use crate::error::{invalid_setting, refusal};
 use crate::files::{Access, DataFile};
-use crate::scan::Split;
 use crate::scan::pruning::Knowledge;
+use crate::scan::{Decoding, Split};
 use crate::schema::position;
 use crate::store::pending::in_parallel;
 use crate::table::Survey;
 
-pub fn survey(survey: Survey) -> Result<Vec<Field>> {
-    for name in ["datetimeRebaseMode", "int96RebaseMode"] {
-        survey.options.only(name, &["CORRECTED"])?;
-    }
-    // Options for CSV, which programs also pass here since Spark ignores them.
-    ["header", "inferSchema"].iter().for_each(|name| drop(survey.options.take(name)));
+pub fn survey(survey: Survey) -> Result<(Decoding, Vec<Field>)> {
+    let (options, inference) =
+        (ReadOptions::new(survey.options, survey.settings)?, Inference::new(survey.settings)?);
     let merges =
         survey.options.flag_or("mergeSchema", survey.settings, known::PARQUET_MERGES_SCHEMAS)?;
-    survey.declared(merges, |file| Footer::of(file)?.spark_fields())
+    let reads_ids = survey.settings.value(known::PARQUET_READS_IDS).map_err(invalid_setting)?;
+    let fields = survey.declared(merges, |file| Footer::of(file)?.spark_fields(inference))?;
+    let options = if reads_ids { options.with_ids(&fields) } else { options };
+    Ok((Decoding::Parquet(options), fields))
 }
 
 /// The footer of each of a table's files.
-pub struct Footers(Vec<Arc<Footer>>);
+pub struct Footers {
+    all: Vec<Arc<Footer>>,
+    options: ReadOptions,
+}
 
 impl Footers {
     /// With the files that have them.
-    pub fn read(files: &[DataFile], access: &Access) -> Result<(Vec<DataFile>, Self)> {
+    pub fn read(
+        files: &[DataFile],
+        access: &Access,
+        options: &ReadOptions,
+    ) -> Result<(Vec<DataFile>, Self)> {
         let footers = in_parallel(files, access.lanes(files)?, |file| {
             access.pardon(Footer::of_listed(file, &access.storage))
         })?;
         let (files, footers) =
             files.iter().zip(footers).filter_map(|(file, own)| Some((file.clone(), own?))).unzip();
-        Ok((files, Self(footers)))
+        Ok((files, Self { all: footers, options: options.clone() }))
     }
 
     /// Columns are found by name, so this refuses a file in which their ids would find others.
     pub fn check_ids(&self, table: &Fields) -> Result<()> {
         let is_known = |own: &FieldRef| id(own).is_some() || position(table, own.name()).is_some();
         let fits = |own: &Fields| own.iter().any(is_known) && names_follow_ids(own, table);
-        let Some(odd) = self.0.iter().find(|footer| !fits(&footer.fields)) else { return Ok(()) };
+        let Some(odd) = self.all.iter().find(|footer| !fits(&footer.fields)) else { return Ok(()) };
         let message = format!(
             "Cannot read {}: its columns do not have the table's physical names, and matching \
              them by field id alone is not supported.",
@@ -59,23 +67,26 @@ impl Footers {
 
     /// The file and the row count of each row group.
     pub fn row_groups(&self) -> impl Iterator<Item = (usize, u64)> {
-        self.0.iter().enumerate().flat_map(|(file, footer)| {
+        self.all.iter().enumerate().flat_map(|(file, footer)| {
             footer.metadata.row_groups().iter().map(move |group| (file, group.num_rows() as u64))
         })
     }
 
     pub fn knowledge(&self, field: &Field) -> Knowledge {
-        statistics::knowledge(&self.0, field)
+        statistics::knowledge(&self.all, field, &self.options)
     }
 
     /// A split for each row group, weighed by the columns that are read.
     pub fn splits(&self, read: &[FieldRef]) -> Result<Vec<Split>> {
         let mut splits = Vec::new();
-        for (file, footer) in self.0.iter().enumerate() {
+        for (file, footer) in self.all.iter().enumerate() {
             let mut leaves = Vec::new();
             for field in read {
                 leaves.extend(
-                    footer.find(field)?.into_iter().flat_map(|at| footer.leaves[at].clone()),
+                    self.options
+                        .find(footer, field)?
+                        .into_iter()
+                        .flat_map(|at| footer.leaves[at].clone()),
                 );
             }
             for (index, group) in (0..).zip(footer.metadata.row_groups()) {
@@ -96,11 +107,11 @@ impl Footers {
                 as u64
         };
         let of_file = |footer: &Arc<Footer>| {
-            let leaves = footer.leaves[footer.find(field).ok()??].clone();
+            let leaves = footer.leaves[self.options.find(footer, field).ok()??].clone();
             let groups = footer.metadata.row_groups().iter();
             Some(groups.flat_map(|group| &group.columns()[leaves.clone()]).map(bytes).sum::<u64>())
         };
-        self.0.iter().filter_map(of_file).sum()
+        self.all.iter().filter_map(of_file).sum()
     }
 }
 

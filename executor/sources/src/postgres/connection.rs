@@ -80,9 +80,6 @@ impl Server {
             ("application_name", options.take("ApplicationName").or(Some("Firesteel".into()))),
             (timer, timeout),
         ];
-        ["tcpKeepAlive", "socketTimeout", "loginTimeout", "prepareThreshold"]
-            .iter()
-            .for_each(|name| drop(options.take(name)));
         let user = options
             .take("user")
             .ok_or_else(|| refusal("INVALID_OPTIONS", "The option user is required."))?;

@@ -18,20 +18,8 @@ pub use read::PostgresTable;
 
 use datafusion_common::Result;
 
-use crate::Options;
-
 pub fn is_named(format: &str) -> bool {
     ["jdbc", "postgresql"].iter().any(|own| own.eq_ignore_ascii_case(format))
-}
-
-/// Options that tune JDBC, or that only the other direction uses.
-fn drop_idle_options(options: &mut Options, more: &str) {
-    let shared = "driver fetchsize batchsize isolationLevel pushDownAggregate pushDownLimit pushDownOffset \
-        pushDownTableSample reWriteBatchedInserts stringtype";
-    shared
-        .split_whitespace()
-        .chain(more.split_whitespace())
-        .for_each(|name| drop(options.take(name)));
 }
 
 fn quoted(name: &str) -> String {

@@ -19,6 +19,7 @@ use super::connection::{Server, wait};
 use super::copy::{Copied, CopySpec};
 use super::{encode, qualified, quoted, table_name};
 use crate::error::{io_failure, refusal};
+use crate::options::{Direction, Source};
 use crate::schema::check_unique_names;
 use crate::write::{Spec, Transaction, read_manifests};
 use crate::{Destination, SaveMode, fence};
@@ -104,11 +105,7 @@ impl PostgresWrite {
         );
         let max_tasks =
             options.parse("numPartitions", str::parse::<std::num::NonZeroUsize>)?.map(usize::from);
-        super::drop_idle_options(
-            &mut options,
-            "partitionColumn lowerBound upperBound pushDownPredicate preferTimestampNTZ",
-        );
-        options.finish("writing jdbc")?;
+        options.finish(Source::Jdbc, Direction::Writing)?;
 
         let staging = beside(&name, &label);
         let copy =

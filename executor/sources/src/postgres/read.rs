@@ -20,6 +20,7 @@ use crate::Options;
 use crate::error::refusal;
 use crate::files::Access;
 use crate::files::folders::FolderColumns;
+use crate::options::{Direction, Source};
 use crate::scan::predicate::columns_read;
 use crate::scan::{Decoding, Scan, Scannable, Split};
 use crate::schema::{check_unique_names, position};
@@ -100,7 +101,7 @@ impl PostgresTable {
             let is_exact = *own.type_() != Type::BPCHAR
                 && !matches!(decoded, DataType::Decimal128(38, _))
                 && zone.is_none_or(|own| matches!(own, Zone::Fixed(..)));
-            let usual = crate::conform::with_leaves(&decoded, &|leaf| {
+            let usual = crate::nested::with_leaves(&decoded, &|leaf| {
                 if zone.is_some() { types::timestamp() } else { leaf.clone() }
             });
             let shown = position(custom, own.name())
@@ -121,11 +122,7 @@ impl PostgresTable {
         let partitions = ranges(&mut options, &schema, &columns, zone)?
             .unwrap_or(Partitions::Conditions(predicates));
         let pushes_filters = options.flag("pushDownPredicate")? != Some(false);
-        super::drop_idle_options(
-            &mut options,
-            "truncate cascadeTruncate createTableOptions createTableColumnTypes",
-        );
-        options.finish("reading jdbc")?;
+        options.finish(Source::Jdbc, Direction::Reading)?;
         let num_rows = Precision::Inexact(rows.map_or(UNKNOWN_ROWS, i64::unsigned_abs) as usize);
         let statistics = Statistics { num_rows, ..Statistics::new_unknown(&schema) };
         Ok(Self { server, from, schema, columns, partitions, pushes_filters, statistics })
@@ -268,7 +265,8 @@ impl Scannable for PostgresTable {
             decoding: Decoding::Postgres(queries.into()),
             access: Access::default(),
             folder_columns: FolderColumns {
-                places: self.columns.len()..self.columns.len(),
+                places: Vec::new(),
+                stored: self.columns.len(),
                 zone: Zone::UTC,
             },
             files: Vec::new(),

@@ -19,12 +19,12 @@ const USUAL_COMPRESSION: u64 = 4;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Decoding {
-    Parquet,
+    Parquet(parquet::ReadOptions),
     Csv(Box<csv::Layout>),
     Json(Box<json::Layout>),
     Text(LineFormat),
-    Avro,
-    Orc,
+    Avro(avro::ReadOptions),
+    Orc(orc::ReadOptions),
     Postgres(Box<postgres::Queries>),
 }
 
@@ -44,7 +44,7 @@ impl Decoding {
     }
 
     pub fn guess_rows(&self, file: &DataFile) -> u64 {
-        let is_packed = matches!(self, Self::Avro | Self::Orc)
+        let is_packed = matches!(self, Self::Avro(_) | Self::Orc(_))
             || Codec::of_file(file.location.name()) != Codec::None;
         (file.size * if is_packed { USUAL_COMPRESSION } else { 1 }).div_ceil(self.bytes_per_row())
     }
@@ -58,8 +58,14 @@ impl Decoding {
         needed: &Needed,
     ) -> Result<Box<dyn SplitReader>> {
         let rows: Box<dyn RowReader> = match self {
-            Self::Parquet => {
-                return Ok(Box::new(parquet::Reader::new(file, range, table, &needed.places)?));
+            Self::Parquet(options) => {
+                return Ok(Box::new(parquet::Reader::new(
+                    file,
+                    range,
+                    options,
+                    table,
+                    &needed.places,
+                )?));
             }
             Self::Csv(layout) => {
                 Box::new(csv::Reader::new(&file, range, layout, &table.fields()[..width], needed)?)
@@ -68,8 +74,10 @@ impl Decoding {
                 Box::new(json::Reader::new(&file, range, layout, &table.fields()[..width], needed)?)
             }
             Self::Text(lines) => Box::new(text::Reader::new(&file, range, lines)?),
-            Self::Avro => Box::new(avro::Reader::new(file, range, needed)?),
-            Self::Orc => Box::new(orc::Reader::new(file, range, needed)?),
+            Self::Avro(options) => Box::new(avro::Reader::new(file, range, options, needed)?),
+            Self::Orc(options) => {
+                Box::new(orc::Reader::new(file, range, options, &table.fields()[..width], needed)?)
+            }
             Self::Postgres(_) => return internal_err!("a database has no files"),
         };
         Ok(Box::new(ByRows::new(rows, needed)))

@@ -113,11 +113,14 @@ impl PartitionReader {
 
     fn open(&self, split: &Split) -> Result<OpenSplit> {
         let Scan { schema, folder_columns, decoding, access, .. } = self.scan.as_ref();
-        let (mut constants, width) =
-            (vec![None; schema.fields().len()], folder_columns.places.start);
+        let (mut constants, width) = (vec![None; schema.fields().len()], folder_columns.stored);
         let needed = Needed::new(
             schema,
-            self.needed.iter().copied().filter(|index| *index < width).collect(),
+            self.needed
+                .iter()
+                .copied()
+                .filter(|index| folder_columns.is_in_files(*index))
+                .collect(),
         )?;
         let window = if let Decoding::Postgres(queries) = decoding {
             let rows = Box::new(queries.start(split.file, needed.fields.clone()));
@@ -133,7 +136,7 @@ impl PartitionReader {
                 (schema, width),
                 &needed,
             )?;
-            let bytes = if matches!(decoding, Decoding::Parquet) {
+            let bytes = if matches!(decoding, Decoding::Parquet(_)) {
                 0..listed.size
             } else {
                 split.range.clone()

@@ -11,13 +11,14 @@ use arrow::datatypes::{Field, FieldRef, Fields, Schema, SchemaRef};
 use datafusion_common::{DataFusionError, Result, ScalarValue, Statistics};
 use datafusion_expr::{Expr, TableProviderFilterPushDown, TableSource};
 use datafusion_physical_expr::PhysicalExpr;
-use firesteel_functions::types::same_name;
+use firesteel_functions::types::{self, same_name};
 use firesteel_settings::{Settings, known};
 
 use crate::error::refusal;
 use crate::files::folders::{self, FolderColumns};
 use crate::files::listing::Lister;
 use crate::files::{Access, DataFile};
+use crate::options::{Direction, Source};
 use crate::scan::pruning::{Knowledge, survivors};
 use crate::scan::{Decoding, FileScanExec, Scan, Scannable, metadata};
 use crate::schema::check_unique_names;
@@ -26,13 +27,11 @@ use crate::{Format, Options, avro, csv, json, orc, parquet, text};
 use parts::Parts;
 pub use survey::Survey;
 
-const WRITERS_OPTIONS: [&str; 4] = ["compression", "quoteAll", "escapeQuotes", "ignoreNullFields"];
-
 /// The files to read, and what the program says of them.
 #[derive(Default)]
 pub struct Request {
     pub paths: Vec<String>,
-    /// If unset, the files give the columns.
+    /// If unset, the files give the columns. Of a field's metadata, only a Parquet id counts.
     pub schema: Option<Fields>,
     pub options: Options,
     /// For a table of the catalog: its partition columns, which it has even with no files.
@@ -41,7 +40,8 @@ pub struct Request {
     pub partitions: Option<BTreeSet<String>>,
 }
 
-/// Its columns are those of its files, then those of its folders, and last each file's metadata.
+/// Its columns are those of its files, then those that only its folders give, and last each file's
+/// metadata.
 #[derive(Clone)]
 pub struct FileTable {
     name: String,
@@ -65,6 +65,9 @@ impl FileTable {
         let (zone, access) = (options.zone(settings)?, Access::new(settings, &mut options)?);
         let mut lister = Lister::new(&mut options, zone)?;
         lister.is_table = partitioned_by.is_some();
+        let ignores_log =
+            settings.value(known::IGNORE_SINK_LOG).map_err(crate::error::invalid_setting)?;
+        lister.follows_sink_log = !ignores_log;
         let mut listing = lister.list(&paths, &access.storage)?;
         if let Some(known) = partitions {
             let is_known = |folder: Location| {
@@ -81,14 +84,12 @@ impl FileTable {
         let mut from_folders = folders::discover(&mut listing, infers)?;
         if listing.files.is_empty() {
             let declared = partitioned_by.into_iter().flatten();
-            from_folders = declared
-                .map(|name| Field::new(name, firesteel_functions::types::STRING, true))
-                .collect();
+            from_folders = declared.map(|name| Field::new(name, types::STRING, true)).collect();
         }
 
         let given = schema
             .map(|own| own.iter().map(|field| Field::clone(field).with_nullable(true)).collect());
-        let given = given.map(|given| take_folder_columns(given, &mut from_folders, true));
+        let given = given.map(|given| take_folder_columns(given, &mut from_folders));
         if let Some(given) = &given {
             format.check_types(&Fields::from(given.clone()))?;
         }
@@ -101,27 +102,24 @@ impl FileTable {
             zone,
         };
         let (decoding, fields) = match format {
-            Format::Parquet => (Decoding::Parquet, parquet::survey(survey)?),
-            Format::Avro => (Decoding::Avro, avro::survey(survey)?),
-            Format::Orc => (Decoding::Orc, orc::survey(survey)?),
+            Format::Parquet => parquet::survey(survey)?,
+            Format::Avro => avro::survey(survey)?,
+            Format::Orc => orc::survey(survey)?,
             Format::Csv => csv::survey(survey)?,
             Format::Json => json::survey(survey)?,
             Format::Text => text::survey(survey)?,
         };
-        // A table's options are for its writers too.
-        WRITERS_OPTIONS.iter().for_each(|name| drop(options.take(name)));
-        options.finish(format!("reading {format}"))?;
-        // CSV's columns go by position, so one that a folder also gives cannot be left out.
-        let fields = if format == Format::Csv {
-            fields
-        } else {
-            take_folder_columns(fields, &mut from_folders, false)
-        };
-        if fields.is_empty() && from_folders.is_empty() {
+        options.finish(Source::Files(format), Direction::Reading)?;
+        // As in Spark, text with no record in it is a table with no columns.
+        let is_blank = matches!(format, Format::Csv | Format::Json)
+            && (listing.has_empty_files || !listing.files.is_empty());
+        if fields.is_empty() && from_folders.is_empty() && !is_blank {
             let message = format!("Found no data to take the columns of {name} from. List them.");
             return Err(refusal("UNABLE_TO_INFER_SCHEMA", message));
         }
-        let table = Self::new(name, access, listing.files, [fields, from_folders], zone, decoding)?;
+        let plain = |field: &Field| Field::new(field.name(), types::plain(field.data_type()), true);
+        let columns = [fields, from_folders].map(|fields| fields.iter().map(plain).collect());
+        let table = Self::new(name, access, listing.files, columns, zone, decoding)?;
         Ok(Self { roots: listing.roots, ..table })
     }
 
@@ -129,14 +127,24 @@ impl FileTable {
         name: String,
         access: Access,
         files: Vec<DataFile>,
-        [stored, from_folders]: [Vec<Field>; 2],
+        [mut columns, from_folders]: [Vec<Field>; 2],
         zone: firesteel_functions::Zone,
         decoding: Decoding,
     ) -> Result<Self> {
-        let folder_columns =
-            FolderColumns { places: stored.len()..stored.len() + from_folders.len(), zone };
-        let schema =
-            Arc::new(Schema::new([stored, from_folders, vec![metadata::field()]].concat()));
+        let stored = columns.len();
+        // A column that files hold too keeps its place, with the folder's name, type and value.
+        let place = |column: Field| {
+            let held =
+                columns[..stored].iter().position(|field| same_name(field.name(), column.name()));
+            match held {
+                Some(place) => columns[place] = column,
+                None => columns.push(column),
+            }
+            held.unwrap_or(columns.len() - 1)
+        };
+        let places = from_folders.into_iter().map(place).collect();
+        let folder_columns = FolderColumns { places, stored, zone };
+        let schema = Arc::new(Schema::new([columns, vec![metadata::field()]].concat()));
         check_unique_names(&schema)?;
         let (roots, parts) = Default::default();
         Ok(Self {
@@ -154,17 +162,18 @@ impl FileTable {
 
     /// Without the metadata.
     pub fn columns(&self) -> &[FieldRef] {
-        &self.schema.fields()[..self.folder_columns.places.end]
+        &self.schema.fields()[..self.schema.fields().len() - 1]
     }
 
     pub fn is_columnar(&self) -> bool {
-        matches!(self.decoding, Decoding::Parquet)
+        matches!(self.decoding, Decoding::Parquet(_))
     }
 
     pub fn partition_columns(&self) -> Vec<String> {
-        self.columns()[self.folder_columns.places.clone()]
+        self.folder_columns
+            .places
             .iter()
-            .map(|own| own.name().clone())
+            .map(|place| self.columns()[*place].name().clone())
             .collect()
     }
 
@@ -255,17 +264,12 @@ impl FileTable {
     }
 }
 
-/// The fields that folders do not give. The others set the names, and if `typed` the types, there.
-fn take_folder_columns(
-    mut fields: Vec<Field>,
-    from_folders: &mut [Field],
-    typed: bool,
-) -> Vec<Field> {
+/// The fields that folders do not give. The others set the names and the types there.
+fn take_folder_columns(mut fields: Vec<Field>, from_folders: &mut [Field]) -> Vec<Field> {
     for column in from_folders {
         if let Some(place) = fields.iter().position(|field| same_name(field.name(), column.name()))
         {
-            let field = fields.remove(place);
-            *column = if typed { field } else { column.clone().with_name(field.name()) };
+            *column = fields.remove(place);
         }
     }
     fields

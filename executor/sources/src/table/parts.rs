@@ -34,10 +34,9 @@ impl Parts {
         // Spark reads larger files first, and programs that show a few rows get them in its order.
         let mut files = table.files.to_vec();
         files.sort_by_key(|file| std::cmp::Reverse(file.size));
-        let (files, footers) = match table.decoding {
-            Decoding::Parquet => {
-                Footers::read(&files, &table.access).map(|(files, own)| (files, Some(own)))?
-            }
+        let (files, footers) = match &table.decoding {
+            Decoding::Parquet(options) => Footers::read(&files, &table.access, options)
+                .map(|(files, own)| (files, Some(own)))?,
             _ => (files, None),
         };
         if let (Some(footers), Some(stored)) = (&footers, &table.field_ids) {
@@ -53,7 +52,7 @@ impl Parts {
         for (index, values) in table.folder_columns.values(&table.schema, &files)? {
             knowledge[index] = Knowledge::Constant(take(&values, &part_files, None)?).into();
         }
-        knowledge[table.folder_columns.places.end] = Knowledge::Nothing.into();
+        knowledge[table.columns().len()] = Knowledge::Nothing.into();
         Ok(Self { files, footers, rows, knowledge, statistics: OnceLock::new() })
     }
 
@@ -75,7 +74,7 @@ impl Parts {
         let mut splits: Vec<_> = match &self.footers {
             Some(footers) => {
                 let mut read = columns_read(projection, filters);
-                read.retain(|index| *index < table.folder_columns.places.start);
+                read.retain(|index| table.folder_columns.is_in_files(*index));
                 let all = footers.splits(table.schema.project(&read)?.fields())?;
                 parts.map(|part| all[part].clone()).collect()
             }

@@ -42,7 +42,10 @@ impl Survey<'_> {
         match given {
             Some(fields) => Ok(fields),
             None if !merges => {
-                files.iter().find_map(|file| read(file).transpose()).unwrap_or(Ok(Vec::new()))
+                let mut each = files.iter().filter_map(|file| read(file).transpose());
+                // Hive leaves ORC files with no columns where a task had no rows.
+                each.find(|fields| !fields.as_ref().is_ok_and(Vec::is_empty))
+                    .unwrap_or(Ok(Vec::new()))
             }
             None => {
                 let each = in_parallel(files, access.lanes(files)?, read)?;
@@ -100,7 +103,7 @@ fn merge_types(left: &Field, right: &Field) -> Result<DataType> {
         merge_types(&types::parts(left.data_type())[at], &types::parts(right.data_type())[at])
     };
     Ok(match (left.data_type(), right.data_type()) {
-        (ours, theirs) if ours == theirs => ours.clone(),
+        (ours, theirs) if types::plain(ours) == types::plain(theirs) => ours.clone(),
         (Struct(ours), Struct(theirs)) => Struct(merge(ours, theirs)?),
         (List(_), List(_)) => types::array(part(0)?),
         (Map(..), Map(..)) => types::map(part(0)?, part(1)?),

@@ -24,7 +24,6 @@ impl Spelling {
     /// `flags` and `texts` are the names of those that the format adds.
     pub fn new(options: &mut Options, flags: &str, texts: &str, zone: Zone) -> Result<Self> {
         options.only("locale", &["en-US", "en_US", "en"])?;
-        options.only("enableDateTimeParsingFallback", &["false"])?;
         let mut given = BTreeMap::new();
         for name in flags.split_whitespace() {
             given.extend(options.flag(name)?.map(|own| (name.to_lowercase(), own.to_string())));

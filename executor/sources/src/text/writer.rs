@@ -18,8 +18,6 @@ use crate::{Format, Options, csv};
 
 /// Text waits until there is enough to compress well.
 const PIECE_BYTES: usize = 1 << 20;
-/// Options for reading, which programs also pass to a writer since Spark's ignores them.
-const FOR_READING: [&str; 4] = ["inferSchema", "multiLine", "mode", "mergeSchema"];
 
 #[derive(Serialize, Deserialize)]
 pub struct WriteOptions {
@@ -27,6 +25,8 @@ pub struct WriteOptions {
     spelling: Spelling,
     lines: LineFormat,
     codec: Codec,
+    /// Of a file's name, without its dot or its codec's.
+    extension: String,
 }
 
 impl WriteOptions {
@@ -41,20 +41,27 @@ impl WriteOptions {
         {
             options.or_set("ignoreNullFields", usual);
         }
-        FOR_READING.iter().for_each(|name| drop(options.take(name)));
         let (older, zone) = (options.parse("codec", Codec::named)?, options.zone(settings)?);
         let codec = options.parse("compression", Codec::named)?.or(older).unwrap_or_default();
         let spelling = Spelling::new(options, &flags, texts, zone)?;
         if format == Format::Csv {
             records::Dialect::of(&spelling.compile()?, true)?;
         }
-        Ok(Self { format, spelling, lines: LineFormat::new(options, false)?, codec })
+        let letters = |text: &str| match !text.is_empty() && text.chars().all(char::is_alphanumeric)
+        {
+            true => Ok(text.to_owned()),
+            false => Err("expected letters, such as tsv"),
+        };
+        let extension = match format {
+            Format::Csv => options.parse("extension", letters)?.unwrap_or("csv".to_owned()),
+            Format::Text => "txt".to_owned(),
+            _ => format.to_string(),
+        };
+        Ok(Self { format, spelling, lines: LineFormat::new(options, false)?, codec, extension })
     }
 
     pub fn extension(&self) -> String {
-        let own =
-            if self.format == Format::Text { "txt".to_owned() } else { self.format.to_string() };
-        format!(".{own}{}", self.codec.extension())
+        format!(".{}{}", self.extension, self.codec.extension())
     }
 
     pub fn encoder(&self, schema: &SchemaRef) -> Result<Writer> {

@@ -8,12 +8,13 @@ use firesteel_settings::Settings;
 use serde::{Deserialize, Serialize};
 
 use crate::error::refusal;
+use crate::options::{Direction, Source};
 use crate::{Format, Options, avro, parquet, text};
 
 #[derive(Serialize, Deserialize)]
 pub enum Encoding {
     Parquet(parquet::WriteOptions),
-    Avro(crate::files::codec::Codec),
+    Avro(avro::WriteOptions),
     Text(text::WriteOptions),
 }
 
@@ -33,7 +34,7 @@ impl Encoding {
         format.check_types(schema.fields())?;
         let encoding = match format {
             Format::Parquet => Self::Parquet(parquet::WriteOptions::new(&mut options, settings)?),
-            Format::Avro => Self::Avro(avro::codec(&mut options, settings)?),
+            Format::Avro => Self::Avro(avro::WriteOptions::new(&mut options, settings)?),
             Format::Csv | Format::Json | Format::Text => {
                 Self::Text(text::WriteOptions::new(format, &mut options, settings)?)
             }
@@ -44,7 +45,7 @@ impl Encoding {
                 ));
             }
         };
-        options.finish(format!("writing {format}")).map(|()| encoding)
+        options.finish(Source::Files(format), Direction::Writing).map(|()| encoding)
     }
 
     pub fn is_for_delta(&self) -> bool {
@@ -62,7 +63,7 @@ impl Encoding {
     pub fn encoder(&self, schema: &SchemaRef) -> Result<Encoder> {
         Ok(match self {
             Self::Parquet(own) => Box::new(own.encoder(schema)?),
-            Self::Avro(codec) => Box::new(avro::Writer::new(schema, *codec)?),
+            Self::Avro(options) => Box::new(avro::Writer::new(schema, options)?),
             Self::Text(own) => Box::new(own.encoder(schema)?),
         })
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow::datatypes::SchemaRef;
 use bytes::Bytes;
 use datafusion_common::Result;
+use firesteel_functions::Shape;
 use firesteel_settings::{Settings, known};
 
 use super::journal::{self, Journal};
@@ -29,6 +30,8 @@ pub struct Destination {
     pub path: String,
     /// Of the rows that tasks will give.
     pub schema: SchemaRef,
+    /// Of those rows, as a struct's.
+    pub shape: Shape,
     pub partitioned_by: Vec<String>,
     pub mode: SaveMode,
     pub options: Options,
@@ -92,12 +95,16 @@ impl FileWrite {
         replace: Replace,
         settings: &Settings,
     ) -> Result<Option<Self>> {
-        let Destination { path, schema, partitioned_by, mode, mut options } = destination;
+        let Destination { path, schema, shape, partitioned_by, mode, mut options } = destination;
         let (storage, transaction) =
             (Storage::with_options(settings, &mut options), Transaction::of(&mut options)?);
         let mut spec =
             FileSpec::new(&storage, Arc::clone(&schema), &partitioned_by, &mut options, settings)?;
         spec.encoding = Encoding::new(format, &spec.stored, options, settings)?;
+        if let Encoding::Parquet(parquet) = &mut spec.encoding {
+            let parts: Vec<_> = spec.columns.iter().map(|place| shape.part(*place)).collect();
+            parquet.describe(&spec.stored, &Shape::default().with_parts(parts));
+        }
         let write = Self::stage(&storage, &path, mode, transaction, settings)?;
         write
             .map(|write| {

@@ -285,7 +285,8 @@ fn name(metadata: &[u8], id: usize) -> Option<&[u8]> {
     metadata.get(start?..end?)
 }
 
-fn read<'a>(value: &'a [u8], metadata: &'a [u8], depth: usize) -> Option<Node<'a>> {
+/// A value that lies within `depth` containers. `None` if it is malformed.
+pub(super) fn read<'a>(value: &'a [u8], metadata: &'a [u8], depth: usize) -> Option<Node<'a>> {
     let (header, body) = value.split_first().filter(|_| depth <= MAX_DEPTH)?;
     let (details, sized) = (usize::from(header >> 2), || body.get(4..4 + unsigned(body, 0, 4)?));
     Some(match (header & 3, details) {
@@ -313,6 +314,7 @@ fn read<'a>(value: &'a [u8], metadata: &'a [u8], depth: usize) -> Option<Node<'a
         (_, 14) => Node::Float(f32::from_le_bytes(*body.first_chunk()?)),
         (_, 15) => Node::Bytes(sized()?.into()),
         (_, 16) => Node::Text(str::from_utf8(sized()?).ok()?.into()),
+        (_, 20) => Node::Text(uuid::Uuid::from_bytes(*body.first_chunk()?).to_string().into()),
         _ => return None,
     })
 }

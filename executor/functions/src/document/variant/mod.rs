@@ -2,6 +2,7 @@
 
 mod cast;
 mod encoding;
+mod shredded;
 
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use datafusion_common::Result;
 use encoding::Encoder;
 pub use encoding::{decode, encode, halves, joined};
 use itertools::Itertools;
+pub use shredded::unshred;
 
 use super::json::{Step, steps};
 use super::node::{Node, array_of};

@@ -1,40 +1,59 @@
 //! Avro's container files.
 
+mod types;
+mod writer;
+
 use std::error::Error;
-use std::io::{BufRead, Read, Write};
+use std::io::{BufRead, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
+use arrow::array::{ArrayRef, AsArray, RecordBatch, StructArray};
+use arrow::datatypes::{Field, Fields};
 use arrow_avro::compression::CompressionCodec;
 use arrow_avro::reader::{Decoder, DecoderMode, HeaderInfo, ReaderBuilder, read_header_info};
-use arrow_avro::schema::{Fingerprint, FingerprintAlgorithm, SchemaStore};
-use arrow_avro::writer::format::AvroOcfFormat;
-use arrow_avro::writer::{AvroWriter, WriterBuilder};
-use bytes::Bytes;
-use datafusion_common::{DataFusionError, Result};
-use firesteel_functions::{interchange, types};
-use firesteel_settings::{Settings, known};
-use parking_lot::Mutex;
+use arrow_avro::schema::{AvroSchema, Fingerprint, FingerprintAlgorithm, SchemaStore};
+use datafusion_common::Result;
+use firesteel_functions::Zone;
+use firesteel_settings::known;
+use serde::{Deserialize, Serialize};
 
-use crate::Options;
-use crate::conform::{by_name, spark_fields, with_leaves};
-use crate::files::codec::Codec;
+use crate::calendar::{Calendar, HYBRID_KEY, RebaseMode, machine_zone};
+use crate::conform::{Times, by_name, spark_fields};
 use crate::files::{OpenFile, Section};
+use crate::scan::Decoding;
 use crate::scan::rows::{Needed, RowReader, Rows};
 use crate::scan::window::WINDOW_ROWS;
 use crate::table::Survey;
-use crate::write::Encode;
+pub use writer::{WriteOptions, Writer};
 
 type Decoded<T> = Result<T, Box<dyn Error>>;
+
+/// What a task must know to read a table's files.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ReadOptions {
+    rebase: RebaseMode,
+    machine_zone: Zone,
+}
+
+impl ReadOptions {
+    /// How a file counts time. Only the crate's own reader shows the keys of a header.
+    fn times(&self, file: &Arc<OpenFile>) -> Decoded<Times> {
+        let reader = ReaderBuilder::new().build(Section::new(file, 0..file.size()))?;
+        let key = |key: &str| str::from_utf8(reader.avro_header().get(key)?).ok();
+        let calendar = Calendar::of_file(key, HYBRID_KEY, self.rebase, self.machine_zone);
+        Ok(Times { calendar, counts_millis: true, ..Times::default() })
+    }
+}
 
 /// The decoder takes bare rows. The crate's own reader of blocks never ends on a count that is short.
 fn open(file: &Arc<OpenFile>) -> Result<(HeaderInfo, Decoder)> {
     let opened = || -> Decoded<(HeaderInfo, Decoder)> {
         let header = read_header_info(Section::new(file, 0..file.size()))?;
         let mut schemas = SchemaStore::new_with_type(FingerprintAlgorithm::Id);
-        schemas.set(Fingerprint::Id(0), header.writer_schema()?)?;
+        let mut schema = serde_json::from_str(&header.writer_schema()?.json_string)?;
+        types::simplify(&mut schema);
+        schemas.set(Fingerprint::Id(0), AvroSchema::new(schema.to_string()))?;
         let builder = ReaderBuilder::new()
             .with_batch_size(WINDOW_ROWS)
             .with_writer_schema_store(schemas)
@@ -44,12 +63,25 @@ fn open(file: &Arc<OpenFile>) -> Result<(HeaderInfo, Decoder)> {
     opened().map_err(|cause| file.error(format!("it is not a whole Avro file ({cause})")))
 }
 
-pub fn survey(survey: Survey) -> Result<Vec<Field>> {
-    survey.options.only("ignoreExtension", &["true"])?;
-    survey.declared(false, |file| {
-        let schema = open(file)?.1.schema();
-        spark_fields(schema.fields(), &file.listed.location)
-    })
+pub fn survey(survey: Survey) -> Result<(Decoding, Vec<Field>)> {
+    let usual = RebaseMode::of(
+        survey.settings,
+        [known::AVRO_REBASE_IN_READ, known::OLD_AVRO_REBASE_IN_READ],
+    )?;
+    let rebase = survey.options.parse("datetimeRebaseMode", str::parse)?.unwrap_or(usual);
+    let fields = survey.declared(false, |file| {
+        let empty = without_unions(RecordBatch::new_empty(open(file)?.1.schema()));
+        spark_fields(
+            empty.map_err(|cause| file.error(cause))?.schema_ref().fields(),
+            &file.listed.location,
+        )
+    })?;
+    Ok((Decoding::Avro(ReadOptions { rebase, machine_zone: machine_zone()? }), fields))
+}
+
+fn without_unions(batch: RecordBatch) -> Decoded<RecordBatch> {
+    let rows: ArrayRef = Arc::new(StructArray::from(batch));
+    Ok(types::without_unions(&rows)?.as_struct().into())
 }
 
 /// Just past the first marker that starts at `offset` or later. One ends the header and each block.
@@ -76,10 +108,16 @@ pub struct Reader {
     used: usize,
     rows: u64,
     needed: Fields,
+    times: Times,
 }
 
 impl Reader {
-    pub fn new(file: Arc<OpenFile>, range: Range<u64>, needed: &Needed) -> Result<Self> {
+    pub fn new(
+        file: Arc<OpenFile>,
+        range: Range<u64>,
+        options: &ReadOptions,
+        needed: &Needed,
+    ) -> Result<Self> {
         let (header, decoder) = open(&file)?;
         let marker = header.sync();
         let start = |offset| block_start(&file, &marker, offset);
@@ -90,8 +128,19 @@ impl Reader {
             return Err(file.error("it is not a whole Avro file"));
         }
         let blocks = Section::new(&file, start(range.start)?..start(range.end)?);
-        let needed = needed.fields.clone();
-        Ok(Self { file, header, blocks, decoder, block: Vec::new(), used: 0, rows: 0, needed })
+        let (needed, times) =
+            (needed.fields.clone(), options.times(&file).map_err(|cause| file.error(cause))?);
+        Ok(Self {
+            file,
+            header,
+            blocks,
+            decoder,
+            block: Vec::new(),
+            used: 0,
+            rows: 0,
+            needed,
+            times,
+        })
     }
 
     fn batch(&mut self) -> Decoded<Option<RecordBatch>> {
@@ -107,7 +156,7 @@ impl Reader {
                 self.next_block()?;
             }
         }
-        Ok(self.decoder.flush()?)
+        self.decoder.flush()?.map(without_unions).transpose()
     }
 
     fn next_block(&mut self) -> Decoded<()> {
@@ -165,93 +214,6 @@ fn unpack(codec: Option<CompressionCodec>, packed: Vec<u8>) -> Decoded<Vec<u8>> 
 impl RowReader for Reader {
     fn next(&mut self) -> Result<Option<Rows>> {
         let batch = self.batch().map_err(|cause| self.file.error(cause))?;
-        batch.map(|own| by_name(&own, &self.needed, &self.file.listed.location)).transpose()
-    }
-}
-
-pub fn codec(options: &mut Options, settings: &Settings) -> Result<Codec> {
-    let named = |name: &str| match Codec::named(&name.replace("zstandard", "zstd")) {
-        Ok(Codec::Gzip | Codec::Lz4) | Err(_) => {
-            Err("expected uncompressed, snappy, deflate, bzip2 or zstandard")
-        }
-        own => own,
-    };
-    let usual =
-        settings.value_as(known::AVRO_CODEC, named).map_err(crate::error::invalid_setting)?;
-    Ok(options.parse("compression", named)?.unwrap_or(usual))
-}
-
-/// The encoder does not lend its output.
-#[derive(Clone, Default)]
-struct Shared(Arc<Mutex<Vec<u8>>>);
-
-impl Write for Shared {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.0.lock().write(bytes)
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        Ok(())
-    }
-}
-
-pub struct Writer {
-    encoder: AvroWriter<Shared>,
-    bytes: Shared,
-    fields: Fields,
-}
-
-fn avro_type(leaf: &DataType) -> DataType {
-    match leaf {
-        DataType::Int8 | DataType::Int16 => DataType::Int32,
-        DataType::Utf8View => DataType::Utf8,
-        DataType::BinaryView => DataType::Binary,
-        other => other.clone(),
-    }
-}
-
-fn failure(cause: arrow_avro::errors::AvroError) -> DataFusionError {
-    crate::error::refusal("TASK_WRITE_FAILED", format!("Cannot write Avro: {cause}"))
-}
-
-impl Writer {
-    pub fn new(schema: &SchemaRef, codec: Codec) -> Result<Self> {
-        let fields: Fields =
-            types::parts(&with_leaves(&DataType::Struct(schema.fields().clone()), &avro_type))
-                .into();
-        let codec = match codec {
-            Codec::Snappy => Some(CompressionCodec::Snappy),
-            Codec::Deflate => Some(CompressionCodec::Deflate),
-            Codec::Bzip2 => Some(CompressionCodec::Bzip2),
-            Codec::Zstd => Some(CompressionCodec::ZStandard),
-            _ => None,
-        };
-        let (builder, bytes) = (
-            WriterBuilder::new(Schema::new(fields.clone())).with_compression(codec),
-            Shared::default(),
-        );
-        Ok(Self {
-            encoder: builder.build::<_, AvroOcfFormat>(bytes.clone()).map_err(failure)?,
-            bytes,
-            fields,
-        })
-    }
-}
-
-impl Encode for Writer {
-    fn write(&mut self, batch: &RecordBatch, out: &mut Vec<u8>) -> Result<()> {
-        if batch.num_rows() > 0 {
-            self.encoder
-                .write(&interchange::converted(batch, self.fields.clone())?)
-                .map_err(failure)?;
-        }
-        out.append(&mut self.bytes.0.lock());
-        Ok(())
-    }
-
-    fn finish(mut self: Box<Self>, out: &mut Vec<u8>) -> Result<Option<Bytes>> {
-        self.encoder.finish().map_err(failure)?;
-        out.append(&mut self.bytes.0.lock());
-        Ok(None)
+        batch.map(|batch| by_name(&batch, &self.needed, &self.times, &self.file)).transpose()
     }
 }

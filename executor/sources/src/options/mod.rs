@@ -1,16 +1,30 @@
-//! A data source's options. Each is taken by the code that honours it, and what is left is refused.
+//! A data source's options. Each is taken by the code that honours it, and what is left has the
+//! fate that [`known`] gives it.
 
-use std::collections::BTreeMap;
+mod known;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
-use datafusion_common::{DataFusionError, Result};
-
+use datafusion_common::{DataFusionError, Result, internal_err};
 use firesteel_functions::{Context, Zone};
 use firesteel_settings::{Setting, Settings};
+use parking_lot::Mutex;
 
 use crate::error::{invalid_setting, refusal};
+use known::Fate;
+pub use known::Source;
 
 const ZONE: &str = "timeZone";
+/// The most edits between a misspelt name and the one that is suggested for it.
+const MAX_TYPOS: usize = 2;
+
+/// Whether options are for a reader or a writer.
+#[derive(Debug, Clone, Copy)]
+pub enum Direction {
+    Reading,
+    Writing,
+}
 
 /// Options by name, ignoring case. Of two with one name, the later counts.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -71,6 +85,13 @@ impl Options {
             .or_insert(Given { name: name.into(), value: value.into() });
     }
 
+    /// Gives an option of Hadoop's the value that the settings have for it, unless it is set.
+    pub(crate) fn or_hadoop(&mut self, name: &str, settings: &Settings) {
+        if let Some(value) = settings.get(name).or(settings.get(&format!("spark.hadoop.{name}"))) {
+            self.or_set(name, value.trim());
+        }
+    }
+
     pub(crate) fn extend<K: Into<String>, V: Into<String>>(
         &mut self,
         pairs: impl IntoIterator<Item = (K, V)>,
@@ -95,17 +116,53 @@ impl Options {
         self.parse(name, check).map(drop)
     }
 
-    /// Refuses whatever nothing has taken. `work` is, for example, "reading csv".
-    pub(crate) fn finish(mut self, work: impl Display) -> Result<()> {
-        self.take(ZONE);
-        match self.0.into_values().next() {
-            Some(Given { name, .. }) => Err(refusal(
+    /// Settles the options that nothing has taken: refuses those that would change the result, and
+    /// logs, once for each process, those that Spark ignores too.
+    pub(crate) fn finish(self, source: Source, direction: Direction) -> Result<()> {
+        static LOGGED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+        let work = format!("{} {source}", format!("{direction:?}").to_lowercase());
+        for Given { name, value } in self.0.into_values() {
+            let fate = source.rule(&name).map(|(_, reading, writing)| match direction {
+                Direction::Reading => reading,
+                Direction::Writing => writing,
+            });
+            // A value may be a secret, so no message repeats one.
+            let problem = match fate.unwrap_or(Fate::Ignored) {
+                Fate::Honoured => return internal_err!("{work} did not take the option {name}"),
+                Fate::Harmless => continue,
+                Fate::Only(supported) if supported.eq_ignore_ascii_case(&value) => continue,
+                Fate::Only(supported) => format!("must be '{supported}'"),
+                Fate::Refused => "is not supported".to_owned(),
+                Fate::Ignored => {
+                    let meant = fate.is_none().then(|| suggestion(&name, source)).flatten();
+                    let advice = meant.map(|meant| format!(" Did you mean '{meant}'?"));
+                    let advice = advice.unwrap_or_default();
+                    let note =
+                        format!("The option '{name}' is ignored for {work}, as in Spark.{advice}");
+                    if LOGGED.lock().insert(note.to_lowercase()) {
+                        tracing::warn!("{note}");
+                    }
+                    continue;
+                }
+            };
+            return Err(refusal(
                 "UNSUPPORTED_OPTION",
-                format!("The option '{name}' is not supported for {work}."),
-            )),
-            None => Ok(()),
+                format!("The option '{name}' {problem} for {work}."),
+            ));
         }
+        Ok(())
     }
+}
+
+/// The source's option that `name` is most likely a misspelling of, if any is near.
+fn suggestion(name: &str, source: Source) -> Option<&'static str> {
+    let name = name.to_lowercase();
+    let names = source.rules().flat_map(|(names, ..)| names.split_whitespace());
+    let typos = names.map(|known| (strsim::osa_distance(&name, &known.to_lowercase()), known));
+    let is_near = |(typos, known): &(usize, &str)| {
+        *typos <= MAX_TYPOS.min(name.len() / 3) && !known.ends_with('*')
+    };
+    typos.filter(is_near).min().map(|(_, known)| known)
 }
 
 pub(crate) fn invalid(name: &str, value: &str, reason: impl Display) -> DataFusionError {

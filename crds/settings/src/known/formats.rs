@@ -1,0 +1,44 @@
+//! How the values in files are understood and written.
+
+crate::setting::settings! {
+    /// The [calendar](files.md#old-dates) of a Parquet file that does not name its own.
+    PARQUET_REBASE_IN_READ: String = text("sql.parquet.datetimeRebaseModeInRead", "CORRECTED");
+    /// The same for its `INT96` timestamps.
+    INT96_REBASE_IN_READ: String = text("sql.parquet.int96RebaseModeInRead", "CORRECTED");
+    /// The same for an Avro file.
+    AVRO_REBASE_IN_READ: String = text("sql.avro.datetimeRebaseModeInRead", "CORRECTED");
+    /// The calendar in which Parquet files are written.
+    PARQUET_REBASE_IN_WRITE: String = text("sql.parquet.datetimeRebaseModeInWrite", "CORRECTED");
+    /// The same for their `INT96` timestamps.
+    INT96_REBASE_IN_WRITE: String = text("sql.parquet.int96RebaseModeInWrite", "CORRECTED");
+    /// The same for Avro files.
+    AVRO_REBASE_IN_WRITE: String = text("sql.avro.datetimeRebaseModeInWrite", "CORRECTED");
+    /// An older name. The one without `legacy.` wins.
+    OLD_PARQUET_REBASE_IN_READ: String = text("sql.legacy.parquet.datetimeRebaseModeInRead");
+    /// Likewise.
+    OLD_INT96_REBASE_IN_READ: String = text("sql.legacy.parquet.int96RebaseModeInRead");
+    /// Likewise.
+    OLD_AVRO_REBASE_IN_READ: String = text("sql.legacy.avro.datetimeRebaseModeInRead");
+    /// Likewise.
+    OLD_PARQUET_REBASE_IN_WRITE: String = text("sql.legacy.parquet.datetimeRebaseModeInWrite");
+    /// Likewise.
+    OLD_INT96_REBASE_IN_WRITE: String = text("sql.legacy.parquet.int96RebaseModeInWrite");
+    /// Likewise.
+    OLD_AVRO_REBASE_IN_WRITE: String = text("sql.legacy.avro.datetimeRebaseModeInWrite");
+    /// How Parquet files store timestamps. Also `TIMESTAMP_MILLIS` or `INT96`, which is Spark's default.
+    PARQUET_TIMESTAMP_TYPE: String = text("sql.parquet.outputTimestampType", "TIMESTAMP_MICROS");
+    /// Whether `INT96` values are local times of the session's zone, as Impala wrote them. Files from Spark and Hive are left alone.
+    INT96_CONVERSION: bool = flag("sql.parquet.int96TimestampConversion", "false");
+    /// Whether plain bytes are inferred as strings, in Parquet files without Spark's schema.
+    PARQUET_BINARY_AS_STRING: bool = flag("sql.parquet.binaryAsString", "false");
+    /// If false, local times in such files are inferred as `TIMESTAMP`.
+    PARQUET_INFERS_NTZ: bool = flag("sql.parquet.inferTimestampNTZ.enabled", "true");
+    /// Whether their timestamps in nanoseconds are inferred as `BIGINT`.
+    PARQUET_NANOS_AS_LONG: bool = flag("sql.legacy.parquet.nanosAsLong", "false");
+    /// Whether a field with `parquet.field.id` in its metadata is found by that id, not by name.
+    PARQUET_READS_IDS: bool = flag("sql.parquet.fieldId.read.enabled", "false");
+    /// Whether such fields are null in a file without ids. Otherwise that is an error.
+    PARQUET_IGNORES_MISSING_IDS: bool = flag("sql.parquet.fieldId.read.ignoreMissing", "false");
+    /// Whether a streaming sink's folder is read whole, whatever its `_spark_metadata` lists.
+    IGNORE_SINK_LOG: bool = flag("sql.streaming.fileStreamSink.ignoreMetadata", "false");
+}
