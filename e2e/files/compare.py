@@ -47,13 +47,14 @@ class Outcome:
         error = self.ours.get("error")
         if error and "INTERNAL_ERROR" in error:
             return Verdict.DIFFERENT
+        if "UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE" in (error or "") and "schema" in self.spark:
+            return Verdict.TYPE_REFUSED
         if "error" in self.spark:
             return Verdict.BOTH_REFUSE if error else Verdict.ONLY_WE_READ
         if error and format_of(self.path) in ("csv", "json") and "the option" in error:
             return Verdict.STOPPED
         if error:
-            is_named = "UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE" in error
-            return Verdict.TYPE_REFUSED if is_named else Verdict.DIFFERENT
+            return Verdict.DIFFERENT
         agree = all(self.spark[key] == self.ours[key] for key in ("schema", "rows", "checksum"))
         return Verdict.SAME if agree else Verdict.DIFFERENT
 

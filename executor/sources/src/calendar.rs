@@ -1,6 +1,6 @@
 //! Dates and times in files that count by the hybrid calendar, as Spark 2 and Hive do.
 //!
-//! That calendar is Julian until 4 October 1582, and gives each zone its present standard offset
+//! That calendar is Julian until 4 October 1582, and gives each zone its modern standard offset
 //! until 1900. Rebasing changes a count so that the date and the clock time stay the same.
 
 use std::str::FromStr;
@@ -231,8 +231,8 @@ pub struct HybridZone {
 impl HybridZone {
     /// Finds the zone's standard offset, so make one for many values.
     pub fn new(zone: Zone) -> Self {
-        // Midwinter of each hemisphere in 2099, after every change that has been announced.
-        let [north, south] = [47_131 * DAY, 47_312 * DAY].map(|time| zone.local(time) - time);
+        // Midwinter of each hemisphere in 2021, when Spark fixed its tables for rebasing.
+        let [north, south] = [18_642 * DAY, 18_823 * DAY].map(|time| zone.local(time) - time);
         Self { zone, standard_offset: north.min(south) }
     }
 
