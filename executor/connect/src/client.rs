@@ -20,6 +20,8 @@ use crate::results;
 
 pub struct Client {
     pub session: Session,
+    /// What the program's `SparkContext` has for checkpoints, if it has a context.
+    pub checkpoint_folder: Mutex<Option<String>>,
     /// It tells a client that reconnects whether its session has survived.
     pub(crate) id: String,
     frames: Mutex<HashMap<u64, Arc<Frame>>>,
@@ -65,8 +67,15 @@ pub(crate) fn root(plan: Option<&Plan>) -> Result<&Bytes> {
 
 impl Client {
     pub fn new(session: Session) -> Self {
-        let (frames, persisted, blobs) = Default::default();
-        Self { session, id: uuid::Uuid::new_v4().to_string(), frames, persisted, blobs }
+        let (frames, persisted, blobs, checkpoint_folder) = Default::default();
+        Self {
+            session,
+            checkpoint_folder,
+            id: uuid::Uuid::new_v4().to_string(),
+            frames,
+            persisted,
+            blobs,
+        }
     }
 
     pub(crate) fn fork(&self) -> Self {

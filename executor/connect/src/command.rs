@@ -23,8 +23,12 @@ impl Translator<'_> {
         match present(command.command_type.as_ref(), "a command")? {
             CommandType::SqlCommand(own) => return self.sql_command(own),
             CommandType::CheckpointCommand(own) => {
-                let kept =
-                    self.run.analyse(self.run.keep(&*self.frame(&own.relation)?, own.eager)?)?;
+                let frame = self.frame(&own.relation)?;
+                let folder = self.client.checkpoint_folder.lock().clone();
+                let kept = self.run.analyse(match own.local {
+                    true => self.run.local_checkpoint(&frame, own.eager)?,
+                    false => self.run.checkpoint(&frame, folder, own.eager)?,
+                })?;
                 let relation =
                     Some(CachedRemoteRelation { relation_id: self.client.hold(kept).to_string() });
                 return Ok(Some(ResponseType::CheckpointCommandResult(CheckpointCommandResult {

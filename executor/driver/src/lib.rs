@@ -4,6 +4,7 @@
 
 mod cache;
 mod catalog;
+mod checkpoint;
 mod explain;
 mod listing;
 mod query;

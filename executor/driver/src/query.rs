@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use datafusion_expr::LogicalPlan;
-use firesteel_planner::{Kept, Opened};
+use firesteel_jobs::Seal;
+use firesteel_planner::{Keeping, Kept, Opened};
 use firesteel_settings::known;
 use firesteel_sql::tree::{Relation, Statement};
 use firesteel_sql::{
@@ -47,13 +48,25 @@ impl Run<'_> {
         self.wait(self.planner.open(&self.plan(frame)?))
     }
 
-    /// The same rows, computed once: now if `eager`, or else when they are first read.
+    /// The same rows, for a table that only the executors hold. If some are lost and do not come out
+    /// the same when they are computed again, reading them fails.
     pub fn keep(&self, frame: &Frame, eager: bool) -> Result<Relation> {
-        let table = Kept::new(self.plan(frame)?, positional(&frame.row_type().0));
+        self.keep_as(frame, Keeping::Sealed("a table without files"), eager)
+    }
+
+    /// The same rows, computed once: now if `eager`, or else when they are first read.
+    pub(crate) fn keep_as(&self, frame: &Frame, keeping: Keeping, eager: bool) -> Result<Relation> {
+        let table = Kept::new(self.plan(frame)?, positional(&frame.row_type().0)).with(keeping);
         if eager {
             self.wait(self.planner.keep(&table))?;
         }
         Ok(source(table, frame.row_type()))
+    }
+
+    /// Lets several queries read a cached frame and be sure of the same rows, while the seals are held.
+    pub(crate) fn seal_cached(&self, frame: &Frame, name: &str) -> Result<Vec<Seal>> {
+        let cache = self.session.state.lock().cache.clone();
+        self.wait(self.planner.seal_caches(&self.optimise(frame.plan.clone(), &cache)?, name))
     }
 
     /// Also computes what is observed of the frame, from the very rows that the plan then reads.

@@ -1,5 +1,6 @@
 //! A driver's way to its scheduler.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,8 +14,8 @@ use firesteel_protocol::control::to_driver::Message;
 use firesteel_protocol::control::{DriverReport, Job, Partitions, Pool, StageKey, StageProgress};
 use firesteel_protocol::link::{self, Event, Link, LinkError};
 use firesteel_settings::known;
-use futures::StreamExt;
 use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 use tokio_util::task::AbortOnDropHandle;
@@ -28,6 +29,9 @@ use crate::{
     Accumulator, ConnectError, Dataset, DatasetSpec, Dependency, JobError, Merge, Shuffle,
     ShuffleSizes, server,
 };
+
+/// How often a job or a query starts over because its input changed, before it fails.
+pub const MAX_RESTARTS: usize = 10;
 
 /// A driver's place in its application, and where the course of its jobs is recorded.
 #[derive(Clone)]
@@ -126,18 +130,20 @@ impl Jobs {
         self.shared.ledger.lock().add_stage(key, stage, Arc::clone(&dataset.spec.plan));
     }
 
-    fn options(&self) -> JobOptions {
+    /// Those of the jobs that are given none.
+    pub fn options(&self) -> JobOptions {
         JobOptions { pool: self.pool.to_string(), ..JobOptions::default() }
     }
 
     pub fn dataset(&self, spec: DatasetSpec) -> Dataset {
         let id = spec.cache.as_ref().map_or_else(|| self.mint(), Shared::id);
-        Dataset { id, spec: Arc::new(spec), _blobs: Arc::default() }
+        Dataset::new(id, spec)
     }
 
     /// Names a dataset whose partitions tasks may keep. Every spec with it must mean the same rows.
     pub fn cache(&self) -> Shared {
-        Shared::new(self.mint(), Content::Cached(Default::default()), &self.shared.ledger)
+        let content = Content::Cached(Default::default(), Arc::default());
+        Shared::new(self.mint(), content, &self.shared.ledger)
     }
 
     /// Offers ranges of a file to tasks, each as a partition.
@@ -148,8 +154,10 @@ impl Jobs {
     /// `code` computes a partition of `dataset` and writes its blocks. Nothing runs yet.
     pub fn shuffle(&self, dataset: &Dataset, reduces: u32, code: Bytes) -> Shuffle {
         let (id, ledger) = (self.mint(), self.shared.ledger.clone());
-        self.add_stage(StageKey::of_shuffle(id), Stage::new(code, reduces), dataset);
-        Shuffle(Arc::new(HeldShuffle { id, dataset: dataset.clone(), reduces, ledger }))
+        let stage = Stage::new(code, reduces);
+        let contents = Arc::clone(&stage.contents);
+        self.add_stage(StageKey::of_shuffle(id), stage, dataset);
+        Shuffle(Arc::new(HeldShuffle { id, dataset: dataset.clone(), reduces, contents, ledger }))
     }
 
     pub fn accumulator<T>(&self, initial: T, merge: Merge<T>) -> Accumulator<T> {
@@ -198,6 +206,29 @@ impl Jobs {
         (id, stream::try_unfold(job, next).boxed())
     }
 
+    /// As [`Self::run_with`], but gives the chunks of all partitions at once. So a job without side
+    /// effects can start over if its input changes halfway. `on_start` gets the id of each try.
+    pub async fn gather(
+        &self,
+        dataset: &Dataset,
+        partitions: Vec<u32>,
+        code: Bytes,
+        options: JobOptions,
+        on_start: impl Fn(u64),
+    ) -> Result<BTreeMap<u32, Vec<Bytes>>, JobError> {
+        let mut restarts = if options.side_effects { 0 } else { MAX_RESTARTS };
+        loop {
+            let (id, results) =
+                self.run_with(dataset, partitions.clone(), code.clone(), options.clone());
+            on_start(id);
+            match results.try_collect().await {
+                Err(JobError::RolledBack) if restarts > 0 => restarts -= 1,
+                outcome => return outcome,
+            }
+            tracing::warn!("job {id} starts over, since lost input came back with other rows");
+        }
+    }
+
     /// The running stages, as the scheduler last told them.
     pub fn progress(&self) -> watch::Receiver<Vec<StageProgress>> {
         self.shared.progress.clone()
@@ -210,7 +241,9 @@ impl Jobs {
     fn submit(&self, id: u64, root: Dependency, goal: Goal, options: JobOptions) -> Submitted {
         let JobOptions { pool, side_effects, description } = options;
         let job = Job { id, pool, side_effects, goal: Some(goal), ..lineage::describe(&root) };
-        let news = self.shared.ledger.lock().submit(job, &description, self.execution.clone());
+        let premises = root.dataset().job_premises();
+        let execution = self.execution.clone();
+        let news = self.shared.ledger.lock().submit(job, premises, &description, execution);
         Submitted { id, news, jobs: self.clone(), _lineage: root }
     }
 }

@@ -22,7 +22,7 @@ use crate::barrier::Barrier;
 use crate::chronicler::{Chronicler, Execution, PlanLine};
 use crate::shared::Content;
 use crate::stage::Stage;
-use crate::{JobError, ShuffleSizes};
+use crate::{JobError, Premise, ShuffleSizes};
 
 /// Of a stage's plan or functions, which every executor holds in memory.
 const MAX_CODE_BYTES: usize = 1 << 30;
@@ -41,6 +41,8 @@ pub(crate) struct Ledger {
     outbox: Outbox<Driver>,
     /// By id, which is by age.
     jobs: BTreeMap<u64, (Job, mpsc::UnboundedSender<News>)>,
+    /// By id, for the jobs that have any.
+    premises: HashMap<u64, Vec<Premise>>,
     /// The map stage of every shuffle that is held, and the result stage of every such job.
     stages: HashMap<StageKey, Stage>,
     pub accumulators: HashMap<u64, std::sync::mpsc::Sender<Bytes>>,
@@ -61,7 +63,7 @@ impl Ledger {
         report.jobs = self.jobs.values().map(|(job, _)| self.remainder(job.clone())).collect();
         report.shuffles = self.stages.keys().filter(|key| !key.result).map(|key| key.id).collect();
         let cached =
-            self.shared.iter().filter(|(_, content)| matches!(content, Content::Cached(_)));
+            self.shared.iter().filter(|(_, content)| matches!(content, Content::Cached(..)));
         report.cached_datasets = cached.map(|(id, _)| *id).collect();
         report.records = self.stages.values().filter_map(|stage| stage.record.clone()).collect();
         self.outbox = opening.open(report);
@@ -102,17 +104,33 @@ impl Ledger {
     pub fn submit(
         &mut self,
         job: Job,
+        premises: Vec<Premise>,
         description: &str,
         execution: Option<Arc<Execution>>,
     ) -> mpsc::UnboundedReceiver<News> {
         self.chronicler.submitted(job.id, description, execution);
         let (id, (owner, news)) = (job.id, mpsc::unbounded_channel());
         self.jobs.insert(id, (job.clone(), owner));
-        match self.broken.clone().or_else(|| self.refusal(&job)) {
+        self.premises.extend((!premises.is_empty()).then_some((id, premises)));
+        let outdated = self.is_outdated(id).then_some(JobError::Outdated);
+        match self.broken.clone().or(outdated).or_else(|| self.refusal(&job)) {
             Some(error) => drop(self.end(id, Err(error))),
             None => self.send(Message::Submit(job)),
         }
         news
+    }
+
+    fn is_outdated(&self, job: u64) -> bool {
+        self.premises.get(&job).is_some_and(|premises| !premises.iter().all(Premise::holds))
+    }
+
+    fn has_side_effects(&self, job: u64) -> bool {
+        self.jobs.get(&job).is_some_and(|(job, _)| job.side_effects)
+    }
+
+    /// The error of a job whose premises no longer hold, once its last stage has begun.
+    fn outdated_error(&self, job: u64) -> JobError {
+        if self.has_side_effects(job) { JobError::RolledBack } else { JobError::Outdated }
     }
 
     /// Why one of the job's stages cannot be run.
@@ -139,12 +157,24 @@ impl Ledger {
     }
 
     pub fn job_ended(&mut self, JobEnded { job, error }: JobEnded) {
-        self.end(job, error.map_or(Ok(()), |error| Err(JobError::Failed(error))));
+        let stage = self.stages.get(&StageKey::of_job(job));
+        let outcome = match error {
+            Some(_) if stage.is_some_and(Stage::is_rolled_back) => Err(JobError::RolledBack),
+            Some(error) => Err(JobError::Failed(error)),
+            None if self.is_outdated(job) => Err(self.outdated_error(job)),
+            None => Ok(()),
+        };
+        self.end(job, outcome);
     }
 
     pub fn record(&mut self, record: Record) {
         let (key, serial) = (record.stage.unwrap_or_default(), record.serial);
-        if self.stages.get_mut(&key).is_some_and(|stage| stage.keep(record)) && key.result {
+        let has_begun = self.stages.get(&key).is_some_and(|stage| stage.record.is_some());
+        let voided = self.stages.get_mut(&key).is_some_and(|stage| stage.keep(record));
+        if key.result && self.is_outdated(key.id) {
+            let error = if has_begun { self.outdated_error(key.id) } else { JobError::Outdated };
+            self.cancel(key.id, error);
+        } else if key.result && voided {
             self.cancel(key.id, JobError::RolledBack);
         }
         self.send(Message::Recorded(Recorded { serial }));
@@ -155,17 +185,30 @@ impl Ledger {
     pub fn receive(&mut self, parcel: Parcel, assembly: &mut Assembly) -> Option<Receipt> {
         let complete = parcel.ending() == Ending::Complete;
         let Parcel {
-            attempt, stage, generation, partition, pieces, sizes, updates, figures, ..
+            attempt,
+            stage,
+            generation,
+            partition,
+            pieces,
+            sizes,
+            updates,
+            figures,
+            fingerprint,
+            ..
         } = parcel;
         let key = stage.unwrap_or_default();
         let receipt =
             |accepted| complete.then(|| Receipt { attempt, accepted, error: String::new() });
+        let (has_premises, has_side_effects) =
+            (self.premises.contains_key(&key.id), self.has_side_effects(key.id));
         let current = self.stages.get_mut(&key).filter(|stage| stage.generation() <= generation);
         let Some(stage) = current else { return receipt(false) };
         let accumulate = |stage: &mut Stage| {
             if !updates.is_empty() && stage.accumulated.insert(partition) {
-                for AccumulatorUpdate { accumulator, data } in updates {
-                    self.accumulators.get(&accumulator).map(|owner| owner.send(data));
+                if key.result && !has_side_effects && (has_premises || stage.record.is_some()) {
+                    stage.deferred_updates.extend(updates);
+                } else {
+                    pass_on(updates, &self.accumulators);
                 }
             }
         };
@@ -173,7 +216,8 @@ impl Ledger {
             self.chronicler.add_figures(key, &figures);
         }
         if !key.result {
-            let error = complete.then(|| stage.take_sizes(partition, &sizes))?.err();
+            let accepted = complete.then(|| stage.contents.accept(partition, fingerprint))?;
+            let error = accepted.and_then(|()| stage.take_sizes(partition, &sizes)).err();
             if error.is_none() {
                 accumulate(stage);
             }
@@ -204,7 +248,12 @@ impl Ledger {
     fn end(&mut self, id: u64, outcome: Result<(), JobError>) -> bool {
         let Some((job, owner)) = self.jobs.remove(&id) else { return false };
         let job = self.remainder(job);
-        self.stages.remove(&StageKey::of_job(id));
+        self.premises.remove(&id);
+        if let Some(stage) = self.stages.remove(&StageKey::of_job(id))
+            && !matches!(outcome, Err(JobError::RolledBack | JobError::Outdated))
+        {
+            pass_on(stage.deferred_updates, &self.accumulators);
+        }
         let outcome = outcome.and_then(|()| match job.goal {
             Some(Goal::Shuffle(shuffle)) => Ok(self
                 .stages
@@ -238,6 +287,12 @@ impl Ledger {
     }
 }
 
+fn pass_on(updates: Vec<AccumulatorUpdate>, owners: &HashMap<u64, std::sync::mpsc::Sender<Bytes>>) {
+    for AccumulatorUpdate { accumulator, data } in updates {
+        owners.get(&accumulator).map(|owner| owner.send(data));
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -247,7 +302,7 @@ mod tests {
         let is_refused = |bytes: usize| {
             let (mut ledger, code) = (Ledger::default(), Bytes::from(vec![0_u8; bytes]));
             ledger.add_stage(StageKey::of_job(0), Stage::new(code, 0), Arc::default());
-            let mut news = ledger.submit(Job::default(), "", None);
+            let mut news = ledger.submit(Job::default(), Vec::new(), "", None);
             matches!(news.try_recv(), Ok(News::Ended(Err(_))))
         };
         assert_eq!([MAX_CODE_BYTES, MAX_CODE_BYTES + 1].map(is_refused), [false, true]);

@@ -1,14 +1,17 @@
 //! Datasets and shuffles as the driver holds them, and as a job describes them to the scheduler.
 
+use std::any::Any;
 use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
+use firesteel_protocol::Repeatability;
 use firesteel_protocol::control::dependency::Kind;
 use firesteel_protocol::control::{self, Determinism, Job};
 
 use crate::ledger::SharedLedger;
-use crate::{PlanLine, Shared};
+use crate::revision::Contents;
+use crate::{PlanLine, Premise, Shared};
 
 #[derive(Clone, Default)]
 pub struct DatasetSpec {
@@ -25,6 +28,10 @@ pub struct DatasetSpec {
     pub cache: Option<Shared>,
     /// The operators of its stage, if that is SQL.
     pub plan: Arc<[PlanLine]>,
+    /// What the values in its code were derived from.
+    pub premises: Vec<Premise>,
+    /// What must not be dropped while it can be computed, such as the owner of files that it reads.
+    pub sources: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
 #[derive(Clone)]
@@ -49,7 +56,9 @@ pub struct ShuffleRead {
 pub struct Dataset {
     pub(crate) id: u64,
     pub(crate) spec: Arc<DatasetSpec>,
-    pub(crate) _blobs: Arc<[Shared]>,
+    repeatability: Repeatability,
+    /// Its cache, as that was when the dataset was made.
+    pub(crate) cache_premise: Option<Premise>,
 }
 
 /// One map task for each partition of a dataset, and their output.
@@ -60,6 +69,7 @@ pub(crate) struct HeldShuffle {
     pub id: u64,
     pub dataset: Dataset,
     pub reduces: u32,
+    pub contents: Arc<Contents>,
     pub ledger: SharedLedger,
 }
 
@@ -78,7 +88,7 @@ impl Shuffle {
 
     fn describe(&self) -> control::Shuffle {
         let HeldShuffle { id, ref dataset, reduces, .. } = *self.0;
-        control::Shuffle { id, dataset: dataset.id, reduces, checksummed: false }
+        control::Shuffle { id, dataset: dataset.id, reduces, checksummed: dataset.may_change() }
     }
 }
 
@@ -95,13 +105,10 @@ pub(crate) fn describe(root: &Dependency) -> Job {
     let mut seen = HashSet::new();
     let mut waiting = vec![root];
     while let Some(dependency) = waiting.pop() {
-        let dataset = match dependency {
-            Dependency::Narrow { parent, .. } | Dependency::Ranges { parent, .. } => parent,
-            Dependency::Broadcast(shuffle) | Dependency::Shuffle { shuffle, .. } => {
-                job.shuffles.extend(seen.insert(shuffle.id()).then(|| shuffle.describe()));
-                &shuffle.0.dataset
-            }
-        };
+        if let Some(shuffle) = dependency.shuffle() {
+            job.shuffles.extend(seen.insert(shuffle.id()).then(|| shuffle.describe()));
+        }
+        let dataset = dependency.dataset();
         if seen.insert(dataset.id) {
             job.datasets.push(dataset.describe());
             waiting.extend(&dataset.spec.dependencies);
@@ -111,9 +118,27 @@ pub(crate) fn describe(root: &Dependency) -> Job {
 }
 
 impl Dataset {
-    /// Keeps the blobs that its tasks read for as long as it can be computed.
-    pub fn reading(self, blobs: Arc<[Shared]>) -> Self {
-        Self { _blobs: blobs, ..self }
+    pub(crate) fn new(id: u64, spec: DatasetSpec) -> Self {
+        let inputs = spec.dependencies.iter().map(|dependency| {
+            let input = dependency.dataset().repeatability;
+            dependency.shuffle().map_or(input, |_| input.after(Determinism::Unordered))
+        });
+        let repeatability = inputs.max().unwrap_or_default().after(spec.determinism);
+        let cache_premise = spec.cache.as_ref().map(|cache| Premise::now(cache.contents()));
+        let dataset = Self { id, spec: Arc::new(spec), repeatability, cache_premise };
+        if let Some(cache) = &dataset.spec.cache {
+            cache.input_premises().get_or_init(|| dataset.input_premises());
+        }
+        dataset
+    }
+
+    /// What computing one of its partitions again gives, from its sources on.
+    pub fn repeatability(&self) -> Repeatability {
+        self.repeatability
+    }
+
+    pub(crate) fn may_change(&self) -> bool {
+        self.repeatability == Repeatability::Unrepeatable
     }
 
     fn describe(&self) -> control::Dataset {
@@ -135,6 +160,21 @@ impl Dataset {
 }
 
 impl Dependency {
+    fn shuffle(&self) -> Option<&Shuffle> {
+        match self {
+            Self::Narrow { .. } | Self::Ranges { .. } => None,
+            Self::Broadcast(shuffle) | Self::Shuffle { shuffle, .. } => Some(shuffle),
+        }
+    }
+
+    /// The dataset that it reads, in the same task or through a shuffle.
+    pub(crate) fn dataset(&self) -> &Dataset {
+        match self {
+            Self::Narrow { parent, .. } | Self::Ranges { parent, .. } => parent,
+            Self::Broadcast(shuffle) | Self::Shuffle { shuffle, .. } => &shuffle.0.dataset,
+        }
+    }
+
     fn kind(&self) -> Kind {
         let range = |range: &Range<u32>| control::Range { start: range.start, end: range.end };
         match self {

@@ -64,19 +64,32 @@ impl Driver for Server {
         &self,
         request: Request<HolderQuery>,
     ) -> Result<Response<Holders>, Status> {
-        let HolderQuery { block, holder } = request.into_inner();
+        let HolderQuery { block, holder, fingerprint, replaces } = request.into_inner();
         let BlockId { dataset, partition } = block.unwrap_or_default();
         let mut ledger = self.0.lock();
-        let Some(Content::Cached(holders)) = ledger.shared.get_mut(&dataset) else {
+        let Some(Content::Cached(holders, contents)) = ledger.shared.get_mut(&dataset) else {
             return Ok(Response::new(Holders::default()));
         };
         let peers = holders.entry(partition).or_default();
+        let mut answer = Holders { wanted: true, ..Holders::default() };
+        if let Some(fingerprint) = fingerprint {
+            if contents.differs(partition, fingerprint) {
+                if !replaces {
+                    return Ok(Response::new(Holders { differs: true, ..answer }));
+                }
+                peers.clear();
+            }
+            if let Err(error) = contents.accept(partition, fingerprint) {
+                return Ok(Response::new(Holders { error, ..answer }));
+            }
+        }
         if let Some(holder) = holder {
             peers.retain(|known| known.executor != holder.executor);
             peers.insert(0, holder);
             peers.truncate(MAX_HOLDERS);
         }
-        Ok(Response::new(Holders { wanted: true, peers: peers.clone() }))
+        answer.peers.clone_from(peers);
+        Ok(Response::new(answer))
     }
 
     async fn gather(&self, request: Request<Arrival>) -> Result<Response<Gathered>, Status> {

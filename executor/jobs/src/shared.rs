@@ -3,15 +3,17 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use firesteel_protocol::control::Peer;
 
+use crate::Premise;
 use crate::ledger::SharedLedger;
+use crate::revision::Contents;
 
 pub(crate) enum Content {
     /// The executors that have stored each partition. They may have lost it since.
-    Cached(HashMap<u32, Vec<Peer>>),
+    Cached(HashMap<u32, Vec<Peer>>, Arc<Contents>),
     /// With the range of each partition.
     Blob(Arc<File>, Vec<Range<u64>>),
 }
@@ -22,13 +24,39 @@ pub struct Shared(Arc<Held>);
 
 struct Held {
     id: u64,
+    contents: Arc<Contents>,
+    /// Of a cache: the shuffles that its blocks are computed from, as they were at its first use.
+    input_premises: OnceLock<Vec<Premise>>,
     ledger: SharedLedger,
 }
 
 impl Shared {
     pub(crate) fn new(id: u64, content: Content, ledger: &SharedLedger) -> Self {
+        let contents = match &content {
+            Content::Cached(_, contents) => Arc::clone(contents),
+            Content::Blob(..) => Arc::default(),
+        };
         ledger.lock().shared.insert(id, content);
-        Self(Arc::new(Held { id, ledger: Arc::clone(ledger) }))
+        let (input_premises, ledger) = (OnceLock::new(), Arc::clone(ledger));
+        Self(Arc::new(Held { id, contents, input_premises, ledger }))
+    }
+
+    pub(crate) fn contents(&self) -> &Arc<Contents> {
+        &self.0.contents
+    }
+
+    pub(crate) fn input_premises(&self) -> &OnceLock<Vec<Premise>> {
+        &self.0.input_premises
+    }
+
+    /// Seals a cache as [`Shuffle::seal`](crate::Shuffle::seal) does a shuffle, if all its
+    /// `partitions` have been computed. Otherwise gives those that have not.
+    pub fn seal(&self, name: &str, partitions: u32) -> Vec<u32> {
+        let missing = self.0.contents.missing(partitions);
+        if missing.is_empty() {
+            self.0.contents.seal(name);
+        }
+        missing
     }
 
     pub fn id(&self) -> u64 {

@@ -1,12 +1,14 @@
 //! What the driver keeps for one stage: its code, its generation, and what its tasks have delivered.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use firesteel_protocol::control::Record;
-use firesteel_protocol::data::ReduceSize;
+use firesteel_protocol::data::{AccumulatorUpdate, ReduceSize};
 
 use crate::barrier::Barrier;
+use crate::revision::Contents;
 
 /// For each reduce partition.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -25,7 +27,11 @@ pub(crate) struct Stage {
     pub taken: HashSet<u32>,
     /// The partitions whose accumulator updates have counted, in any generation.
     pub accumulated: HashSet<u32>,
+    /// Of a result stage that may be run again as a whole: the updates that count once it ends.
+    pub deferred_updates: Vec<AccumulatorUpdate>,
     pub barrier: Barrier,
+    /// Of a map stage's attempts, in any generation.
+    pub contents: Arc<Contents>,
     /// Of a map stage's winners.
     pub sizes: ShuffleSizes,
     /// Of a result stage's winners.
@@ -47,13 +53,20 @@ impl Stage {
         self.record.as_ref().map_or(0, |record| record.generation)
     }
 
+    /// Whether its last generation was given up and no other has started.
+    pub fn is_rolled_back(&self) -> bool {
+        self.generation() > 0 && self.record.as_ref().is_some_and(|it| it.fingerprints.is_empty())
+    }
+
     /// Keeps the record. True if that voids partitions that had been taken.
     pub fn keep(&mut self, record: Record) -> bool {
         let voided = record.generation > self.generation() && !self.taken.is_empty();
         if voided {
-            let accumulated = std::mem::take(&mut self.accumulated);
-            *self =
-                Self { accumulated, ..Self::new(self.code.clone(), self.sizes.rows.len() as u32) };
+            self.taken.clear();
+            self.sizes.rows.fill(0);
+            self.sizes.bytes.fill(0);
+            self.sizes.largest.clear();
+            self.barrier = Barrier::default();
         }
         self.record = Some(record);
         voided

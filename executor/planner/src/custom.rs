@@ -6,7 +6,7 @@ use arrow::datatypes::{DataType, Int64Type};
 use datafusion_common::{Result, internal_err};
 use datafusion_expr::{ident, lit};
 use firesteel_functions::random;
-use firesteel_jobs::Dependency;
+use firesteel_jobs::{Dependency, Determinism, Repeatability};
 use firesteel_sql::plan::Operation;
 use firesteel_stage::{Draw, Offsets, Partitioner, Repartition, SortKey, Step, merged_into};
 use itertools::Itertools;
@@ -72,11 +72,11 @@ impl Query<'_> {
         mut rows: Fragment,
         made: &[(Name, DataType)],
     ) -> Result<(Fragment, i64)> {
-        if rows.lineage.indeterminate || rows.lineage.unordered {
+        if rows.lineage.repeatability != Repeatability::SameOrder {
             // The rows that are counted must be those that are numbered.
             rows = self.store_partitions(rows).await?;
         }
-        let counts = self.collect(rows.clone().step(Step::Count(()), false, made)).await?;
+        let counts = self.consult(rows.clone().step(Step::Count(()), false, made)).await?;
         let mut total = 0;
         let before = counts.iter().map(|own| {
             let count = own.column(0).as_primitive::<Int64Type>().value(0);
@@ -84,7 +84,7 @@ impl Query<'_> {
             total - count
         });
         let offsets = Offsets { before: before.collect() };
-        rows.lineage.rely_on_order();
+        rows.lineage.apply(Determinism::OrderSensitive);
         Ok((rows.step(Step::Number(offsets), true, made), total))
     }
 
@@ -118,7 +118,7 @@ impl Fragment {
         arguments: &[Name],
         made: &[(Name, DataType)],
     ) -> Result<Self> {
-        self.lineage.rely_on_order();
+        self.lineage.apply(Determinism::OrderSensitive);
         let draw = Draw::new(kind, self.positions(arguments)?);
         Ok(self.step(Step::Draw(draw), true, made))
     }

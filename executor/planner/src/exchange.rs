@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion_common::Result;
-use firesteel_jobs::{Dependency, Shuffle, ShuffleRead};
+use firesteel_jobs::{Dependency, Repeatability, Shuffle, ShuffleRead};
 use firesteel_stage::{
     BlockRange, Partitioner, ReadShuffle, Repartition, Sink, SortKey, Step, StepExec, encode_stage,
     external,
@@ -30,7 +30,7 @@ pub(crate) struct Stored {
     /// For each map, its largest block: the reduce partition and the bytes.
     pub(crate) largest: Arc<std::collections::HashMap<u32, (u32, u64)>>,
     pub(crate) estimate: Arc<Estimate>,
-    unordered: bool,
+    repeatability: Repeatability,
 }
 
 impl Query<'_> {
@@ -103,7 +103,7 @@ impl Query<'_> {
             bytes: sizes.bytes.into(),
             largest: sizes.largest.into(),
             estimate: Arc::new(rows.estimate.keep(&rows.names()).measured(count, bytes)),
-            unordered: rows.lineage.unordered,
+            repeatability: rows.lineage.repeatability,
         })
     }
 
@@ -195,7 +195,7 @@ impl Stored {
         let lineage = Lineage {
             input_bytes: reads.iter().map(bytes_of).collect(),
             dependencies: vec![Dependency::Shuffle { shuffle: self.shuffle.clone(), reads }],
-            unordered: self.unordered,
+            repeatability: self.repeatability,
             ..Lineage::default()
         };
         let estimate = Estimate::clone(&self.estimate);
@@ -218,7 +218,7 @@ impl Stored {
         let lineage = Lineage {
             dependencies: vec![Dependency::Broadcast(self.shuffle.clone())],
             table_bytes: crate::sizing::table_bytes(&estimate),
-            unordered: self.unordered,
+            repeatability: self.repeatability,
             ..Lineage::default()
         };
         Ok(Fragment::new(StepExec::plan(Step::ReadShuffle(read), schema, None), estimate, lineage))

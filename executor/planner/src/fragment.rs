@@ -1,5 +1,6 @@
 //! The part of a stage that is planned so far: narrow operators over scans and finished shuffles.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
@@ -10,7 +11,7 @@ use datafusion_physical_plan::ExecutionPlan;
 use datafusion_physical_plan::filter::FilterExec;
 use datafusion_physical_plan::limit::LocalLimitExec;
 use datafusion_physical_plan::projection::ProjectionExec;
-use firesteel_jobs::Dependency;
+use firesteel_jobs::{Dependency, Determinism, Repeatability};
 use firesteel_stage::{Step, StepExec};
 
 use crate::estimate::Estimate;
@@ -36,11 +37,11 @@ pub(crate) struct Lineage {
     pub(crate) input_bytes: Vec<u64>,
     /// What its broadcast hash tables take on an executor.
     pub(crate) table_bytes: usize,
-    /// Rows may come in another order, as when an operator spills.
-    pub(crate) unordered: bool,
-    /// Other rows may come, or come in other partitions.
-    pub(crate) indeterminate: bool,
+    /// What computing a partition again gives. Shuffles keep it, since blocks are read in order.
+    pub(crate) repeatability: Repeatability,
     pub(crate) barrier: bool,
+    /// The owners of the files that it reads, which go when they are dropped.
+    pub(crate) sources: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Lineage {
@@ -48,14 +49,21 @@ impl Lineage {
         self.dependencies.extend(other.dependencies);
         self.input_bytes.iter_mut().zip(other.input_bytes).for_each(|(sum, bytes)| *sum += bytes);
         self.table_bytes += other.table_bytes;
-        self.unordered |= other.unordered;
-        self.indeterminate |= other.indeterminate;
+        self.repeatability = self.repeatability.max(other.repeatability);
         self.barrier |= other.barrier;
+        self.sources.extend(other.sources);
     }
 
-    /// Notes an operator whose result depends on the order of its input.
-    pub(crate) fn rely_on_order(&mut self) {
-        self.indeterminate |= self.unordered;
+    /// Notes a source or an operator that behaves so when it runs again.
+    pub(crate) fn apply(&mut self, step: Determinism) {
+        self.repeatability = self.repeatability.after(step);
+    }
+
+    /// Notes that the expression is computed, which may give another value each time.
+    pub(crate) fn evaluate(&mut self, expr: &Expr) {
+        if self.repeatability != Repeatability::Unrepeatable && expr.is_volatile() {
+            self.apply(Determinism::Indeterminate);
+        }
     }
 }
 
@@ -132,9 +140,15 @@ impl Fragment {
     }
 
     /// Makes exactly these columns, in order.
-    pub(crate) fn select(self, columns: impl IntoIterator<Item = (Name, Expr)>) -> Result<Self> {
+    pub(crate) fn select(
+        mut self,
+        columns: impl IntoIterator<Item = (Name, Expr)>,
+    ) -> Result<Self> {
         let schema = self.logical_schema()?;
-        let columns = columns.into_iter().map(|(name, expr)| Ok((physical(&expr, &schema)?, name)));
+        let columns = columns.into_iter().map(|(name, expr)| {
+            self.lineage.evaluate(&expr);
+            Ok((physical(&expr, &schema)?, name))
+        });
         let columns = columns.collect::<Result<Vec<_>>>()?;
         let plan = ProjectionExec::try_new(columns, Arc::clone(&self.plan))?;
         Ok(self.under(Arc::new(plan)))
@@ -174,7 +188,8 @@ impl Fragment {
         self.under(plan)
     }
 
-    pub(crate) fn filter(self, predicate: &Expr) -> Result<Self> {
+    pub(crate) fn filter(mut self, predicate: &Expr) -> Result<Self> {
+        self.lineage.evaluate(predicate);
         let predicate = physical(predicate, &self.logical_schema()?)?;
         let plan = FilterExec::try_new(predicate, Arc::clone(&self.plan))?;
         Ok(self.under(Arc::new(plan)))

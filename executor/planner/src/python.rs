@@ -8,6 +8,7 @@ use bytes::Bytes;
 use datafusion_common::Result;
 use firesteel_functions::random::Draw;
 use firesteel_functions::schema::to_json;
+use firesteel_jobs::Determinism;
 use firesteel_sql::plan::{PythonMode, PythonWork};
 use firesteel_stage::{Python, Step};
 use itertools::Itertools;
@@ -32,9 +33,7 @@ impl Query<'_> {
             rows = self.group(rows, &custom.arguments[..keys]).await?;
             if work.mode != PythonMode::Window && !order.is_empty() {
                 // As in Spark, a group's rows keep their order.
-                let unordered = std::mem::take(&mut rows.lineage.unordered);
                 rows = rows.draw(Draw::RowId, &[], &[(PLACE.into(), DataType::Int64)])?;
-                rows.lineage.unordered = unordered;
                 order.extend(ordering(&[PLACE.into()], [SortOptions::default()]));
             }
             rows = rows.sort_each(&order, None)?;
@@ -50,7 +49,8 @@ impl Query<'_> {
             appends,
             partitions: 0,
         };
-        rows.lineage.indeterminate |= works.iter().any(|own| !own.call.function.deterministic);
+        // A function counts as deterministic unless it is marked, which proves nothing.
+        rows.lineage.apply(Determinism::Indeterminate);
         rows.lineage.barrier |= work.barrier;
         rows.layout = rows.layout.filter(|_| appends);
         Ok(rows.step(Step::Python(step), appends, &custom.made))

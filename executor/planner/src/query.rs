@@ -7,13 +7,14 @@ use bytes::Bytes;
 use datafusion_common::Result;
 use datafusion_expr::LogicalPlan;
 use datafusion_physical_plan::displayable;
-use firesteel_jobs::{Dataset, DatasetSpec, Determinism, Jobs, PlanLine};
+use firesteel_jobs::{Dataset, DatasetSpec, Jobs, PlanLine, Premise, Repeatability};
 use firesteel_settings::Settings;
 use firesteel_sql::plan::Operation;
 use firesteel_stage::{Sink, block, encode_stage, external, operators};
+use futures::FutureExt;
 use futures::future::BoxFuture;
-use futures::{FutureExt, TryStreamExt};
 use itertools::Itertools;
+use parking_lot::Mutex;
 
 use crate::common_table::CommonTables;
 use crate::fragment::Fragment;
@@ -25,17 +26,22 @@ use crate::twins::Twins;
 use crate::{Planner, scan};
 
 pub(crate) struct Query<'a> {
+    pub(crate) planner: &'a Planner,
     pub(crate) jobs: &'a Jobs,
     pub(crate) settings: &'a Settings,
     pub(crate) sizing: Sizing,
     pub(crate) python_prelude: &'a [u8],
     pub(crate) common_tables: CommonTables,
+    /// What the values that it has read so far were derived from. Later stages may hold those values.
+    premises: Mutex<Vec<Premise>>,
 }
 
 impl<'a> Query<'a> {
-    pub(crate) fn new(Planner { jobs, settings, python_prelude }: &'a Planner) -> Result<Self> {
+    pub(crate) fn new(planner: &'a Planner) -> Result<Self> {
+        let Planner { jobs, settings, python_prelude } = planner;
         let sizing = Sizing::new(settings).map_err(external)?;
-        Ok(Self { jobs, settings, sizing, python_prelude, common_tables: CommonTables::default() })
+        let (common_tables, premises) = Default::default();
+        Ok(Self { planner, jobs, settings, sizing, python_prelude, common_tables, premises })
     }
 
     /// Runs every stage of the plan but the last, which has the plan's columns.
@@ -128,16 +134,30 @@ impl<'a> Query<'a> {
         blocks.iter().map(|rows| block::decode(rows, &schema)).collect()
     }
 
+    /// As [`Self::collect`], for rows on which the correctness of the rest of the plan depends.
+    pub(crate) async fn consult(&self, rows: Fragment) -> Result<Vec<RecordBatch>> {
+        let batches = self.collect(rows.clone()).await?;
+        self.rely_on(&rows);
+        Ok(batches)
+    }
+
+    /// Makes the later stages outdated, should they meet these rows' shuffles with other contents.
+    pub(crate) fn rely_on(&self, rows: &Fragment) {
+        if rows.lineage.repeatability == Repeatability::Unrepeatable {
+            let premises = self.dataset(rows).lineage_premises();
+            self.premises.lock().extend(premises);
+        }
+    }
+
     /// Runs the fragment as a result stage, and gives what its tasks sent, by partition.
     pub(crate) async fn finish(&self, rows: Fragment, sink: Sink) -> Result<Vec<Bytes>> {
         let code = encode_stage(&rows.plan, sink)?;
         let run = self.trace(&rows);
-        let results =
-            self.jobs.run(&self.dataset(&rows), (0..rows.partitions() as u32).collect(), code);
-        let mut results: Vec<_> = results.try_collect().await.map_err(external)?;
+        let (dataset, partitions) = (self.dataset(&rows), (0..rows.partitions() as u32).collect());
+        let results = self.jobs.gather(&dataset, partitions, code, self.jobs.options(), drop);
+        let results = results.await.map_err(external)?;
         tracing::debug!(parent: &run, "finished");
-        results.sort_by_key(|(partition, _)| *partition);
-        Ok(results.into_iter().flat_map(|(_, chunks)| chunks).collect())
+        Ok(results.into_values().flatten().collect())
     }
 
     pub(crate) fn dataset(&self, rows: &Fragment) -> Dataset {
@@ -158,12 +178,10 @@ impl<'a> Query<'a> {
             partitions: rows.partitions() as u32,
             dependencies: lineage.dependencies.clone(),
             input_bytes: lineage.input_bytes.clone(),
-            determinism: if lineage.indeterminate {
-                Determinism::Indeterminate
-            } else {
-                Determinism::Determinate
-            },
+            determinism: lineage.repeatability.into(),
             barrier: lineage.barrier,
+            premises: self.premises.lock().clone(),
+            sources: lineage.sources.clone(),
             plan: (operators(&rows.plan).into_iter())
                 .map(|(depth, text, place)| PlanLine { depth, text, place })
                 .collect(),

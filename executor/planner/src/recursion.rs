@@ -15,8 +15,8 @@ use itertools::Itertools;
 
 use crate::estimate::Estimate;
 use crate::fragment::Fragment;
+use crate::kept::Kept;
 use crate::query::Query;
-use crate::tables::Kept;
 
 impl Query<'_> {
     /// Stops early once it has `fetch` rows.
@@ -44,6 +44,7 @@ impl Query<'_> {
             levels.push(rows.clone().relabel(&names)?);
             total += count;
             if count == 0 || fetch.is_some_and(|fetch| total >= fetch) {
+                levels.iter().for_each(|level| self.rely_on(level));
                 return self.concatenate(levels, Estimate::of_rows(total as f64));
             }
             if levels.len() > max_levels {
@@ -58,7 +59,7 @@ impl Query<'_> {
                 );
                 return Err(SparkError::new("RECURSION_ROW_LIMIT_EXCEEDED", message).into());
             }
-            let previous = Arc::new(Kept::computed(plan, table.schema(), rows));
+            let previous = Arc::new(Kept::computed(table.schema(), rows));
             plan = step
                 .clone()
                 .transform_up_with_subqueries(|node| {

@@ -8,7 +8,7 @@ use datafusion_common::Result;
 use datafusion_expr::Unnest;
 use datafusion_physical_plan::union::UnionExec;
 use datafusion_physical_plan::unnest::{ListUnnest, UnnestExec};
-use firesteel_jobs::Dependency;
+use firesteel_jobs::{Dependency, Determinism};
 use firesteel_stage::{Columns, Expand, Partitioner, Repartition, Step, StepExec};
 use futures::future::try_join_all;
 use itertools::Itertools;
@@ -58,8 +58,7 @@ impl Query<'_> {
             lineage.input_bytes.extend(&branch.lineage.input_bytes);
             lineage.input_bytes.resize(end as usize, 0);
             lineage.table_bytes += branch.lineage.table_bytes;
-            lineage.unordered |= branch.lineage.unordered;
-            lineage.indeterminate |= branch.lineage.indeterminate;
+            lineage.repeatability = lineage.repeatability.max(branch.lineage.repeatability);
         }
         let plan = UnionExec::try_new(branches.into_iter().map(|branch| branch.plan).collect())?;
         Ok(Fragment::new(plan, estimate, lineage))
@@ -75,7 +74,7 @@ impl Query<'_> {
             return self.group(rows, keys).await;
         };
         let stored = if keys.is_empty() {
-            rows.lineage.rely_on_order();
+            rows.lineage.apply(Determinism::OrderSensitive);
             let partitioner = Partitioner::RoundRobin.into();
             self.shuffle(rows, Repartition { reduces, partitioner, ..Default::default() }).await?
         } else {

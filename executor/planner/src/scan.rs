@@ -8,7 +8,7 @@ use arrow::datatypes::{DataType, Field, Schema};
 use datafusion_common::{DFSchema, Result, not_impl_datafusion_err};
 use datafusion_physical_expr::PhysicalExpr;
 use datafusion_physical_expr::expressions::col;
-use firesteel_jobs::Dependency;
+use firesteel_jobs::{Dependency, Determinism};
 use firesteel_sources::{FileScanExec, FileTable, Scannable, scannable};
 use firesteel_sql::plan::RangeTable;
 use firesteel_stage::{KeyFilter, KeySource, Range, Step, StepExec, Values, block};
@@ -77,6 +77,10 @@ impl Query<'_> {
         let mut estimate = whole.filter(&scan.filters);
         estimate.rows = estimate.rows.min(splits.rows() as f64);
         let mut lineage = Lineage { input_bytes: splits.input_bytes(), ..Lineage::default() };
+        if !scan.table()?.is_repeatable() {
+            lineage.apply(Determinism::Indeterminate);
+        }
+        scan.filters.iter().for_each(|filter| lineage.evaluate(filter));
         let mut key_filters: Vec<Arc<dyn PhysicalExpr>> = Vec::new();
         for hint in hints.only(columns).iter() {
             let keys = &hint.source.estimate;
@@ -87,6 +91,7 @@ impl Query<'_> {
                 let column = col(&hint.column, schema.as_arrow())?;
                 key_filters.push(Arc::new(KeyFilter::new(column, KeySource::new(read, &key)?)));
                 lineage.dependencies.push(Dependency::Broadcast(hint.source.shuffle.clone()));
+                lineage.apply(Determinism::Unordered);
                 estimate = Hint::narrow(estimate, hint);
             }
         }

@@ -9,6 +9,7 @@ use datafusion_physical_expr::expressions::col;
 use datafusion_physical_expr::{LexOrdering, PhysicalSortExpr};
 use datafusion_physical_plan::limit::GlobalLimitExec;
 use datafusion_physical_plan::sorts::sort::SortExec;
+use firesteel_jobs::Determinism;
 use firesteel_stage::{Partitioner, Repartition, SortKey, Step, StepExec, block};
 use itertools::Itertools;
 
@@ -74,6 +75,7 @@ impl Query<'_> {
             partitioner: Partitioner::Range.into(),
             keys: rows.sort_keys(order)?,
             bounds: block::encode(&bounds)?,
+            ..Default::default()
         };
         let stored = self.shuffle(rows, how).await?;
         match count {
@@ -84,10 +86,12 @@ impl Query<'_> {
 
     pub(crate) async fn top(
         &self,
-        rows: Fragment,
+        mut rows: Fragment,
         order: &[Order],
         count: usize,
     ) -> Result<Fragment> {
+        // Of rows that tie, the earlier ones stay.
+        rows.lineage.apply(Determinism::OrderSensitive);
         let each = rows.sort_each(order, Some(count))?;
         if each.partitions() == 1 {
             return Ok(each);
@@ -101,7 +105,7 @@ impl Query<'_> {
         skip: usize,
         fetch: Option<usize>,
     ) -> Result<Fragment> {
-        rows.lineage.rely_on_order();
+        rows.lineage.apply(Determinism::OrderSensitive);
         if let Some(fetch) = fetch {
             rows = rows.first_of_each(skip.saturating_add(fetch));
         }

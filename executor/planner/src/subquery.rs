@@ -43,7 +43,7 @@ impl Query<'_> {
     }
 
     async fn scalar(&self, plan: &LogicalPlan, twins: &Twins) -> Result<ScalarValue> {
-        let batches = self.collect(self.prepare_part(plan, twins).await?.first_of_each(2)).await?;
+        let batches = self.consult(self.prepare_part(plan, twins).await?.first_of_each(2)).await?;
         match batches.as_slice() {
             [] => ScalarValue::try_from(plan.schema().field(0).data_type()),
             [batch] if batch.num_rows() == 1 => ScalarValue::try_from_array(batch.column(0), 0),

@@ -14,7 +14,6 @@ use firesteel_jobs::{Dataset, Dependency};
 use firesteel_sql::plan::LocalTable;
 use firesteel_stage::{Python, Step, StepExec, merged_into};
 use itertools::Itertools;
-use tokio::sync::OnceCell;
 
 use crate::estimate::Estimate;
 use crate::fragment::{Fragment, Lineage};
@@ -26,31 +25,6 @@ use crate::sizing::task_count;
 const SLICE_ROWS: usize = 1024;
 /// The guess for rows that Python has yet to make: too many to broadcast unmeasured.
 const UNKNOWN_ROWS: f64 = 1e7;
-
-/// The rows of a plan, computed once and left on the executors. Lost ones are computed again.
-pub struct Kept {
-    /// Optimised.
-    plan: LogicalPlan,
-    schema: SchemaRef,
-    rows: OnceCell<Fragment>,
-}
-
-impl Kept {
-    /// The schema has unique names for the plan's columns.
-    pub fn new(plan: LogicalPlan, schema: SchemaRef) -> Self {
-        Self { plan, schema, rows: OnceCell::new() }
-    }
-
-    pub(crate) fn computed(plan: LogicalPlan, schema: SchemaRef, rows: Fragment) -> Self {
-        Self { plan, schema, rows: rows.into() }
-    }
-}
-
-impl TableSource for Kept {
-    fn schema(&self) -> SchemaRef {
-        Arc::clone(&self.schema)
-    }
-}
 
 /// Rows that a Python stage makes.
 pub struct External {
@@ -96,14 +70,6 @@ impl Query<'_> {
         }
         Ok(tables)
     }
-
-    pub(crate) async fn keep(&self, table: &Kept) -> Result<Fragment> {
-        table.rows.get_or_try_init(|| self.compute(&table.plan)).await.cloned()
-    }
-
-    async fn compute(&self, plan: &LogicalPlan) -> Result<Fragment> {
-        self.store_partitions(self.prepare(plan).await?).await
-    }
 }
 
 /// The partitions that `parallelize` would make.
@@ -125,8 +91,8 @@ fn from_python(table: &External) -> Result<Fragment> {
         Python { code: table.code.clone(), partitions: table.partitions, ..Python::default() };
     let dependencies =
         vec![Dependency::Ranges { parent: table.dataset.clone(), ranges: Vec::new() }];
-    // An RDD that reads a shuffle may give its rows in another order when it runs again.
-    let lineage = Lineage { dependencies, unordered: true, ..Lineage::default() };
+    let repeatability = table.dataset.repeatability();
+    let lineage = Lineage { dependencies, repeatability, ..Lineage::default() };
     Ok(Fragment::new(
         StepExec::plan(Step::Python(step), table.schema(), None),
         Estimate::of_rows(UNKNOWN_ROWS),

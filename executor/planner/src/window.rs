@@ -11,6 +11,7 @@ use datafusion_expr::{BinaryExpr, Expr, Operator};
 use datafusion_physical_expr::PhysicalSortExpr;
 use datafusion_physical_plan::windows::{BoundedWindowAggExec, WindowAggExec, create_window_expr};
 use datafusion_physical_plan::{ExecutionPlan, InputOrderMode, WindowExpr};
+use firesteel_jobs::Determinism;
 use firesteel_stage::{Contenders, Step, StepExec};
 use itertools::Itertools;
 
@@ -29,7 +30,13 @@ impl Query<'_> {
             .iter()
             .map(|key| Order { column: key.clone(), options: SortOptions::default() });
         let order = grouping.chain(order.iter().cloned()).collect_vec();
-        let input = self.group(input, partition).await?.sort_each(&order, None)?;
+        let mut input = self.group(input, partition).await?.sort_each(&order, None)?;
+        for (_, call) in functions {
+            input.lineage.evaluate(call);
+            if !treats_ties_alike(call) {
+                input.lineage.apply(Determinism::OrderSensitive);
+            }
+        }
         let schema = input.logical_schema()?;
         let functions: Vec<_> =
             functions.iter().map(|(name, expr)| window_expr(name, expr, &schema)).try_collect()?;
@@ -68,6 +75,12 @@ impl Window {
         let places = split_conjunction(predicate).into_iter().filter_map(bound).min();
         places.filter(|_| !self.order.is_empty() && self.functions.iter().all(is_rank))
     }
+}
+
+/// Whether the window function is sure to give the same, in whatever order equal rows come.
+fn treats_ties_alike(call: &Expr) -> bool {
+    let Expr::WindowFunction(call) = call else { return false };
+    matches!(call.fun.name(), "rank" | "dense_rank" | "percent_rank" | "cume_dist")
 }
 
 fn window_expr(name: &Name, expr: &Expr, schema: &DFSchema) -> Result<Arc<dyn WindowExpr>> {

@@ -24,7 +24,7 @@ impl Query<'_> {
         &self,
         plan: &LogicalPlan,
         spec: Bytes,
-        spread: Spread,
+        spread: &Spread,
     ) -> Result<Vec<Bytes>> {
         let mut rows = self.prepare(plan).await?;
         let names = rows.names();

@@ -44,6 +44,11 @@ def as_pickles(task: Task, step: Step) -> None:
     task.output(frames.gather(sequence_file.encode(step.frames(task, task.partition))))
 
 
+def only_cached(task: Task, step: Step) -> None:
+    """For a cache, which stores a whole partition before it gives any of it."""
+    next(step.chunks(task, task.partition), None)
+
+
 def by_key(task: Task, step: Step) -> None:
     """The step's frames take turns to be a reduce partition's number and a batch for it."""
     pairs = zip(*[step.frames(task, task.partition)] * 2)

@@ -35,6 +35,9 @@ class Step:
     # The frames in each element: two where a partition holds pairs.
     width = 1
     barrier = False
+    # Whether it runs the program's own code, and whether its rows depend on its input's order.
+    calls_python = False
+    order_sensitive = False
     shuffle: int | None = None
     query: int | None = None
     cache: int | None = None
@@ -174,6 +177,8 @@ class Function:
 
 
 class Mapped(Step):
+    calls_python = True
+
     def __init__(self, parent: Step, function: Function, barrier: bool) -> None:
         self.parents, self.partitions, self.barrier = [parent], parent.partitions, barrier
         self.command, self.blobs = function.command, function.broadcasts
@@ -242,6 +247,8 @@ class Union(Step):
 
 
 class Zipped(Step):
+    order_sensitive = True
+
     def __init__(self, left: Step, right: Step) -> None:
         self.parents, self.partitions = [left, right], left.partitions
         self.width = left.width + right.width

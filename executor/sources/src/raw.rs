@@ -28,6 +28,23 @@ pub struct Listed {
     compressed: bool,
 }
 
+impl Listed {
+    /// In bytes.
+    pub fn size(&self) -> u64 {
+        self.file.size
+    }
+
+    /// The last part of its path.
+    pub fn name(&self) -> &str {
+        self.file.location.name()
+    }
+
+    /// All its bytes, as they are stored.
+    pub fn whole(self) -> Extent {
+        Extent { start: 0, end: self.size(), file: self, text: false }
+    }
+}
+
 /// Each file that the paths stand for, empty ones too.
 pub fn list(paths: &[String], settings: &Settings) -> Result<Vec<Listed>> {
     let (mut lister, storage) = (Lister::default(), Storage::new(settings));

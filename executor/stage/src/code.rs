@@ -24,11 +24,15 @@ pub enum Sink {
     /// Into files, by a publisher's spec. The driver gets each task's manifest.
     #[prost(bytes = "bytes", tag = 3)]
     Files(Bytes),
+    /// Into a checkpoint's files, by a `PartSpec` as JSON. The driver gets two chunks from each task:
+    /// its manifest, and its number of rows.
+    #[prost(bytes = "bytes", tag = 6)]
+    Checkpoint(Bytes),
 }
 
 #[derive(Clone, PartialEq, prost::Message)]
 pub(crate) struct StageCode {
-    #[prost(oneof = "Sink", tags = "1, 2, 3")]
+    #[prost(oneof = "Sink", tags = "1, 2, 3, 6")]
     pub(crate) sink: Option<Sink>,
     #[prost(message, required, tag = 4)]
     pub(crate) plan: PhysicalPlanNode,

@@ -25,7 +25,7 @@ use crate::{KeyFilter, KeySource, Step, StepExec};
 /// A step or a scan.
 #[derive(Message)]
 struct Node {
-    #[prost(oneof = "Step", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 15, 16")]
+    #[prost(oneof = "Step", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 15, 16, 17, 18")]
     step: Option<Step>,
     #[prost(message, optional, tag = 20)]
     scan: Option<ScanNode>,

@@ -27,9 +27,9 @@ use crate::codec::{Codec, decode_message};
 use crate::memory::ExecutorPool;
 use crate::nesting::Converter;
 use crate::{Chunks, Interpreter};
-use crate::{Sink, block, join_memory, shuffle};
+use crate::{Sink, block, checkpoint, join_memory, shuffle};
 
-/// A merge of more spilled runs at once could leave no memory for the other side of a sort-merge join.
+/// An aggregate that merged more spilled runs at once could leave no memory for other operators.
 const MERGED_FILES: usize = 6;
 
 /// Runs SQL stages, all within one memory pool.
@@ -53,8 +53,6 @@ impl SqlEngine {
             .build_arc()?;
         let mut config = SessionConfig::new().with_target_partitions(1);
         let execution = &mut config.options_mut().execution;
-        // It waits for partitions that other executors poll.
-        execution.enable_nlj_coordinated_fallback = false;
         // Half of the hash tables' memory is the planner's to spend on broadcasts.
         let hash_table_share = join_memory(resources.memory) / 2 / resources.slots.max(1);
         execution.sort_spill_reservation_bytes =
@@ -171,6 +169,7 @@ impl SqlStage {
                 }
                 Ok(())
             }
+            Sink::Checkpoint(spec) => checkpoint::write(rows, spec, task).await,
             Sink::Files(spec) => {
                 let manifest =
                     firesteel_sources::write(spec, partition, task.attempt(), rows).await?;

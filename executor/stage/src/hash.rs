@@ -23,7 +23,9 @@ pub(crate) fn hash_rows(columns: &[ArrayRef], rows: usize) -> Result<Vec<u64>> {
             (DataType::BinaryView, _) => add_views(hashes, column.as_binary_view()),
             (_, Some(4)) => add_fixed::<u32>(hashes, column, u64::from),
             (_, Some(8)) => add_fixed::<u64>(hashes, column, |value| value),
-            (_, Some(16)) => add_fixed::<i128>(hashes, column, |value| fold(value as u128)),
+            (DataType::Decimal128(..), _) => {
+                add_fixed::<i128>(hashes, column, |value| fold(value as u128))
+            }
             (other, _) => {
                 let converter = RowConverter::new(vec![SortField::new(other.clone())])?;
                 let rows = converter.convert_columns(slice::from_ref(column))?;

@@ -5,6 +5,7 @@
 //! That is right only while no operator needs to see every partition; the planner sees to it.
 
 pub mod block;
+mod checkpoint;
 mod code;
 mod codec;
 mod engine;
@@ -17,6 +18,7 @@ mod nesting;
 mod shuffle;
 mod step;
 
+pub use checkpoint::ReadCheckpoint;
 pub use code::{Sink, encode_stage};
 pub use engine::{SqlEngine, SqlStage, external, task_error};
 pub use interpreter::{Chunks, Interpreter, Routine};

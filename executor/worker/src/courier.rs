@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
-use firesteel_protocol::control::{self, StageKey};
+use firesteel_protocol::control::StageKey;
 use firesteel_protocol::data::driver_client::DriverClient;
-use firesteel_protocol::data::{BlockId, HolderQuery, Holders, Parcel, Parcels, Receipt, Receipts};
+use firesteel_protocol::data::{HolderQuery, Holders, Parcel, Parcels, Receipt, Receipts};
 use firesteel_protocol::{MAX_MESSAGE_BYTES, Membership, Peer, TransportError, batches};
 use futures::future::OptionFuture;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
@@ -85,12 +85,7 @@ impl Courier {
     }
 
     /// Who may hold a cached block, once `holder` has been added to them.
-    pub async fn holders(
-        &self,
-        block: BlockId,
-        holder: Option<control::Peer>,
-    ) -> Result<Holders, TaskError> {
-        let query = HolderQuery { block: Some(block), holder };
+    pub async fn holders(&self, query: HolderQuery) -> Result<Holders, TaskError> {
         let answer = self.ask(move |mut client| {
             let query = query.clone();
             async move { Ok(client.find_holders(query).await?.into_inner()) }

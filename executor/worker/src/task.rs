@@ -26,6 +26,9 @@ pub struct Task {
     /// Only a map task has one.
     output: Option<(Arc<ShuffleFiles>, Output)>,
     sizes: BTreeMap<u32, ReduceSize>,
+    /// A checksum of a map task's rows that ignores their order. If the stage sets it, the driver
+    /// compares attempts by this and not by their blocks.
+    pub row_checksum: Option<u64>,
 }
 
 impl Deref for Task {
@@ -51,7 +54,7 @@ impl Task {
         let output = files.map(|files| (files, output));
         let (call, unsent, unsent_bytes, sizes) = Default::default();
         let handle = Arc::new(TaskHandle::new(launch, progress, courier, fetcher));
-        Ok(Self { handle, call, unsent, unsent_bytes, output, sizes })
+        Ok(Self { handle, call, unsent, unsent_bytes, output, sizes, row_checksum: None })
     }
 
     /// Adds to a map task's output with one write to its file. Blocks of no bytes are dropped.
@@ -96,7 +99,16 @@ impl Task {
         let call = self.call().await?;
         let receipt = Arc::clone(&call).receipt(self.launch.attempt);
         let (updates, figures) = (self.take_updates(), std::mem::take(&mut *self.figures.lock()));
-        call.send(Parcel { sizes, updates, figures, ..self.parcel(Ending::Complete) }).await?;
+        let fingerprint =
+            self.output.as_ref().map_or(0, |(_, output)| output.describe().fingerprint);
+        let last = Parcel {
+            sizes,
+            updates,
+            figures,
+            fingerprint: self.row_checksum.unwrap_or(fingerprint),
+            ..self.parcel(Ending::Complete)
+        };
+        call.send(last).await?;
         self.call = None;
         let output = self.output.take();
         Ok(async move {
@@ -111,7 +123,6 @@ impl Task {
             let Some((files, output)) = output else {
                 return Ok(Outcome::Success(Success::default()));
             };
-            let fingerprint = output.describe().fingerprint;
             files.publish(output).map_err(cannot_write)?;
             Ok(Outcome::Success(Success { fingerprint, reduce_bytes }))
         })

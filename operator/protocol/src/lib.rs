@@ -13,6 +13,7 @@ mod identity;
 pub mod link;
 mod membership;
 mod pieces;
+mod repeatability;
 mod transport;
 
 pub use authority::{Authority, AuthorityError};
@@ -20,6 +21,7 @@ pub use environment::{Environment, EnvironmentError};
 pub use identity::{Identity, Role};
 pub use membership::{JoinError, Listener, Membership, Peer};
 pub use pieces::{PIECE_BYTES, file_pieces};
+pub use repeatability::Repeatability;
 pub use transport::{MAX_MESSAGE_BYTES, TransportError, batches};
 
 /// Between the scheduler and the pods.

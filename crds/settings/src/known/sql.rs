@@ -59,6 +59,8 @@ crate::setting::settings! {
     DELTA_MERGES_SCHEMAS: bool = flag("databricks.delta.schema.autoMerge.enabled", "false");
     /// Where [tables](storage.md#tables) outlast the application.
     WAREHOUSE: String = text("sql.warehouse.dir");
+    /// Where [checkpoints](dataframes.md#caches-and-checkpoints) go, unless the program calls `setCheckpointDir`.
+    CHECKPOINT_DIR: String = text("checkpoint.dir");
     /// How long after a driver's last sign of life its [staged files](storage.md#plain-files) may be removed.
     WRITE_LEASE: Duration = seconds("firesteel.write.lease", "300s");
 }

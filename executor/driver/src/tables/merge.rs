@@ -53,6 +53,8 @@ impl Run<'_> {
         let evolves =
             copies && (change.evolves || self.settings().value(known::DELTA_MERGES_SCHEMAS)?);
         let changed = kept.map_or(Ok(()), |rows| self.cache(rows, None, true)).and_then(|()| {
+            let seals = source.as_ref().map(|rows| self.seal_cached(rows, "the source of a MERGE"));
+            let _seals = seals.transpose()?;
             until_settled(|| {
                 let (_, read) = self.delta_version(&facts.files)?;
                 let known = read.columns()?;

@@ -13,6 +13,7 @@ use datafusion_physical_expr::expressions::{Column, col};
 use datafusion_physical_plan::ExecutionPlan;
 use datafusion_physical_plan::aggregates::{AggregateExec, AggregateMode, PhysicalGroupBy};
 use datafusion_physical_plan::projection::ProjectionExec;
+use firesteel_jobs::Determinism;
 use firesteel_stage::{Step, StepExec};
 use itertools::Itertools;
 
@@ -26,6 +27,8 @@ pub(super) struct Phases {
     schema: SchemaRef,
     /// The columns that hold the functions' states.
     pub(super) states: Vec<Name>,
+    /// What the functions give for the same rows.
+    determinism: Determinism,
 }
 
 impl Phases {
@@ -54,7 +57,14 @@ impl Phases {
             functions.push(lowered.aggregate);
             filters.push(lowered.filter);
         }
-        Ok(Self { functions, filters, schema, states })
+        let determinism = if aggregates.iter().any(|(_, call)| call.is_volatile()) {
+            Determinism::Indeterminate
+        } else if functions.iter().all(|function| ignores_order(function)) {
+            Determinism::Determinate
+        } else {
+            Determinism::OrderSensitive
+        };
+        Ok(Self { functions, filters, schema, states, determinism })
     }
 
     pub(super) fn run(
@@ -91,9 +101,18 @@ impl Phases {
         }
         let mut output = input.under(plan);
         output.estimate = estimate.keep(&output.names());
-        output.lineage.unordered = !keys.is_empty();
+        output.lineage.apply(self.determinism);
+        if !keys.is_empty() {
+            output.lineage.apply(Determinism::Unordered);
+        }
         Ok(output)
     }
+}
+
+/// Whether the function is sure to give the same for its rows in any order. A sum of doubles is not.
+fn ignores_order(function: &AggregateFunctionExpr) -> bool {
+    matches!(function.fun().name(), "count" | "min" | "max" | "spark_sum")
+        && !function.field().data_type().is_floating()
 }
 
 fn named(plan: Arc<dyn ExecutionPlan>, names: &[Name]) -> Result<Arc<dyn ExecutionPlan>> {

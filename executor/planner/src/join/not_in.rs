@@ -54,10 +54,11 @@ impl Query<'_> {
     /// For one uncorrelated value: whether `key` may match through a null. `right` is stored.
     async fn possible_match(&self, key: &Name, right: &Fragment, value: &Name) -> Result<Expr> {
         if right.stored.as_ref().is_some_and(|stored| stored.rows == 0) {
+            self.rely_on(right);
             return Ok(lit(false));
         }
         let nulls =
-            self.collect(right.clone().filter(&ident(value).is_null())?.first_of_each(1)).await?;
+            self.consult(right.clone().filter(&ident(value).is_null())?.first_of_each(1)).await?;
         Ok(if nulls.is_empty() { ident(key).is_null() } else { lit(true) })
     }
 }

@@ -9,6 +9,7 @@ use datafusion_physical_expr::expressions::col;
 use datafusion_physical_plan::ExecutionPlan;
 use datafusion_physical_plan::joins::utils::{ColumnIndex, JoinFilter, build_join_schema};
 use datafusion_physical_plan::joins::{HashJoinExecBuilder, NestedLoopJoinExec, PartitionMode};
+use firesteel_jobs::Determinism;
 use firesteel_stage::{Step, StepExec};
 use itertools::Itertools;
 
@@ -49,9 +50,9 @@ pub(super) fn joined(
     let projection = (!projection.is_empty()).then_some(projection);
 
     let (left, right) = (held.plan.clone(), streamed.plan.clone());
-    let (plan, alone): (Arc<dyn ExecutionPlan>, _) = if join.keys.is_empty() {
+    let (mut plan, spilling): (Arc<dyn ExecutionPlan>, _) = if join.keys.is_empty() {
         let plan = NestedLoopJoinExec::try_new(left, right, filter, &kind, projection)?;
-        (Arc::new(plan), Step::PerTask(()))
+        (Arc::new(plan), Some(Step::NestedLoop(())))
     } else {
         let on = join
             .keys
@@ -68,13 +69,16 @@ pub(super) fn joined(
                 true => NullEquality::NullEqualsNull,
                 false => NullEquality::NullEqualsNothing,
             });
-        (builder.build_exec()?, Step::SpillableJoin(()))
+        (builder.build_exec()?, (method == Method::Partitioned).then_some(Step::SpillableJoin(())))
     };
 
     let mut lineage = streamed.lineage.clone();
     lineage.add(held.lineage.clone());
-    lineage.unordered |= method == Method::Partitioned;
-    let plan = if method == Method::Partitioned { StepExec::over(alone, plan) } else { plan };
+    join.filter.iter().for_each(|filter| lineage.evaluate(filter));
+    if let Some(step) = spilling {
+        lineage.apply(Determinism::Unordered);
+        plan = StepExec::over(step, plan);
+    }
     let estimate = Estimate::of_join([&sides[0].estimate, &sides[1].estimate], join);
     let layout = layout(&sides[if join.kind == JoinType::Inner { 1 - build } else { 0 }], join);
     let output = Fragment { layout, ..Fragment::new(plan, estimate, lineage) };

@@ -79,7 +79,10 @@ class JavaSparkContext(StandIn):
 
         self.driver, self.stopped, self.rdd_ids = driver, False, count()
         self._max_tasks: int = started["max_tasks"]
+        self.max_restarts: int = started["max_restarts"]
         self.checkpoint_folder: str | None = None
+        if folder := self._conf.get("spark.checkpoint.dir", ""):
+            self.setCheckpointDir(folder)
         self.awaiting_checkpoint: WeakSet[JavaRDD] = WeakSet()
         self.jobs, self.sources = Jobs(self), Sources(self)
         self._start_time = time.time_ns() // 10**6

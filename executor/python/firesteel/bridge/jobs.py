@@ -54,7 +54,8 @@ class Jobs:
 
     def shuffle(self, last: Step, sink: stage.Sink, reduces: int) -> Step:
         described, code, record = self.stage(last, sink)
-        dealt = described[-1]["order_sensitive"] = isinstance(sink, stage.RoundRobin)
+        dealt = isinstance(sink, stage.RoundRobin)
+        described[-1]["order_sensitive"] |= dealt
         request = {"op": "shuffle", "steps": described, "reduces": reduces}
         handle = ShuffleHandle(self._driver.ask(request, code)[0]["value"])
         handle.needs, handle.record, record.key = last, record, (False, int(handle))
@@ -70,8 +71,29 @@ class Jobs:
         """`save` is a new folder for the partitions, and the class of their codec."""
         if self._context.stopped:
             raise SparkError("Cannot call methods on a stopped SparkContext")
+        chosen = None if partitions is None else list(partitions)
+        for _ in range(self._context.max_restarts + 1):
+            outcome, result = self._run_once(rdd, sink, chosen, save)
+            if "outdated" not in outcome:
+                break
+            if not rdd.drop_caches():
+                raise SparkError(outcome["outdated"])
+        else:
+            raise SparkError(outcome["outdated"])
+        if chosen:
+            rdd.note_read(chosen, outcome["revision"])
+        rdd.write_checkpoints()
+        return result
+
+    def _run_once(
+        self,
+        rdd: JavaRDD,
+        sink: stage.Sink,
+        partitions: list[int] | None,
+        save: tuple[str, str | None] | None,
+    ) -> tuple[Header, bytes]:
         last = rdd.plan()
-        wanted = list(range(last.partitions) if partitions is None else partitions)
+        wanted = list(range(last.partitions)) if partitions is None else partitions
         if outside := [own for own in wanted if not 0 <= own < last.partitions]:
             raise SparkError(f"Attempting to access a non-existent partition: {outside[0]}")
         described, code, record = self.stage(last, sink)
@@ -88,9 +110,8 @@ class Jobs:
             "save": save and (absolute(save[0]), save[1], self._context.storage()),
         }
         with self.status.running(job):
-            _, result = self._driver.ask(request, code)
-        rdd.write_checkpoints()
-        return result
+            answer, result = self._driver.ask(request, code)
+        return answer["value"], result
 
     def query(self, request: Header, body: bytes, is_action: bool) -> tuple[Header, bytes]:
         """A request of a session's. Only an action counts, and can be cancelled, as a job."""
@@ -101,6 +122,7 @@ class Jobs:
         number = next(_numbers if is_action else _other_numbers)
         request = {**request, "op": "sql", "number": number, "pool": pool, "site": self._site()}
         request["description"] = self._description() if is_action else ""
+        request["checkpoint_folder"] = self._context.checkpoint_folder
         if not is_action:
             return self._driver.ask(request, body)
         record = self.status.new_stage(self._context.call_site(), 0, [])
@@ -146,7 +168,8 @@ class Jobs:
                 "cache": step.cache,
                 "blobs": step.blobs,
                 "barrier": step.barrier,
-                "order_sensitive": False,
+                "calls_python": step.calls_python,
+                "order_sensitive": step.order_sensitive,
                 "input_bytes": step.input_bytes(),
             }
             for step in ordered

@@ -50,6 +50,12 @@ class JavaRDD(StandIn):
         self._cached: steps.Cached | None = None
         self._checkpoint: str | None = None
         self._local_checkpoint = False
+        # Whether its cache is a complete local checkpoint, whose rows may not change.
+        self._sealed = False
+        # Whether its cache has been dropped because its rows changed. Eviction would repeat that.
+        self._pinned = False
+        # Where the last job on some of its partitions ended, and the revision of that job's input.
+        self._read_until: tuple[int, int] | None = None
 
     def size(self) -> int:
         for rdd in parents_first(self, lambda own: own.parents if own._size is None else ()):
@@ -63,15 +69,43 @@ class JavaRDD(StandIn):
             for rdd in parents_first(
                 self, lambda own: () if own._cached or own._settled else own.parents
             ):
+                if rdd._sealed and not rdd._cached:
+                    raise SparkError(f"The local checkpoint {rdd.toString()} has been unpersisted")
                 step = rdd._cached or rdd._settled or rdd._build(*map(planned.get, rdd.parents))
                 self.context.check_partitions(step.partitions)
                 if rdd._settles and not rdd._cached:
                     rdd._settled = step
                 if rdd._level != StorageLevel.NONE and not rdd._cached:
                     cache = self.context.driver.handle({"op": "cache"})
-                    step = rdd._cached = steps.Cached(step, cache, not rdd._level.useDisk)
+                    evictable = not (rdd._level.useDisk or rdd._pinned)
+                    step = rdd._cached = steps.Cached(step, cache, evictable)
                 planned[rdd] = step
         return planned[self]
+
+    def drop_caches(self) -> bool:
+        """Forgets the caches in its lineage and all that came from them. False if it has none."""
+        stale: set[JavaRDD] = set()
+        with _planning:
+            for rdd in parents_first(self, lambda child: () if child._sealed else child.parents):
+                if rdd._sealed:
+                    continue
+                if any(parent in stale for parent in rdd.parents):
+                    stale.add(rdd)
+                    rdd._settled = None
+                if rdd._cached:
+                    stale.add(rdd)
+                    rdd._pinned = True
+                    rdd._release_cache()
+        return bool(stale)
+
+    def note_read(self, partitions: list[int], revision: int) -> None:
+        """`take` and iterators read on from job to job. Fails if the input changed in between."""
+        last, self._read_until = self._read_until, (partitions[-1] + 1, revision)
+        if last and last[0] == partitions[0] and last[1] != revision:
+            raise SparkError(
+                "the earlier partitions were computed from output that was then lost, and "
+                "computing that output again gave other rows; checkpoint the input"
+            )
 
     def mapped(
         self, function: Callable[[], steps.Function], keeps_keys: bool, barrier: bool
@@ -154,7 +188,11 @@ class JavaRDD(StandIn):
         self._level = level
 
     def unpersist(self, _blocking: bool = False) -> None:
-        cached, self._cached, self._level = self._cached, None, StorageLevel.NONE
+        self._level = StorageLevel.NONE
+        self._release_cache()
+
+    def _release_cache(self) -> None:
+        cached, self._cached = self._cached, None
         if cached:
             self.context.driver.ask({"op": "release", "id": cached.cache})
 
@@ -164,7 +202,7 @@ class JavaRDD(StandIn):
     def checkpoint(self) -> None:
         if self.context.checkpoint_folder is None:
             raise SparkError("Checkpoint directory has not been set in the SparkContext")
-        if not self._checkpoint:
+        if not (self._checkpoint or self._local_checkpoint):
             self.context.awaiting_checkpoint.add(self)
 
     def write_checkpoints(self) -> None:
@@ -174,6 +212,9 @@ class JavaRDD(StandIn):
         lineage = parents_first(self, lambda own: () if own in waiting else own.parents)
         for rdd in [own for own in lineage if own in waiting]:
             waiting.discard(rdd)
+            if rdd._local_checkpoint:
+                rdd._seal()
+                continue
             path = f"{self.context.checkpoint_folder}/rdd-{rdd._id}"
             self.context.jobs.run(rdd, stage.as_frames, save=(path, None))
             width, files = rdd.plan().width, self.context.sources.files(path)
@@ -190,14 +231,28 @@ class JavaRDD(StandIn):
             rdd._cached = None
 
     def localCheckpoint(self) -> None:
-        """The lineage stays, so that losing an executor does not lose the rows."""
+        """The lineage stays, so that lost rows come back if they are computed the same again."""
+        if self._checkpoint or self._sealed:
+            return
         self._local_checkpoint, self._level = True, StorageLevel.MEMORY_AND_DISK
+        if self._cached:
+            self._cached.evictable = False
+        self.context.awaiting_checkpoint.add(self)
+
+    def _seal(self) -> None:
+        """Computes the partitions that the job has left out, and lets none change from then on."""
+        while isinstance(cached := self.plan(), steps.Cached):
+            request = {"op": "seal", "id": cached.cache, "partitions": cached.partitions}
+            if not (missing := self.context.driver.ask(request)[0]["value"]):
+                self._sealed = True
+                return
+            self.context.jobs.run(self, stage.only_cached, missing)
 
     def isLocallyCheckpointed(self) -> bool:
         return self._local_checkpoint
 
     def isCheckpointed(self) -> bool:
-        return self._checkpoint is not None or (self._local_checkpoint and bool(self._cached))
+        return self._checkpoint is not None or self._sealed
 
     def getCheckpointFile(self) -> Option[str]:
         return Option(self._checkpoint)

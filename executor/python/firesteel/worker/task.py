@@ -9,6 +9,7 @@ import pickle
 import sys
 import threading
 import traceback
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from itertools import count
@@ -193,14 +194,10 @@ class Task:
         the block is lost, or if the attempt that made it fails later.
         """
         file, answer = self._open("cached", cache, partition)
+        while not (answer["found"] or self._fill(file, (cache, partition), evictable, compute)):
+            file.close()
+            file, answer = self._open("cached", cache, partition)
         with file:
-            if not answer["found"]:
-                updates = self._isolated((cache, partition), lambda: file.writelines(compute()))
-                file.write(updates + frames.LENGTH.pack(len(updates)))
-                file.flush()
-                self.tell(
-                    {"op": "keep", "dataset": cache, "partition": partition, "evictable": evictable}
-                )
             end = file.seek(-frames.LENGTH.size, os.SEEK_END)
             left = file.seek(end - frames.LENGTH.unpack(file.read())[0])
             self._updates += pickle.load(file)
@@ -208,6 +205,30 @@ class Task:
             while chunk := file.read(min(left, frames.CHUNK_BYTES)):
                 left -= len(chunk)
                 yield chunk
+
+    def _fill(
+        self,
+        file: BinaryIO,
+        block: tuple[int, int],
+        evictable: bool,
+        compute: Callable[[], Iterable[bytes]],
+    ) -> bool:
+        """Computes a block into its file. False if another task's, with other rows, came first."""
+        checksum = 0
+
+        def write() -> None:
+            nonlocal checksum
+            for chunk in compute():
+                checksum = zlib.crc32(chunk, checksum)
+                file.write(chunk)
+
+        updates = self._isolated(block, write)
+        fingerprint = (file.tell() & 0xFFFFFFFF) << 32 | checksum
+        file.write(updates + frames.LENGTH.pack(len(updates)))
+        file.flush()
+        request = {"op": "keep", "dataset": block[0], "partition": block[1]}
+        answer, _ = self.ask({**request, "fingerprint": fingerprint, "evictable": evictable})
+        return not answer["superseded"]
 
     def _isolated(self, block: tuple[int, int], work: Callable[[], None]) -> bytes:
         """What `work` adds to accumulators, as a pickle, apart from what the task has added."""

@@ -8,11 +8,10 @@ use std::path::Path;
 use anyhow::{Context as _, Result, anyhow, bail};
 use bytes::Bytes;
 use firesteel_driver::SqlError;
-use firesteel_jobs::{Accumulator, JobOptions, Jobs};
+use firesteel_jobs::{Accumulator, JobError, JobOptions, Jobs, Premise};
 use firesteel_settings::Settings;
 use firesteel_sources::blocking;
 use firesteel_sources::raw::{PartSpec, new_folder};
-use futures::TryStreamExt;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -136,14 +135,15 @@ impl Context {
         Ok(self.handles.lock().shuffles.entry(shuffle.id()).or_insert(shuffle).id())
     }
 
-    /// The chunks of the job's partitions, in the order in which they were asked for.
-    pub async fn run(&self, job: Job, pickled: &[u8]) -> Result<Vec<Bytes>> {
+    /// The chunks of the job's partitions, in the order in which they were asked for, with the
+    /// `revision` of their input. Or no chunks, and why the job is `outdated` and must be planned anew.
+    pub async fn run(&self, job: Job, pickled: &[u8]) -> Result<(Value, Vec<Bytes>)> {
         let (number, begun) = (job.number, self.begin(job.number));
         let outcome = begun.cancel.run_until_cancelled(self.compute(job, pickled)).await;
         outcome.unwrap_or_else(|| Err(anyhow!("Job {number} cancelled")))
     }
 
-    async fn compute(&self, job: Job, pickled: &[u8]) -> Result<Vec<Bytes>> {
+    async fn compute(&self, job: Job, pickled: &[u8]) -> Result<(Value, Vec<Bytes>)> {
         let Job { number, steps, partitions, pool, description, side_effects, save } = job;
         let (folder, part) = match save {
             Some((path, codec, storage)) => Some(
@@ -159,20 +159,25 @@ impl Context {
         let mut distinct = partitions.clone();
         distinct.sort_unstable();
         distinct.dedup();
-        let (id, results) = self.jobs.run_with(
-            &dataset,
-            distinct,
-            code,
-            JobOptions { pool, side_effects, description },
-        );
-        self.running.lock().entry(number).and_modify(|running| running.id = id);
-        let results: HashMap<_, _> = results.try_collect().await?;
+        let options = JobOptions { pool, side_effects, description };
+        let on_start = |id| {
+            self.running.lock().entry(number).and_modify(|running| running.id = id);
+        };
+        let results = match self.jobs.gather(&dataset, distinct, code, options, on_start).await {
+            Err(error @ JobError::Outdated) => {
+                return Ok((json!({"outdated": error.to_string()}), Vec::new()));
+            }
+            outcome => outcome?,
+        };
+        let revision: u64 = dataset.input_premises().iter().map(Premise::revision).sum();
         let chunks =
             partitions.iter().filter_map(|partition| results.get(partition)).flatten().cloned();
-        let Some(folder) = folder else { return Ok(chunks.collect()) };
+        let Some(folder) = folder else {
+            return Ok((json!({"revision": revision}), chunks.collect()));
+        };
         let manifests: Vec<_> = chunks.collect();
         blocking(move || folder.publish(&manifests)).await.map_err(SqlError::from)?;
-        Ok(Vec::new())
+        Ok((json!({"revision": revision}), Vec::new()))
     }
 
     pub fn cancel(&self, number: u64) {

@@ -22,6 +22,8 @@ pub struct Step {
     /// Its broadcasts, or its collection.
     blobs: Vec<u64>,
     barrier: bool,
+    /// It runs the program's own code, which may give other rows each time.
+    calls_python: bool,
     order_sensitive: bool,
     input_bytes: Vec<u64>,
 }
@@ -85,6 +87,7 @@ impl Handles {
             cache,
             blobs,
             barrier,
+            calls_python,
             order_sensitive,
             input_bytes,
         } in steps
@@ -108,12 +111,14 @@ impl Handles {
                 let parent = self.queries.get(&id).context("a DataFrame has been dropped")?.clone();
                 dependencies.push(Dependency::Ranges { parent, ranges: Vec::new() });
             }
-            let determinism = match (order_sensitive, shuffle.or(query)) {
-                (true, _) => Determinism::OrderSensitive,
-                (_, Some(_)) => Determinism::Unordered,
+            let determinism = match (calls_python, order_sensitive) {
+                (true, _) => Determinism::Indeterminate,
+                (_, true) => Determinism::OrderSensitive,
                 _ => Determinism::Determinate,
             };
             let cache = cache.and_then(|id| self.shared.get(&id)).cloned();
+            // A DataFrame may read the dataset long after the program has let go of its RDD.
+            let blobs = blobs.iter().filter_map(|id| self.shared.get(id)).cloned();
             let spec = DatasetSpec {
                 name,
                 partitions,
@@ -122,11 +127,10 @@ impl Handles {
                 determinism,
                 barrier,
                 cache,
+                sources: blobs.map(|blob| Arc::new(blob) as _).collect(),
                 ..DatasetSpec::default()
             };
-            // A DataFrame may read the dataset long after the program has let go of its RDD.
-            let blobs = blobs.iter().filter_map(|id| self.shared.get(id)).cloned().collect();
-            datasets.push(jobs.dataset(spec).reading(blobs));
+            datasets.push(jobs.dataset(spec));
         }
         datasets.pop().context("a stage has no steps")
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use bytes::Bytes;
 use firesteel_driver::SqlError;
-use firesteel_jobs::{Jobs, Pool};
+use firesteel_jobs::{Jobs, MAX_RESTARTS, Pool};
 use firesteel_settings::limits::MAX_TASKS;
 use firesteel_settings::{Settings, known};
 use parking_lot::Mutex;
@@ -62,6 +62,11 @@ enum Request {
     /// Deletes a cache's blocks or a blob, though lineage may still name it.
     Release {
         id: u64,
+    },
+    /// Makes a cache a local checkpoint, or else gives the partitions that must first be computed.
+    Seal {
+        id: u64,
+        partitions: u32,
     },
     /// The accumulator updates that the bridge has not had, as frames.
     Updates,
@@ -173,7 +178,7 @@ impl Server {
                 let Context { settings, .. } =
                     &**self.context.get_or_try_init(|| self.start(settings, pools)).await?;
                 let memory = settings.given(known::EXECUTOR_MEMORY)?;
-                json!({"settings": settings, "memory": memory, "max_tasks": MAX_TASKS})
+                json!({"settings": settings, "memory": memory, "max_tasks": MAX_TASKS, "max_restarts": MAX_RESTARTS})
             }
             Request::List { paths, storage } => {
                 let listed = firesteel_sources::blocking(move || {
@@ -203,6 +208,14 @@ impl Server {
             Request::Release { id } => {
                 json!(context()?.handles.lock().shared.get(&id).map(|own| own.release()))
             }
+            Request::Seal { id, partitions } => {
+                let cache = context()?.handles.lock().shared.get(&id).cloned();
+                json!(
+                    cache
+                        .context("a cache has been dropped")?
+                        .seal("a local checkpoint", partitions)
+                )
+            }
             Request::Updates => {
                 let (count, frames) = context()?.take_updates();
                 return Ok((json!(count), frames));
@@ -219,7 +232,7 @@ impl Server {
             Request::Shuffle { steps, reduces } => {
                 json!(context()?.shuffle(steps, reduces, &body)?)
             }
-            Request::Run(job) => return Ok((Value::Null, context()?.run(job, &body).await?)),
+            Request::Run(job) => return context()?.run(job, &body).await,
             Request::Session { like, settings } => json!(context()?.new_session(like, settings)?),
             Request::Configure { session, changes } => context()?.configure(session, changes)?,
             Request::Sql(call) => return context()?.call(call, body).await,

@@ -25,6 +25,7 @@ pub struct Call {
     description: String,
     /// What a worker needs to know of the program.
     site: Value,
+    checkpoint_folder: Option<String>,
     #[serde(flatten)]
     method: Method,
 }
@@ -89,10 +90,11 @@ impl Context {
     /// An error of the query's is a value, with the class that the program should see.
     pub async fn call(
         self: &Arc<Self>,
-        Call { session, number, pool, description, site, method }: Call,
+        Call { session, number, pool, description, site, checkpoint_folder, method }: Call,
         body: Bytes,
     ) -> Result<Reply> {
         let (client, context, job) = (self.client(session)?, Arc::clone(self), self.begin(number));
+        *client.checkpoint_folder.lock() = checkpoint_folder;
         let terms = Terms {
             jobs: Some(self.jobs.for_query(&pool, &description)),
             cancel: job.cancel.clone(),

@@ -50,9 +50,11 @@ enum Request {
         dataset: u64,
         partition: u32,
     },
+    /// Says whether another task's block has `superseded` the computed one, and must be read instead.
     Keep {
         dataset: u64,
         partition: u32,
+        fingerprint: u64,
         evictable: bool,
     },
     Blob {
@@ -216,11 +218,13 @@ impl Session {
                 self.unfinished.insert(block, file);
                 return plain(reply);
             }
-            Request::Keep { dataset, partition, evictable } => {
+            Request::Keep { dataset, partition, fingerprint, evictable } => {
                 let block = BlockId { dataset, partition };
-                if let Some(file) = self.unfinished.remove(&block) {
-                    self.task.keep(block, file, evictable).await?;
-                }
+                let superseded = match self.unfinished.remove(&block) {
+                    Some(file) => self.task.keep(block, file, fingerprint, evictable).await?,
+                    None => false,
+                };
+                return plain(json!({"superseded": superseded}));
             }
             Request::Blob { dataset, partition } => {
                 return plain(

@@ -68,6 +68,11 @@ impl Access {
         }
     }
 
+    /// Whether a read may leave out a file's rows and still succeed.
+    pub fn pardons_failures(&self) -> bool {
+        self.skips_corrupt || self.skips_missing
+    }
+
     pub fn lanes(&self, files: &[DataFile]) -> Result<usize> {
         files.first().map_or(Ok(1), |file| Ok(self.storage.of(&file.location)?.lanes()))
     }

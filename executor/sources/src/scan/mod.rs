@@ -36,6 +36,11 @@ pub trait Scannable {
     /// Estimates, for planning only.
     fn statistics(&self) -> Option<&Statistics>;
 
+    /// Whether reading a partition again is sure to give the same rows in the same order, or to fail.
+    fn is_repeatable(&self) -> bool {
+        false
+    }
+
     /// Plans reading the columns `projection` of the rows that may pass `filters`.
     fn plan_scan(
         &self,

@@ -276,6 +276,10 @@ fn take_folder_columns(mut fields: Vec<Field>, from_folders: &mut [Field]) -> Ve
 }
 
 impl Scannable for FileTable {
+    fn is_repeatable(&self) -> bool {
+        !self.access.pardons_failures()
+    }
+
     fn statistics(&self) -> Option<&Statistics> {
         Some(self.parts().ok()?.statistics(self))
     }

@@ -13,9 +13,12 @@ use arrow::compute::{BatchCoalescer, interleave};
 use arrow::datatypes::{DataType, SchemaRef};
 use bytes::Bytes;
 use datafusion_common::{DataFusionError, Result, internal_datafusion_err};
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
 
 use crate::BATCH_ROWS;
+use crate::step::Batches;
 
 /// Blocks are joined until they have this many rows or bytes.
 const ENOUGH_ROWS: usize = BATCH_ROWS / 2;
@@ -87,6 +90,23 @@ impl Decoder {
         let batches = BatchCoalescer::new(output, BATCH_ROWS)
             .with_biggest_coalesce_batch_size(Some(BATCH_ROWS / 8));
         Self(Format::Ipc { written, columns, batches })
+    }
+
+    /// The rows of all `blocks`.
+    pub(crate) fn decode_all(self, blocks: BoxStream<'static, Result<Bytes>>) -> Batches {
+        let batches =
+            stream::try_unfold((blocks.fuse(), self), async |(mut blocks, mut decoder)| {
+                loop {
+                    let batch = decoder.take(blocks.is_done())?;
+                    if batch.is_some() || blocks.is_done() {
+                        return Ok(batch.map(|batch| (batch, (blocks, decoder))));
+                    }
+                    if let Some(block) = blocks.try_next().await? {
+                        decoder.push(&block)?;
+                    }
+                }
+            });
+        batches.boxed()
     }
 
     pub(crate) fn push(&mut self, block: &Bytes) -> Result<()> {

@@ -11,6 +11,7 @@ use futures::TryStreamExt;
 use crate::BATCH_ROWS;
 use crate::block::{self, Encoder, Place, used_bytes};
 use crate::engine::external;
+use crate::hash::hash_rows;
 use partitioner::Placer;
 pub use partitioner::{Partitioner, Repartition, SortKey};
 
@@ -26,7 +27,13 @@ pub(crate) async fn write(
 ) -> Result<()> {
     let mut placer = Placer::new(how, &rows.schema(), task.partition())?;
     let mut waiting = Waiting::new(how.reduces as usize);
+    task.row_checksum = how.checksums_rows.then_some(0);
     while let Some(batch) = rows.try_next().await? {
+        if let Some(sum) = &mut task.row_checksum {
+            // Rows without columns all hash to zero, and must still count.
+            let hashes = hash_rows(batch.columns(), batch.num_rows())?.into_iter();
+            *sum = hashes.fold(*sum, |sum, hash| sum.wrapping_add(hash | 1));
+        }
         if how.reduces == 1 && waiting.rows == 0 && batch.num_rows() >= BATCH_ROWS / 2 {
             let (rows, data) = (batch.num_rows() as u64, block::encode(&batch)?);
             task.write_blocks(vec![Block { reduce: 0, rows, data }]).map_err(external)?;

@@ -25,6 +25,9 @@ pub struct Repartition {
     /// For ranges: a block with the keys of each partition's last row, but the last partition's.
     #[prost(bytes = "bytes", tag = 4)]
     pub bounds: Bytes,
+    /// Whether each task tells the driver a checksum of its rows that ignores their order.
+    #[prost(bool, tag = 5)]
+    pub checksums_rows: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, prost::Enumeration)]

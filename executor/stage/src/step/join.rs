@@ -6,16 +6,17 @@
 use std::sync::Arc;
 
 use arrow::compute::SortOptions;
+use arrow::datatypes::SchemaRef;
 use datafusion_common::{Result, internal_datafusion_err};
 use datafusion_execution::memory_pool::MemoryConsumer;
 use datafusion_execution::{SendableRecordBatchStream, TaskContext};
 use datafusion_physical_expr::{LexOrdering, PhysicalExpr, PhysicalSortExpr};
 use datafusion_physical_plan::ExecutionPlan;
 use datafusion_physical_plan::joins::{HashJoinExec, SortMergeJoinExec};
-use datafusion_physical_plan::sorts::sort::SortExec;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::replay::replay;
+use super::sort::sorted;
 use super::spill::fit;
 use crate::block::used_bytes;
 use crate::engine::TaskScope;
@@ -51,24 +52,30 @@ pub(super) async fn start(
     }
     let (build, context) = fit(build, context).await?;
     let (probe, context) = fit(probe, context).await?;
-    sort_merge(join, replay(left, build), replay(right, probe))?.execute(0, context)
+    let sorted_by = |keys: Vec<Arc<dyn PhysicalExpr>>, schema: SchemaRef, rows| {
+        let rows = match LexOrdering::new(keys.into_iter().map(PhysicalSortExpr::new_default)) {
+            Some(order) => {
+                let sorting = sorted(rows, Arc::clone(&schema), order, Arc::clone(&context));
+                stream::once(sorting).try_flatten().boxed()
+            }
+            None => rows,
+        };
+        replay(schema, rows)
+    };
+    let (left_keys, right_keys) = join.on().iter().cloned().unzip();
+    let merge = merge(join, sorted_by(left_keys, left, build), sorted_by(right_keys, right, probe));
+    merge?.execute(0, context)
 }
 
-fn sort_merge(
+/// The same join, of inputs that are sorted by its keys.
+fn merge(
     join: &HashJoinExec,
     left: Arc<dyn ExecutionPlan>,
     right: Arc<dyn ExecutionPlan>,
 ) -> Result<Arc<dyn ExecutionPlan>> {
-    let sorted = |input, keys: Vec<Arc<dyn PhysicalExpr>>| match LexOrdering::new(
-        keys.into_iter().map(PhysicalSortExpr::new_default),
-    ) {
-        Some(order) => Arc::new(SortExec::new(order, input)),
-        None => input,
-    };
-    let (left_keys, right_keys) = join.on().iter().cloned().unzip();
     let merge = SortMergeJoinExec::try_new(
-        sorted(left, left_keys),
-        sorted(right, right_keys),
+        left,
+        right,
         join.on().to_vec(),
         join.filter().cloned(),
         *join.join_type(),

@@ -3,12 +3,14 @@
 mod contenders;
 mod expand;
 mod join;
+mod nested_loop;
 mod numbering;
 mod project;
 mod python;
 mod range;
 mod read;
 mod replay;
+mod runs;
 mod sort;
 mod spill;
 mod window;
@@ -31,10 +33,9 @@ use datafusion_physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Plan
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 
-use crate::Routine;
 use crate::block::{self, used_bytes};
 use crate::engine::TaskScope;
-use crate::measure;
+use crate::{ReadCheckpoint, Routine, measure};
 pub use contenders::Contenders;
 pub use expand::{Columns, Expand};
 pub use numbering::{Draw, Offsets};
@@ -87,6 +88,11 @@ pub enum Step {
     Window(()),
     #[prost(message, tag = 16)]
     Contenders(Contenders),
+    /// Runs the nested-loop join below it for one task alone.
+    #[prost(message, tag = 17)]
+    NestedLoop(()),
+    #[prost(message, tag = 18)]
+    ReadCheckpoint(ReadCheckpoint),
 }
 
 impl Step {
@@ -94,7 +100,11 @@ impl Step {
     pub(crate) fn runs_its_input(&self) -> bool {
         matches!(
             self,
-            Self::PerTask(()) | Self::Spillable(()) | Self::SpillableJoin(()) | Self::Window(())
+            Self::PerTask(())
+                | Self::Spillable(())
+                | Self::SpillableJoin(())
+                | Self::Window(())
+                | Self::NestedLoop(())
         )
     }
 }
@@ -118,6 +128,8 @@ pub struct StepExec {
     properties: Arc<PlanProperties>,
     /// Of a Python step. Its tasks share it, so that a worker gets the code once.
     routine: OnceLock<Arc<dyn Routine>>,
+    /// Of a nested loop.
+    build_side: Arc<nested_loop::SharedBuild>,
 }
 
 impl StepExec {
@@ -134,18 +146,26 @@ impl StepExec {
                     step,
                     input,
                     routine: OnceLock::new(),
+                    build_side: Arc::default(),
                 });
             }
             (Step::Coalesce(partitions), _) => *partitions as usize,
             (_, Some(input)) => input.properties().partitioning.partition_count(),
             (Step::ReadShuffle(read), _) => read.partitions(),
+            (Step::ReadCheckpoint(read), _) => read.partitions(),
             (Step::Range(range), _) => range.partitions as usize,
             (Step::Values(values), _) => values.blocks.len(),
             (Step::Python(python), _) => python.partitions as usize,
             _ => 1,
         };
         let properties = properties(EquivalenceProperties::new(schema), partitions);
-        Arc::new(Self { step, input, properties, routine: OnceLock::new() })
+        Arc::new(Self {
+            step,
+            input,
+            properties,
+            routine: OnceLock::new(),
+            build_side: Arc::default(),
+        })
     }
 
     /// A step that keeps its input's columns.
@@ -160,6 +180,9 @@ impl StepExec {
             Step::ReadShuffle(read) => {
                 let scope = TaskScope::of(&context)?;
                 counted(read.batches(partition, schema, &scope.stage)?, scope)
+            }
+            Step::ReadCheckpoint(read) => {
+                counted(read.batches(partition, schema)?, TaskScope::of(&context)?)
             }
             Step::Range(range) => {
                 counted(range.batches(partition, schema), TaskScope::of(&context)?)
@@ -219,6 +242,11 @@ impl StepExec {
             Step::Spillable(()) => {
                 stream::once(spill::start(input()?, partition, context)).try_flatten().boxed()
             }
+            Step::NestedLoop(()) => {
+                let build_side = Arc::clone(&self.build_side);
+                let start = nested_loop::start(input()?, build_side, partition, context);
+                stream::once(start).try_flatten().boxed()
+            }
             Step::SpillableJoin(()) => {
                 stream::once(join::start(input()?, partition, context)).try_flatten().boxed()
             }
@@ -277,6 +305,8 @@ impl ExecutionPlan for StepExec {
     fn name(&self) -> &str {
         match self.step {
             Step::ReadShuffle(_) => "ReadShuffle",
+            Step::ReadCheckpoint(_) => "ReadCheckpoint",
+            Step::NestedLoop(()) => "NestedLoop",
             Step::Range(_) => "Range",
             Step::Values(_) => "Values",
             Step::Expand(_) => "Expand",

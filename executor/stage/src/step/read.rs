@@ -6,7 +6,7 @@ use arrow::datatypes::{Schema, SchemaRef};
 use datafusion_common::Result;
 use datafusion_proto::protobuf;
 use firesteel_worker::StageContext;
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, TryStreamExt};
 
 use super::Batches;
 use crate::block::Decoder;
@@ -80,19 +80,7 @@ impl ReadShuffle {
         let columns: Vec<_> = self.columns.iter().map(|column| *column as usize).collect();
         let (maps, reduces) =
             (range.first_map..range.end_map, range.first_reduce..range.end_reduce);
-        let blocks = stage.read(self.shuffle, maps, reduces).fuse();
-        let state = (blocks, Decoder::new(written, columns, schema));
-        let batches = stream::try_unfold(state, async |(mut blocks, mut decoder)| {
-            loop {
-                let batch = decoder.take(blocks.is_done())?;
-                if batch.is_some() || blocks.is_done() {
-                    return Ok(batch.map(|batch| (batch, (blocks, decoder))));
-                }
-                if let Some(block) = blocks.try_next().await.map_err(external)? {
-                    decoder.push(&block)?;
-                }
-            }
-        });
-        Ok(batches.boxed())
+        let blocks = stage.read(self.shuffle, maps, reduces).map_err(external);
+        Ok(Decoder::new(written, columns, schema).decode_all(blocks.boxed()))
     }
 }

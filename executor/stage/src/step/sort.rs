@@ -1,4 +1,4 @@
-//! Sorts a partition that fits in memory, all at once.
+//! Sorts a partition: as much at once as fits in memory, with the rest in runs on disk.
 //!
 //! DataFusion sorts each batch and merges them, comparing whole keys. Here the bytes in which keys
 //! differ are packed into integers, so most rows are placed by comparing those alone.
@@ -13,10 +13,11 @@ use arrow::row::{RowConverter, Rows, SortField};
 use datafusion_common::Result;
 use datafusion_execution::TaskContext;
 use datafusion_execution::memory_pool::MemoryConsumer;
-use datafusion_physical_expr::PhysicalSortExpr;
+use datafusion_physical_expr::{LexOrdering, PhysicalSortExpr};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::Batches;
+use super::runs::Runs;
+use super::{Batches, spill};
 use crate::block::used_bytes;
 
 /// More might overflow the offsets of a list.
@@ -30,40 +31,56 @@ const SEARCHED_BYTES: usize = 64;
 /// So few rows are sooner compared than packed.
 const FEW_ROWS: usize = 24;
 
-pub(super) enum Outcome {
-    Sorted(Batches),
-    /// The rows as they came.
-    TooLarge(Batches),
+/// The rows in `order`. Equal ones keep the order that they had, whether or not the sort spills.
+pub(super) async fn sorted(
+    mut unread: Batches,
+    schema: SchemaRef,
+    order: LexOrdering,
+    context: Arc<TaskContext>,
+) -> Result<Batches> {
+    let memory = MemoryConsumer::new("sort").with_can_spill(true).register(context.memory_pool());
+    let (mut read, mut runs) = (Vec::new(), Runs::new(Arc::clone(&schema), &context));
+    let batch_rows = context.session_config().batch_size();
+    let spilled_batch_bytes = spill::batch_bytes(&context)?;
+    loop {
+        let batch = unread.try_next().await?;
+        // The rows, their copy in one batch, and their keys.
+        let cost = batch.as_ref().map_or(0, |batch| {
+            batch.get_array_memory_size() + 2 * used_bytes(batch) + ROW_BYTES * batch.num_rows()
+        });
+        let is_full = match batch {
+            Some(_) => memory.size() + cost > MAX_BYTES || memory.try_grow(cost).is_err(),
+            None => !runs.is_empty(),
+        };
+        if is_full {
+            let rows = concat_batches(&schema, &std::mem::take(&mut read))?;
+            if rows.num_rows() > 0 {
+                let batch_rows = batch_rows.min(spill::rows_within(&rows, spilled_batch_bytes));
+                runs.push(in_memory(rows, &order, batch_rows)?, batch_rows).await?;
+            }
+            // One batch is held whatever the pool says, so that the sort always gets on.
+            memory.resize(cost);
+        }
+        let Some(batch) = batch else { break };
+        read.push(batch);
+    }
+    if !runs.is_empty() {
+        return runs.merge(&order, memory, &context).await;
+    }
+    let rows = concat_batches(&schema, &std::mem::take(&mut read))?;
+    let held = rows.get_array_memory_size();
+    let batches = in_memory(rows, &order, batch_rows)?;
+    // The operators above need their share while this one is read.
+    memory.shrink(memory.size().saturating_sub(held));
+    Ok(spill::holding(batches, memory))
 }
 
-pub(super) async fn in_memory(
-    mut unread: Batches,
-    schema: &SchemaRef,
-    order: &[PhysicalSortExpr],
-    context: &Arc<TaskContext>,
-) -> Result<Outcome> {
-    let memory = MemoryConsumer::new("sort").with_can_spill(true).register(context.memory_pool());
-    let mut read = Vec::new();
-    while let Some(batch) = unread.try_next().await? {
-        // The rows, their copy in one batch, and their keys.
-        let cost =
-            batch.get_array_memory_size() + 2 * used_bytes(&batch) + ROW_BYTES * batch.num_rows();
-        read.push(batch);
-        if memory.size() + cost > MAX_BYTES || memory.try_grow(cost).is_err() {
-            return Ok(Outcome::TooLarge(stream::iter(read).map(Ok).chain(unread).boxed()));
-        }
-    }
-    let rows = concat_batches(schema, &read)?;
-    drop(read);
+fn in_memory(rows: RecordBatch, order: &[PhysicalSortExpr], batch_rows: usize) -> Result<Batches> {
     let places = UInt32Array::from(ascending(&keys(&rows, order)?));
-    // The operators above need their share while this one is read.
-    memory.shrink(memory.size().saturating_sub(rows.get_array_memory_size()));
-    let size = context.session_config().batch_size();
-    let batches = (0..places.len()).step_by(size).map(move |start| {
-        let _held = &memory;
-        Ok(take_record_batch(&rows, &places.slice(start, size.min(places.len() - start)))?)
+    let batches = (0..places.len()).step_by(batch_rows).map(move |start| {
+        Ok(take_record_batch(&rows, &places.slice(start, batch_rows.min(places.len() - start)))?)
     });
-    Ok(Outcome::Sorted(stream::iter(batches).boxed()))
+    Ok(stream::iter(batches).boxed())
 }
 
 fn keys(rows: &RecordBatch, order: &[PhysicalSortExpr]) -> Result<Rows> {

@@ -8,13 +8,15 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use datafusion_common::{Result, internal_datafusion_err};
 use datafusion_execution::TaskContext;
+use datafusion_execution::memory_pool::{GreedyMemoryPool, MemoryReservation};
+use datafusion_execution::runtime_env::RuntimeEnv;
 use datafusion_physical_plan::execution_plan::{ExecutionPlan, replace_children_if_necessary};
 use datafusion_physical_plan::sorts::sort::SortExec;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::Batches;
 use super::replay::replay;
-use super::sort::{self, Outcome};
+use super::sort::sorted;
 use crate::BATCH_ROWS;
 use crate::block::{compacted, used_bytes};
 use crate::engine::{TaskScope, task_context};
@@ -30,12 +32,9 @@ pub(super) async fn start(
 ) -> Result<Batches> {
     let input = plan.children().pop().ok_or_else(|| internal_datafusion_err!("no input"))?;
     let batches = input.execute(partition, Arc::clone(&context))?;
-    let (mut batches, context) = fit(batches, context).await?;
+    let (batches, context) = fit(batches, context).await?;
     if let Some(sort) = plan.downcast_ref::<SortExec>() {
-        match sort::in_memory(batches, &input.schema(), sort.expr(), &context).await? {
-            Outcome::Sorted(sorted) => return Ok(sorted),
-            Outcome::TooLarge(unsorted) => batches = unsorted,
-        }
+        return sorted(batches, input.schema(), sort.expr().clone(), context).await;
     }
     let input = replay(input.schema(), batches);
     Ok(replace_children_if_necessary(plan, vec![input])?.execute(0, context)?)
@@ -46,7 +45,7 @@ pub(super) async fn fit(
     batches: Batches,
     context: Arc<TaskContext>,
 ) -> Result<(Batches, Arc<TaskContext>)> {
-    let bytes = TaskScope::of(&context)?.hash_table_share / BATCHES_PER_SHARE;
+    let bytes = batch_bytes(&context)?;
     let mut batches = batches.fuse();
     let first = batches.try_next().await?;
     let rows = first.as_ref().map_or(BATCH_ROWS, |first| rows_within(first, bytes));
@@ -61,7 +60,29 @@ pub(super) async fn fit(
     Ok((pieces.try_flatten().boxed(), context))
 }
 
-fn rows_within(batch: &RecordBatch, bytes: usize) -> usize {
+/// The most that a batch which may be spilled should take.
+pub(super) fn batch_bytes(context: &TaskContext) -> Result<usize> {
+    Ok(TaskScope::of(context)?.hash_table_share / BATCHES_PER_SHARE)
+}
+
+/// A context whose operators may take `limit` bytes, which the caller has reserved for them.
+pub(super) fn with_private_pool(context: &TaskContext, limit: usize) -> Arc<TaskContext> {
+    let memory_pool = Arc::new(GreedyMemoryPool::new(limit));
+    let runtime = RuntimeEnv { memory_pool, ..RuntimeEnv::clone(&context.runtime_env()) };
+    Arc::new(task_context(context.session_config().clone(), Arc::new(runtime)))
+}
+
+/// The same batches, which keep `memory` reserved until they are dropped.
+pub(super) fn holding(batches: Batches, memory: MemoryReservation) -> Batches {
+    let hold = move |batch| {
+        let _held = &memory;
+        batch
+    };
+    batches.map(hold).boxed()
+}
+
+/// How many rows like the batch's take `bytes`. At least one.
+pub(super) fn rows_within(batch: &RecordBatch, bytes: usize) -> usize {
     (bytes * batch.num_rows().max(1) / used_bytes(batch).max(1)).max(1)
 }
 

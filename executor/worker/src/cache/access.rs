@@ -2,13 +2,17 @@
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use firesteel_protocol::data::{BlockId, Piece};
+use firesteel_protocol::data::{BlockId, HolderQuery, Holders, Piece};
 use tempfile::{NamedTempFile, TempPath};
 use tonic::{Code, Status, Streaming};
 
 use super::Terms;
 use crate::{TaskError, TaskHandle};
+
+/// How long an executor may take from the driver's answer to holding its block.
+const ADMISSION_TIME: Duration = Duration::from_millis(20);
 
 impl TaskHandle {
     /// An empty file for [`Self::keep`]. It is removed if it is dropped first.
@@ -18,16 +22,50 @@ impl TaskHandle {
             .into_temp_path())
     }
 
-    /// Makes `file` the cached block.
+    /// Makes `file`, which this task has computed, the cached block. If the block has been computed
+    /// before with another `fingerprint` and can still be had, that one stays: this gives true,
+    /// and the task must read it instead.
+    ///
+    /// Fails if the earlier block is lost and the driver does not let it change.
     pub async fn keep(
         &self,
         block: BlockId,
         file: TempPath,
+        fingerprint: u64,
+        evictable: bool,
+    ) -> Result<bool, TaskError> {
+        let query = HolderQuery { fingerprint: Some(fingerprint), ..self.as_holder(block) };
+        let mut answer = self.courier.holders(query.clone()).await?;
+        if answer.differs {
+            // Another task may have told the driver of its block just before storing it.
+            for pause in [Duration::ZERO, ADMISSION_TIME] {
+                tokio::time::sleep(pause).await;
+                if self.cached(block).await?.is_some() {
+                    return Ok(true);
+                }
+            }
+            answer = self.courier.holders(HolderQuery { replaces: true, ..query }).await?;
+        }
+        if !answer.error.is_empty() {
+            return Err(TaskError::Failed { message: answer.error, repeats: true });
+        }
+        self.admit(block, &file, &answer, evictable).map(|_| false)
+    }
+
+    fn as_holder(&self, block: BlockId) -> HolderQuery {
+        let holder = Some(self.fetcher.own.clone());
+        HolderQuery { block: Some(block), holder, ..HolderQuery::default() }
+    }
+
+    fn admit(
+        &self,
+        block: BlockId,
+        file: &TempPath,
+        answer: &Holders,
         evictable: bool,
     ) -> Result<PathBuf, TaskError> {
-        let wanted = self.courier.holders(block, Some(self.fetcher.own.clone())).await?.wanted;
-        let terms = Terms { evictable: evictable || !wanted, announced: wanted };
-        self.fetcher.cache.admit(block, &file, terms).map_err(cannot_cache)
+        let terms = Terms { evictable: evictable || !answer.wanted, announced: answer.wanted };
+        self.fetcher.cache.admit(block, file, terms).map_err(cannot_cache)
     }
 
     /// The block's file, copied from a peer if need be. `None` if it must be computed.
@@ -35,12 +73,16 @@ impl TaskHandle {
         if let Some(path) = self.fetcher.cache.get(block) {
             return Ok(Some(path));
         }
-        for peer in self.courier.holders(block, None).await?.peers {
+        let query = HolderQuery { block: Some(block), ..HolderQuery::default() };
+        for peer in self.courier.holders(query).await?.peers {
             let Some(mut client) = self.fetcher.reachable(&peer) else { continue };
             let copy =
                 async { self.download(client.fetch_cached(block).await?.into_inner()).await };
             match copy.await {
-                Ok(file) => return self.keep(block, file, true).await.map(Some),
+                Ok(file) => {
+                    let answer = self.courier.holders(self.as_holder(block)).await?;
+                    return self.admit(block, &file, &answer, true).map(Some);
+                }
                 Err(status) if status.code() == Code::NotFound => {}
                 Err(_) => self.fetcher.shun(&peer),
             }

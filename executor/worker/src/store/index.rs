@@ -3,6 +3,7 @@
 //! A record is its body's length and CRC-32, then the body. Reading stops at the first record that
 //! is cut short or damaged.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
 use bytes::{Buf, BufMut};
@@ -49,9 +50,16 @@ impl Output {
         Self { generation, map, attempt, blocks: Vec::new() }
     }
 
-    /// As the scheduler knows it. Only one attempt's outputs are known to hold the same rows.
+    /// As the scheduler knows it. Outputs with the same blocks have the same fingerprint, whether
+    /// or not those have been sorted by reduce partition yet.
     pub fn describe(&self) -> MapOutput {
-        MapOutput { map: self.map, fingerprint: self.attempt }
+        let mut blocks: Vec<_> = self.blocks.iter().collect();
+        blocks.sort_by_key(|block| block.reduce);
+        let mut hasher = DefaultHasher::new();
+        for block in blocks {
+            (block.reduce, block.length, block.checksum).hash(&mut hasher);
+        }
+        MapOutput { map: self.map, fingerprint: hasher.finish() }
     }
 
     pub fn blocks_of(&self, reduces: &Range<u32>) -> &[Extent] {

@@ -1,5 +1,6 @@
 //! A job's graph of datasets and shuffles, checked so that the rest may rely on its shape.
 
+use firesteel_protocol::Repeatability;
 use firesteel_protocol::control::dependency::Kind;
 use firesteel_protocol::control::{Dataset, Determinism, Narrow, Range, Shuffle};
 use firesteel_settings::limits::MAX_TASKS;
@@ -34,17 +35,9 @@ pub(crate) enum InvalidJob {
     BarrierWithDynamicAllocation,
 }
 
-/// What running a dataset again may give, from best to worst.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Repeat {
-    Same,
-    Reordered,
-    Different,
-}
-
 pub(crate) struct Lineage {
     /// Only those that the goal depends on.
-    datasets: Map<u64, (Dataset, Repeat)>,
+    datasets: Map<u64, (Dataset, Repeatability)>,
     /// The shuffles that those read, parents first.
     pub shuffles: Vec<Shuffle>,
 }
@@ -87,14 +80,18 @@ impl Lineage {
     }
 
     /// Checks a dataset whose parents have been added, and works out how it repeats.
-    fn check(&self, dataset: &Dataset, shuffles: &Map<u64, Shuffle>) -> Result<Repeat, InvalidJob> {
+    fn check(
+        &self,
+        dataset: &Dataset,
+        shuffles: &Map<u64, Shuffle>,
+    ) -> Result<Repeatability, InvalidJob> {
         if dataset.partitions > MAX_TASKS {
             return Err(InvalidJob::TooWide);
         }
         let count = dataset.partitions as usize;
         let one_each = |listed: usize| listed == 0 || listed == count;
         let mut fits = one_each(dataset.input_bytes.len()) && one_each(dataset.preferred.len());
-        let mut input = Repeat::Same;
+        let mut input = Repeatability::SameOrder;
         for kind in dependencies(dataset) {
             let (parent, shuffle) = follow(kind, shuffles)?;
             let (parent, repeat) = &self.datasets[&parent];
@@ -115,18 +112,12 @@ impl Lineage {
                 }
                 Kind::Broadcast(_) => true,
             };
-            let read = if shuffle.is_some() { Repeat::Reordered } else { Repeat::Same };
-            input = input.max(read).max(*repeat);
+            input = input.max(shuffle.map_or(*repeat, |_| repeat.after(Determinism::Unordered)));
         }
         if !fits {
             return Err(InvalidJob::OutOfRange(dataset.id));
         }
-        Ok(match dataset.determinism() {
-            Determinism::Determinate => input,
-            Determinism::Unordered => input.max(Repeat::Reordered),
-            Determinism::OrderSensitive if input == Repeat::Same => input,
-            Determinism::OrderSensitive | Determinism::Indeterminate => Repeat::Different,
-        })
+        Ok(input.after(dataset.determinism()))
     }
 
     pub fn contains(&self, dataset: u64) -> bool {
@@ -150,7 +141,7 @@ impl Lineage {
     }
 
     pub fn is_indeterminate(&self, dataset: u64) -> bool {
-        self.datasets[&dataset].1 == Repeat::Different
+        self.datasets[&dataset].1 == Repeatability::Unrepeatable
     }
 
     /// The datasets that a task of `root` computes, leaving out any that is `stored`, and with it

@@ -96,7 +96,7 @@ impl DagScheduler {
 pub(super) fn cannot_roll_back(stage: &Stage) -> String {
     format!(
         "{stage} cannot go on: its input is indeterminate and had to be computed again, so the rows \
-         it has returned may not match the rest. Sort before repartitioning, or store the input"
+         it has returned may not match the rest"
     )
 }
 

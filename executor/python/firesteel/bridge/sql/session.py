@@ -74,6 +74,8 @@ class ConnectSession(SparkSession):  # type: ignore[misc]
         return super().createDataFrame([row or nulls for row in fitter(schema)(data)], schema)
 
     def _from_rdd(self, data: RDD, schema: StructType) -> DataFrame:
+        # The jobs of a DataFrame do not pass through the bridge, which saves checkpoints.
+        data._jrdd.write_checkpoints()
         last, jobs = data._jrdd.plan(), self.sparkContext._jsc.jobs
         steps, code, _ = jobs.stage(last, AsArrow(schema, data._jrdd_deserializer))
         made = self.channel.ask("Adopt", code, steps=steps, schema=schema.jsonValue())[0]
