@@ -5,7 +5,7 @@ use std::future;
 use anyhow::{Context, Result};
 use firesteel_jobs::Driver;
 use firesteel_local::{LocalCluster, Processes, Shape, Threads};
-use firesteel_settings::Settings;
+use firesteel_settings::{Settings, known};
 use futures::future::OptionFuture;
 
 use crate::history::Witness;
@@ -22,10 +22,13 @@ pub enum Executors {
 /// `choose` picks the executors once the settings are known. A Python program may add to those.
 pub async fn run(
     program: Program,
-    settings: Settings,
+    mut settings: Settings,
     choose: impl Fn(&mut Settings) -> Result<Executors>,
 ) -> Result<()> {
     let signal = signals::next()?;
+    if settings.text(known::TABLES_FOLDER).is_none() {
+        settings.set(known::TABLES_FOLDER.key, "spark-warehouse");
+    }
     let mut host = Laptop { settings: settings.clone(), choose, cluster: None, witness: None };
     let outcome = program.run(settings, &mut host, async { signal.await.into() }).await;
     host.stop().await;

@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-pub use secrets::{hide_if_secret, redact};
+pub use secrets::{hide_if_secret, redact, redact_property};
 pub use setting::{Entry, Setting};
 pub use units::{GIB, KIB, MIB, SIZE_PATTERN, UnitError, parse_size};
 

@@ -130,6 +130,15 @@ fn is_call_or_index(code: &str) -> bool {
     rest.starts_with(['(', '['])
 }
 
+/// The value of a table's option or property as it may be shown or stored. Their names are the user's
+/// own, so a `key` in one makes a secret only of a store's.
+pub fn redact_property<'a>(name: &str, value: &'a str) -> Cow<'a, str> {
+    let of_a_store = name.starts_with("fs.") || name.contains(".fs.");
+    let judged = if of_a_store { name.to_owned() } else { name.to_lowercase().replace("key", "") };
+    let is_labelled = redact(&format!("{name}=x")).ends_with(REDACTED);
+    if is_secret(&judged) || is_labelled { REDACTED.into() } else { redact(value) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -9,7 +9,7 @@ use firesteel_driver::{TableSummary, flags, local, matches_pattern, texts};
 use firesteel_functions::types::same_name;
 use firesteel_functions::{Function, lookup, types};
 use firesteel_sql::tree::{
-    Alteration, Aspect, IfExists, Lifetime, Name, Relation, RelationKind, Statement,
+    Alteration, Aspect, IfExists, Lifetime, Name, ObjectKind, Relation, RelationKind, Statement,
     TableDefinition,
 };
 use firesteel_sql::{CATALOG, Catalog, Result, SqlError, parse_table_name};
@@ -93,8 +93,7 @@ impl Translator<'_> {
             names.into_iter().filter(|name| matches_pattern(name, pattern.as_deref())).collect_vec()
         };
         let listed = |database: &Option<String>, pattern: &Option<String>, kinds: &[&str]| {
-            let mut all =
-                session.tables(database.as_deref().map(last_part).transpose()?.as_deref())?;
+            let mut all = run.tables(database.as_deref().map(last_part).transpose()?.as_deref())?;
             all.retain(|own| {
                 matches_pattern(&own.name, pattern.as_deref())
                     && (kinds.is_empty() || kinds.contains(&own.kind))
@@ -121,14 +120,14 @@ impl Translator<'_> {
 
             CatType::CurrentDatabase(_) => return table([texts::<String>([run.database()])]),
             CatType::ListDatabases(own) => {
-                return databases(&matching(session.databases(), &own.pattern));
+                return databases(&matching(run.databases()?, &own.pattern));
             }
             CatType::GetDatabase(own) => {
                 return last_part(&own.db_name)
-                    .and_then(|name| session.tables(Some(&name)).and(databases(&[name])));
+                    .and_then(|name| run.tables(Some(&name)).and(databases(&[name])));
             }
             CatType::DatabaseExists(own) => {
-                return table([flags([session.databases().contains(&last_part(&own.db_name)?)])]);
+                return table([flags([run.databases()?.contains(&last_part(&own.db_name)?)])]);
             }
             CatType::SetCurrentDatabase(own) => Statement::Use(last_part(&own.db_name)?),
             CatType::CreateDatabase(own) => Statement::CreateDatabase {
@@ -162,12 +161,12 @@ impl Translator<'_> {
                 return listed(&own.db_name, &own.pattern, &["TEMPORARY", "VIEW"]);
             }
             CatType::GetTable(own) => {
-                return tables(&[session.summary(&qualified(&own.table_name, &own.db_name)?)?]);
+                return tables(&[run.summary(&qualified(&own.table_name, &own.db_name)?)?]);
             }
             CatType::TableExists(own) => {
-                return table([flags([session
-                    .summary(&qualified(&own.table_name, &own.db_name)?)
-                    .is_ok()])]);
+                return table([flags(
+                    [run.has_table(&qualified(&own.table_name, &own.db_name)?)?],
+                )]);
             }
             CatType::ListColumns(own) => {
                 return self.list_columns(qualified(&own.table_name, &own.db_name)?);
@@ -191,25 +190,34 @@ impl Translator<'_> {
                 );
             }
             CatType::DropTempView(own) => {
-                return table([flags([session.drop_view(&own.view_name, Lifetime::Session)?])]);
+                return table([flags([
+                    run.drop_temporary_view(&own.view_name, Lifetime::Session)?
+                ])]);
             }
             CatType::DropGlobalTempView(own) => {
-                return table([flags([session.drop_view(&own.view_name, Lifetime::Global)?])]);
+                return table([flags(
+                    [run.drop_temporary_view(&own.view_name, Lifetime::Global)?],
+                )]);
             }
             CatType::DropTable(own) => Statement::Drop {
                 name: parse_table_name(&own.table_name)?,
+                kind: ObjectKind::Table,
                 if_exists: own.if_exists,
             },
             CatType::DropView(own) => Statement::Drop {
                 name: parse_table_name(&own.view_name)?,
+                kind: ObjectKind::View,
                 if_exists: own.if_exists,
             },
-            CatType::TruncateTable(own) => Statement::Truncate(parse_table_name(&own.table_name)?),
+            CatType::TruncateTable(own) => {
+                Statement::Truncate(parse_table_name(&own.table_name)?, Vec::new())
+            }
             CatType::RefreshTable(own) => {
                 Statement::Refresh { name: parse_table_name(&own.table_name)? }
             }
             CatType::RecoverPartitions(own) => {
-                Statement::Alter(parse_table_name(&own.table_name)?, Alteration::RecoverPartitions)
+                let recovery = Alteration::RecoverPartitions { adds: true, drops: false };
+                Statement::Alter(parse_table_name(&own.table_name)?, ObjectKind::Table, recovery)
             }
             CatType::ListPartitions(own) => Statement::ShowTable(
                 parse_table_name(&own.table_name)?,
@@ -221,13 +229,12 @@ impl Translator<'_> {
             CatType::GetCreateTableString(own) => {
                 Statement::ShowTable(parse_table_name(&own.table_name)?, Aspect::Definition)
             }
-            CatType::RefreshByPath(_) => {
-                session.forget_listings(|_| true);
-                return table([]);
+            CatType::RefreshByPath(request) => {
+                return run.refresh_path(&request.path).and(table([]));
             }
             // Plans are made from measured sizes, so there are no statistics to gather.
             CatType::AnalyzeTable(own) => {
-                return session.summary(&parse_table_name(&own.table_name)?).and(table([]));
+                return run.summary(&parse_table_name(&own.table_name)?).and(table([]));
             }
 
             CatType::IsCached(own) => {
@@ -253,7 +260,7 @@ impl Translator<'_> {
 
     fn list_columns(&self, name: Name) -> Result<Relation> {
         let (partitioned_by, frame) =
-            (self.client.session.summary(&name)?.partitioned_by, self.run.table(name)?);
+            (self.run.summary(&name)?.partitioned_by, self.run.table(name)?);
         let never = || flags(frame.columns().map(|_| false));
         table([
             texts::<&str>(frame.columns().map(|(name, ..)| name)),

@@ -49,7 +49,7 @@ impl Translator<'_> {
             CommandType::CreateDataframeView(own) => {
                 let lifetime = if own.is_global { Lifetime::Global } else { Lifetime::Session };
                 let if_exists = if own.replace { IfExists::Replace } else { IfExists::Fail };
-                session.create_view(
+                self.run.create_frame_view(
                     &parse_table_name(&own.name)?,
                     lifetime,
                     if_exists,

@@ -55,34 +55,24 @@ impl Translator<'_> {
             } else {
                 None
             });
-            return self
-                .run
-                .save(&frame, &Save::new(table.files, mode, table.partitioned_by))
-                .map(drop);
+            table.files.format =
+                files(self.run, own.source.as_deref(), Vec::new(), &own.options).format;
+            return self.run.save(&frame, &Save::new(table.files, mode, table.partitioned_by));
         };
-        let insert = Insert {
-            name: parse_table_name(&target.table_name)?,
-            options: table.files.options.clone(),
-            ..Insert::default()
-        };
-        let exists = || self.client.session.summary(&insert.name).is_ok();
-        let is_partial = table.files.format == "delta"
-            && ["replacewhere", "partitionoverwritemode", "mergeschema"]
-                .iter()
-                .any(|own| insert.options.contains_key(*own));
-        let (overwrite, by_name) =
-            (mode == SaveMode::Overwrite, target.save_method() != TableSaveMethod::InsertInto);
-        if !by_name || (mode == SaveMode::Append || overwrite && is_partial) && exists() {
-            return self.run.insert(Insert { overwrite, by_name, ..insert }, frame.relation());
+        let name = parse_table_name(&target.table_name)?;
+        if target.save_method() != TableSaveMethod::InsertInto {
+            return self.run.save_as_table(&name, mode, &table);
         }
-        let if_exists = match mode {
-            SaveMode::Overwrite => IfExists::Replace,
-            SaveMode::Ignore => IfExists::Keep,
-            _ => IfExists::Fail,
-        };
-        self.run.create_table(&insert.name, if_exists, table)
+        if !table.partitioned_by.is_empty() {
+            let message =
+                "insertInto takes no partitionBy, since the table has its partition columns.";
+            return Err(SqlError::new("PARTITION_BY_NOT_ALLOWED_WITH_INSERT_INTO", message));
+        }
+        let (overwrite, options) = (mode == SaveMode::Overwrite, table.files.options);
+        self.run.insert(&Insert { name, overwrite, options, ..Insert::default() }, frame.relation())
     }
 
+    /// Its format is empty if the writer names none.
     fn definition(
         &self,
         format: Option<&str>,
@@ -90,7 +80,10 @@ impl Translator<'_> {
         rows: &Arc<Frame>,
         partitioned_by: Vec<String>,
     ) -> TableDefinition {
-        let files = files(self.run, format, Vec::new(), options);
+        let mut files = files(self.run, format, Vec::new(), options);
+        if format.is_none_or(str::is_empty) {
+            files.format.clear();
+        }
         TableDefinition {
             files,
             partitioned_by,
@@ -118,6 +111,7 @@ impl Translator<'_> {
         let mut insert = Insert {
             name: name.clone(),
             by_name: true,
+            is_from_writer: true,
             options: table.files.options.clone(),
             ..Insert::default()
         };
@@ -125,8 +119,7 @@ impl Translator<'_> {
             Mode::Create => return self.run.create_table(&name, IfExists::Fail, table),
             Mode::Replace => {
                 return self
-                    .client
-                    .session
+                    .run
                     .summary(&name)
                     .and_then(|_| self.run.create_table(&name, IfExists::Replace, table));
             }
@@ -141,7 +134,7 @@ impl Translator<'_> {
             }
             _ => {}
         }
-        self.run.insert(insert, frame.relation())
+        self.run.insert(&insert, frame.relation())
     }
 
     pub(crate) fn merge_into(&self, own: &proto::MergeIntoTableCommand) -> Result<()> {

@@ -37,7 +37,7 @@ fn table<T: Any>(scan: &TableScan) -> Option<&T> {
 impl Run<'_> {
     /// Joins are ordered and placed while the query runs, so no plan shows how.
     pub fn explain(&self, frame: &Frame, extended: bool) -> Result<String> {
-        let (plan, cache) = (frame.query()?.plan, self.session.state.lock().cache.clone());
+        let (plan, cache) = (frame.query()?.plan, self.caches());
         let analysed = extended.then(|| format!("== Analyzed Logical Plan ==\n{plan}\n\n"));
         let optimised = self.optimise(plan, &cache)?.to_string();
         let optimised = optimised.replace(

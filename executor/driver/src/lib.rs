@@ -5,8 +5,11 @@
 mod cache;
 mod catalog;
 mod checkpoint;
+mod changes;
+mod databases;
 mod explain;
 mod listing;
+mod names;
 mod query;
 mod rows;
 mod script;
@@ -15,12 +18,12 @@ mod settings;
 mod statement;
 mod table;
 mod tables;
+mod views;
 
 pub use cache::StorageLevel;
-pub use catalog::TableSummary;
 pub use firesteel_sources::SaveMode;
 pub use firesteel_sql::{STACK_BYTES, SqlError};
-pub use listing::matches_pattern;
+pub use listing::{TableSummary, matches_pattern};
 pub use rows::{flags, local, positional, source, texts};
 pub use script::{run_script, run_statement};
 pub use session::{Application, Run, Session, Terms};

@@ -8,8 +8,10 @@ use firesteel_sql::tree::{Listing, Relation};
 use firesteel_sql::{Frame, Result, function_names};
 use itertools::Itertools;
 
-use crate::catalog::GLOBAL_TEMP;
-use crate::{Session, TableSummary, flags, local, texts};
+use crate::catalog::{Definition, GLOBAL_TEMP};
+use crate::names::Ident;
+use crate::views::TemporaryViews;
+use crate::{Run, Session, flags, local, texts};
 
 /// `*` stands for any text and `|` separates choices.
 pub fn matches_pattern(name: &str, pattern: Option<&str>) -> bool {
@@ -21,39 +23,77 @@ pub fn matches_pattern(name: &str, pattern: Option<&str>) -> bool {
     pattern.is_none_or(|pattern| pattern.trim().split('|').any(matches))
 }
 
-impl Session {
-    pub fn databases(&self) -> Vec<String> {
-        self.application
-            .databases
-            .lock()
-            .keys()
-            .filter(|name| *name != GLOBAL_TEMP)
-            .cloned()
-            .collect()
+/// What `spark.catalog` tells of a table or a view.
+pub struct TableSummary {
+    pub name: String,
+    /// `None` for a session's temporary view.
+    pub database: Option<String>,
+    /// `TEMPORARY`, `VIEW`, `MANAGED` or `EXTERNAL`.
+    pub kind: &'static str,
+    pub comment: Option<String>,
+    pub partitioned_by: Vec<String>,
+}
+
+impl TableSummary {
+    fn new(database: Option<&str>, name: &str, definition: &Definition) -> Self {
+        let table = definition.table();
+        let kind = match table {
+            Some(table) if table.is_managed => "MANAGED",
+            Some(_) => "EXTERNAL",
+            None if database.is_none_or(|name| name == GLOBAL_TEMP) => "TEMPORARY",
+            None => "VIEW",
+        };
+        Self {
+            name: name.to_owned(),
+            database: database.map(str::to_owned),
+            kind,
+            comment: table.and_then(|table| table.comment.clone()),
+            partitioned_by: table.map(|it| it.partition_columns().to_vec()).unwrap_or_default(),
+        }
+    }
+}
+
+impl Run<'_> {
+    /// Of the table or view that a query would find under the name.
+    pub fn summary(&self, name: &[String]) -> Result<TableSummary> {
+        let (ident, definition) = self.find(name)?;
+        let (database, key) = match &ident {
+            Ident::Catalog(ident) => {
+                return Ok(TableSummary::new(Some(&ident.database), &ident.name, &definition));
+            }
+            Ident::Temporary(key) => (None, key),
+            Ident::Global(key) => (Some(GLOBAL_TEMP), key),
+        };
+        let spelt = self.temporary_views(&ident, |views| Some(views.get(key)?.name.clone()));
+        Ok(TableSummary::new(database, spelt.as_ref().unwrap_or(key), &definition))
+    }
+
+    /// Whether there is a table or view of that name. An outage of the catalog is an error.
+    pub fn has_table(&self, name: &[String]) -> Result<bool> {
+        Ok(self.try_find(name)?.is_some())
     }
 
     /// Those of a database, and then the temporary views.
     pub fn tables(&self, database: Option<&str>) -> Result<Vec<TableSummary>> {
-        let database = database.map_or_else(|| self.database(), str::to_lowercase);
-        let of = |database| {
-            self.entries(database, |all| {
-                all.values().map(|entry| entry.summary(database)).collect_vec()
-            })
+        let database = database.map_or_else(|| self.session.database(), str::to_lowercase);
+        let of_views = |database, views: &TemporaryViews| {
+            views
+                .values()
+                .map(|it| TableSummary::new(database, &it.name, &it.definition))
+                .collect_vec()
         };
-        [Some(database.as_str()), None].into_iter().map(of).flatten_ok().collect()
+        let mut all = if database == GLOBAL_TEMP {
+            of_views(Some(GLOBAL_TEMP), &self.session.application.global_views.lock())
+        } else {
+            self.require_database(&database)?;
+            let entries = self.catalog.entries(&database)?;
+            entries.iter().map(|(name, it)| TableSummary::new(Some(&database), name, it)).collect()
+        };
+        all.extend(of_views(None, &self.session.state.lock().views));
+        Ok(all)
     }
 
-    pub fn functions(&self) -> BTreeSet<String> {
-        self.state
-            .lock()
-            .functions
-            .keys()
-            .map(|(name, _)| name.clone())
-            .chain(function_names())
-            .collect()
-    }
-
-    pub(crate) fn show(
+    pub(crate) fn list_objects(
         &self,
         listing: Listing,
         database: Option<&str>,
@@ -63,9 +103,12 @@ impl Session {
             texts::<String>(names.into_iter().filter(|name| matches_pattern(name, pattern)))
         };
         let label = match listing {
-            Listing::Databases => return local([("namespace", matching(self.databases()))]),
+            Listing::Databases => return local([("namespace", matching(self.databases()?))]),
             Listing::Functions => {
-                return local([("function", matching(self.functions().into_iter().collect()))]);
+                return local([(
+                    "function",
+                    matching(self.session.functions().into_iter().collect()),
+                )]);
             }
             Listing::Tables => "tableName",
             Listing::Views => "viewName",
@@ -83,6 +126,18 @@ impl Session {
             (label, texts::<&str>(tables.iter().map(|own| own.name.as_str()))),
             ("isTemporary", flags(tables.iter().map(|own| own.kind == "TEMPORARY"))),
         ])
+    }
+}
+
+impl Session {
+    pub fn functions(&self) -> BTreeSet<String> {
+        self.state
+            .lock()
+            .functions
+            .keys()
+            .map(|(name, _)| name.clone())
+            .chain(function_names())
+            .collect()
     }
 
     pub(crate) fn show_settings(&self, only: Option<&str>) -> Result<Relation> {

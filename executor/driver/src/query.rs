@@ -12,7 +12,7 @@ use firesteel_sql::{
     Frame, Parameters, Result, StatementText, optimise, parse_statement, substitute,
 };
 
-use crate::cache::{Cached, with_cached};
+use crate::cache::Cached;
 use crate::{Run, Table, positional, source};
 
 impl Run<'_> {
@@ -65,22 +65,15 @@ impl Run<'_> {
 
     /// Lets several queries read a cached frame and be sure of the same rows, while the seals are held.
     pub(crate) fn seal_cached(&self, frame: &Frame, name: &str) -> Result<Vec<Seal>> {
-        let cache = self.session.state.lock().cache.clone();
-        self.wait(self.planner.seal_caches(&self.optimise(frame.plan.clone(), &cache)?, name))
+        let plan = self.optimise(frame.plan.clone(), &self.caches())?;
+        self.wait(self.planner.seal_caches(&plan, name))
     }
 
     /// Also computes what is observed of the frame, from the very rows that the plan then reads.
     pub(crate) fn plan(&self, frame: &Frame) -> Result<LogicalPlan> {
-        let mut cache = self.session.state.lock().cache.clone();
+        let mut cache = self.caches();
         for observation in &frame.observations {
-            cache.insert(
-                0,
-                Cached::new(
-                    &observation.rows,
-                    self.optimise(observation.rows.clone(), &cache)?,
-                    None,
-                )?,
-            );
+            cache.insert(0, self.new_cache(&observation.rows, None, &cache)?);
             let metrics = self.wait(
                 self.planner.collect(&self.optimise(observation.metrics.plan.clone(), &cache)?),
             )?;
@@ -91,7 +84,7 @@ impl Run<'_> {
         self.optimise(frame.query()?.plan, &cache)
     }
 
-    pub(crate) fn optimise(&self, plan: LogicalPlan, cache: &[Cached]) -> Result<LogicalPlan> {
-        optimise(self.refreshed(with_cached(plan, cache)?)?, self.context.now)
+    pub(crate) fn optimise(&self, plan: LogicalPlan, cache: &[Arc<Cached>]) -> Result<LogicalPlan> {
+        optimise(self.refreshed(self.with_cached(plan, cache)?)?, self.context.now)
     }
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions, StringViewArray};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use datafusion_expr::TableSource;
+use datafusion_common::{DFSchema, TableReference};
+use datafusion_expr::{Expr, LogicalPlan, Projection, TableScanBuilder, TableSource};
 use firesteel_functions::{Shape, types};
 use firesteel_sql::plan::LocalTable;
 use firesteel_sql::tree::{Relation, RelationKind, Source};
@@ -22,6 +23,22 @@ pub fn positional(row: &DataType) -> SchemaRef {
 pub fn source(table: impl TableSource, (row, shape): (DataType, Shape)) -> Relation {
     let names = types::parts(&row).iter().map(|field| field.name().clone()).collect();
     RelationKind::Source(Source { table: Arc::new(table), names, shape }).into()
+}
+
+/// A scan of `table` that stands in for a plan: its columns at `places` take the names of `columns`.
+pub(crate) fn scan_as(
+    name: TableReference,
+    table: Arc<dyn TableSource>,
+    places: &[usize],
+    columns: &DFSchema,
+) -> Result<LogicalPlan> {
+    let scan = TableScanBuilder::new(name, table).build()?;
+    let scanned = scan.projected_schema.columns();
+    let items = places.iter().zip(columns.iter()).map(|(place, (qualifier, field))| {
+        Expr::Column(scanned[*place].clone()).alias_qualified(qualifier.cloned(), field.name())
+    });
+    let items = items.collect();
+    Ok(LogicalPlan::Projection(Projection::try_new(items, LogicalPlan::TableScan(scan).into())?))
 }
 
 pub fn local<N: Into<String>>(

@@ -1,7 +1,7 @@
 //! What outlasts a statement, and one statement's view of it.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::RecordBatch;
 use bytes::Bytes;
@@ -9,40 +9,78 @@ use firesteel_functions::Context;
 use firesteel_jobs::Jobs;
 use firesteel_planner::Planner;
 use firesteel_settings::{Settings, known};
+use firesteel_sources::{Location, Storage};
 use firesteel_sql::tree::PythonFunction;
 use firesteel_sql::{Observation, Result, SqlError};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
-use crate::cache::Cached;
-use crate::catalog::{DEFAULT_DATABASE, Entries, GLOBAL_TEMP};
+use crate::cache::{Cached, CachedTable};
+use crate::catalog::{
+    Catalog, DEFAULT_DATABASE, Definition, MemoryCatalog, TableIdent, Warehouse, WithheldOptions,
+};
+use crate::changes::ChangeLog;
+use crate::names::{Binding, Ident};
 use crate::settings;
+use crate::tables::TableHandle;
+use crate::views::TemporaryViews;
 
 /// What sessions share.
 pub struct Application {
     pub jobs: Jobs,
     /// What a session starts with, and `RESET` goes back to.
     pub(crate) settings: Settings,
-    /// By name, in lower case.
-    pub(crate) databases: Mutex<BTreeMap<String, Entries>>,
-    pub(crate) warehouse: Mutex<Option<crate::tables::warehouse::Warehouse>>,
+    /// The first settings that name a warehouse give it to the whole application.
+    pub(crate) warehouse: OnceLock<Location>,
+    /// The whole catalog, or with a warehouse what that cannot keep.
+    transient: Arc<MemoryCatalog>,
+    withheld: Arc<WithheldOptions>,
+    pub(crate) global_views: Mutex<TemporaryViews>,
+    pub(crate) handles: Mutex<BTreeMap<TableIdent, Arc<TableHandle>>>,
+    pub(crate) changes: ChangeLog,
     runtime: Handle,
+}
+
+/// Whether the program has called `enableHiveSupport()`, and so expects its tables to last.
+fn asks_for_hive(settings: &Settings) -> Result<bool> {
+    let parse = |name: &str| match name {
+        "hive" => Ok(true),
+        "in-memory" => Ok(false),
+        _ => Err("expected hive or in-memory"),
+    };
+    Ok(settings.value_as(known::CATALOG_IMPLEMENTATION, parse)?)
 }
 
 impl Application {
     /// Its jobs are followed on the caller's runtime.
     pub fn new(jobs: Jobs, settings: Settings) -> Arc<Self> {
-        let databases = BTreeMap::from(
-            [DEFAULT_DATABASE, GLOBAL_TEMP].map(|name| (name.to_owned(), Entries::new())),
-        );
+        let (warehouse, transient, withheld, global_views, handles, changes) = Default::default();
+        let runtime = Handle::current();
         Arc::new(Self {
             jobs,
             settings,
-            databases: databases.into(),
-            warehouse: Mutex::default(),
-            runtime: Handle::current(),
+            warehouse,
+            transient,
+            withheld,
+            global_views,
+            handles,
+            changes,
+            runtime,
         })
+    }
+
+    /// The catalog, reached with the keys in these settings.
+    fn catalog(&self, settings: &Settings) -> Result<Arc<dyn Catalog>> {
+        let for_hive = asks_for_hive(settings)?.then(|| settings.text(known::TABLES_FOLDER));
+        let named = settings.text(known::WAREHOUSE);
+        if let Some(root) = named.or(for_hive.flatten()).filter(|_| self.warehouse.get().is_none())
+        {
+            let _ = self.warehouse.set(Location::parse(root)?);
+        }
+        let (transient, withheld) = (Arc::clone(&self.transient), Arc::clone(&self.withheld));
+        let Some(root) = self.warehouse.get().cloned() else { return Ok(transient) };
+        Ok(Arc::new(Warehouse { root, storage: Storage::new(settings), transient, withheld }))
     }
 }
 
@@ -54,11 +92,12 @@ pub struct Session {
 #[derive(Clone)]
 pub(crate) struct State {
     pub settings: Settings,
-    pub views: Entries,
+    pub views: TemporaryViews,
     pub database: String,
     /// By name in lower case, and by whether it gives a table.
     pub functions: BTreeMap<(String, bool), Arc<PythonFunction>>,
-    pub cache: Vec<Cached>,
+    pub caches: Vec<Arc<Cached>>,
+    pub cached_tables: BTreeMap<Ident, CachedTable>,
 }
 
 /// How one request's jobs run.
@@ -77,15 +116,26 @@ pub struct Run<'a> {
     /// The metrics of the observed DataFrames that it has computed.
     pub observed: Mutex<Vec<(Arc<Observation>, RecordBatch)>>,
     pub(crate) planner: Planner,
+    pub(crate) catalog: Arc<dyn Catalog>,
+    /// What the catalog has answered so far.
+    pub(crate) loaded: Mutex<BTreeMap<TableIdent, Option<Definition>>>,
+    /// While set, it gathers the names that are looked up.
+    pub(crate) bindings: Mutex<Option<Vec<Binding>>>,
     cancel: CancellationToken,
 }
 
 impl Session {
     pub fn new(application: Arc<Application>) -> Self {
-        let (settings, (views, functions, cache)) =
+        let (settings, (views, functions, caches, cached_tables)) =
             (application.settings.clone(), Default::default());
-        let state =
-            State { settings, views, database: DEFAULT_DATABASE.to_owned(), functions, cache };
+        let state = State {
+            settings,
+            views,
+            database: DEFAULT_DATABASE.to_owned(),
+            functions,
+            caches,
+            cached_tables,
+        };
         Self { application, state: state.into() }
     }
 
@@ -98,15 +148,22 @@ impl Session {
         let (settings, jobs) =
             (self.settings(), jobs.unwrap_or_else(|| self.application.jobs.clone()));
         settings::check(&settings)?;
-        self.open_warehouse(&settings)?;
         let context = Context::new(&settings)?;
         Ok(Run {
             session: self,
             context,
             observed: Mutex::default(),
+            catalog: self.application.catalog(&settings)?,
+            loaded: Mutex::default(),
+            bindings: Mutex::default(),
             planner: Planner { jobs, settings, python_prelude },
             cancel,
         })
+    }
+
+    /// The current database.
+    pub fn database(&self) -> String {
+        self.state.lock().database.clone()
     }
 
     /// The settings that are set. They always name a time zone, so that executors use the driver's.
@@ -138,6 +195,10 @@ impl Session {
 impl Run<'_> {
     pub fn settings(&self) -> &Settings {
         &self.planner.settings
+    }
+
+    pub(crate) fn changes(&self) -> &ChangeLog {
+        &self.session.application.changes
     }
 
     pub(crate) fn wait<T>(

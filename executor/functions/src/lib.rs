@@ -6,6 +6,7 @@
 //! call of a kernel, which [`codec`] sends to executors by name.
 
 mod aggregate;
+mod assignment;
 mod calendar;
 mod cast;
 pub mod chars;
@@ -36,7 +37,8 @@ pub mod types;
 mod window;
 mod zone;
 
-pub use cast::{can_store, cast, cast_array, coerce, try_cast};
+pub use assignment::{StorePolicy, Violation, can_store};
+pub use cast::{cast, cast_array, coerce, try_cast};
 pub use coercion::{common_type, common_type_without_strings};
 pub use context::Context;
 pub use document::records;

@@ -57,10 +57,9 @@ impl FromStr for RebaseMode {
 }
 
 impl RebaseMode {
-    /// As the setting says, or else as its older name does.
-    pub fn of(settings: &Settings, names: [Setting<String>; 2]) -> Result<Self> {
-        let given = names.iter().find_map(|name| settings.parse(name.key, str::parse).transpose());
-        Ok(given.transpose().map_err(invalid_setting)?.unwrap_or_default())
+    /// As the setting says.
+    pub fn of(settings: &Settings, setting: Setting<String>) -> Result<Self> {
+        settings.value_as(setting, str::parse).map_err(invalid_setting)
     }
 
     /// The calendar that this mode means for a program in `zone`.

@@ -36,7 +36,8 @@ impl Format {
         })
     }
 
-    pub(crate) fn check_types(self, fields: &[FieldRef]) -> Result<()> {
+    /// Refuses a column that the format cannot hold.
+    pub fn check_types(self, fields: &[FieldRef]) -> Result<()> {
         let is_refused = |own: &DataType| match self {
             Self::Text => fields.len() > 1 || *own != types::STRING,
             Self::Csv => {

@@ -36,6 +36,6 @@ pub use format::Format;
 pub use options::Options;
 pub use scan::{FileScanExec, ReadProgress, Scan, Scannable, scannable};
 pub use store::pending::blocking;
-pub use store::{Location, Storage};
+pub use store::{Location, Lock, Storage};
 pub use table::{FileTable, Request};
 pub use write::{Destination, FileWrite, Replace, SaveMode, write};

@@ -11,7 +11,9 @@ mod parser;
 pub mod plan;
 pub mod tree;
 
-pub use analyser::{Catalog, Frame, Observation, Query, QueryView, View, function_names};
+pub use analyser::{
+    Catalog, Frame, Namespace, Observation, Query, QueryView, View, function_names, match_fields,
+};
 pub use error::{Position, Result, SqlError};
 pub use optimiser::optimise;
 pub use parser::{

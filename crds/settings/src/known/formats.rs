@@ -13,18 +13,6 @@ crate::setting::settings! {
     INT96_REBASE_IN_WRITE: String = text("sql.parquet.int96RebaseModeInWrite", "CORRECTED");
     /// The same for Avro files.
     AVRO_REBASE_IN_WRITE: String = text("sql.avro.datetimeRebaseModeInWrite", "CORRECTED");
-    /// An older name. The one without `legacy.` wins.
-    OLD_PARQUET_REBASE_IN_READ: String = text("sql.legacy.parquet.datetimeRebaseModeInRead");
-    /// Likewise.
-    OLD_INT96_REBASE_IN_READ: String = text("sql.legacy.parquet.int96RebaseModeInRead");
-    /// Likewise.
-    OLD_AVRO_REBASE_IN_READ: String = text("sql.legacy.avro.datetimeRebaseModeInRead");
-    /// Likewise.
-    OLD_PARQUET_REBASE_IN_WRITE: String = text("sql.legacy.parquet.datetimeRebaseModeInWrite");
-    /// Likewise.
-    OLD_INT96_REBASE_IN_WRITE: String = text("sql.legacy.parquet.int96RebaseModeInWrite");
-    /// Likewise.
-    OLD_AVRO_REBASE_IN_WRITE: String = text("sql.legacy.avro.datetimeRebaseModeInWrite");
     /// How Parquet files store timestamps. Also `TIMESTAMP_MILLIS` or `INT96`, which is Spark's default.
     PARQUET_TIMESTAMP_TYPE: String = text("sql.parquet.outputTimestampType", "TIMESTAMP_MICROS");
     /// Whether `INT96` values are local times of the session's zone, as Impala wrote them. Files from Spark and Hive are left alone.

@@ -61,6 +61,12 @@ crate::setting::settings! {
     WAREHOUSE: String = text("sql.warehouse.dir");
     /// Where [checkpoints](dataframes.md#caches-and-checkpoints) go, unless the program calls `setCheckpointDir`.
     CHECKPOINT_DIR: String = text("checkpoint.dir");
+    /// Without a warehouse, where managed tables' files lie. A local run's default is `spark-warehouse`.
+    TABLES_FOLDER: String = text("firesteel.tables.dir");
+    /// With `hive`, tables outlast the application there too.
+    CATALOG_IMPLEMENTATION: String = text("sql.catalogImplementation", "in-memory");
+    /// Which casts a write to a table may make: `ANSI`, `STRICT` or `LEGACY`.
+    STORE_ASSIGNMENT: String = text("sql.storeAssignmentPolicy", "ANSI");
     /// How long after a driver's last sign of life its [staged files](storage.md#plain-files) may be removed.
     WRITE_LEASE: Duration = seconds("firesteel.write.lease", "300s");
 }

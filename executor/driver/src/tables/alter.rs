@@ -1,233 +1,138 @@
-//! The statements that show a table's definition and partitions, or change them.
+//! `ALTER TABLE`, and what every change of a table's entry has in common.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow::array::{Int64Array, TimestampMicrosecondArray};
-use arrow::datatypes::Fields;
-use firesteel_functions::types;
-use firesteel_sources::{Storage, partition_path};
-use firesteel_sql::tree::{
-    Alteration, Aspect, Expression, ExpressionKind, Partition, Relation, RelationKind,
-};
-use firesteel_sql::{CATALOG, Result, SqlError};
+use arrow::datatypes::{Field, Fields};
+use firesteel_sql::tree::{Alteration, ObjectKind, Partition};
+use firesteel_sql::{Result, SqlError};
 use itertools::Itertools;
 
-use super::create::partitions_last;
-use super::insert::{all_equal, fixed_values, without};
-use super::read::{as_files, only_path};
-use super::{Facts, Kind, plain_fields};
-use crate::{Run, local, texts};
-
-fn quoted(text: &str) -> String {
-    format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"))
-}
+use super::create::file_columns;
+use super::handle::Layout;
+use super::{Kind, TABLE_CHANGED, TableHandle, TableMetadata, path_table};
+use crate::Run;
+use crate::catalog::Definition;
+use crate::names::not_found;
+use crate::views::{check_altered, expects_table};
 
 impl Run<'_> {
-    pub(crate) fn show_table(&self, name: &[String], aspect: Aspect) -> Result<Relation> {
-        let (place, facts) = self.target(name)?;
-        let version = || Ok::<_, SqlError>(self.delta_version(&facts.files)?.1);
-        match aspect {
-            Aspect::Partitions(filter) => {
-                let prefix = self.folder_of(&facts, &filter)?;
-                let has = |own: &String| {
-                    prefix.split('/').all(|part| part.is_empty() || own.split('/').contains(&part))
-                };
-                local([(
-                    "partition",
-                    texts::<String>(self.partitions(&facts)?.into_iter().filter(has)),
-                )])
-            }
-            Aspect::Properties => {
-                let own = if facts.kind() == Kind::Delta {
-                    version()?.properties().collect()
-                } else {
-                    facts.properties.clone()
-                };
-                local([
-                    ("key", texts::<&String>(own.keys())),
-                    ("value", texts::<&String>(own.values())),
-                ])
-            }
-            Aspect::Definition => {
-                let name = place.map_or(name.join("."), |own| {
-                    format!("{CATALOG}.{}.{}", own.database.unwrap_or_default(), own.key)
-                });
-                local([("createtab_stmt", texts::<String>([self.definition_text(&name, &facts)?]))])
-            }
-            Aspect::History if facts.kind() == Kind::Delta => {
-                let all = version()?.history()?;
-                let times: TimestampMicrosecondArray =
-                    all.iter().map(|own| own.millis.map(|millis| millis * 1000)).collect();
-                local([
-                    (
-                        "version",
-                        Arc::new(Int64Array::from_iter_values(
-                            all.iter().map(|own| own.version as i64),
-                        )) as _,
-                    ),
-                    ("timestamp", Arc::new(times.with_data_type(types::timestamp())) as _),
-                    ("operation", texts::<String>(all.iter().map(|own| own.operation.clone()))),
-                ])
-            }
-            Aspect::History => {
-                Err(SqlError::new("DELTA_ONLY_OPERATION", "Only a Delta table has a history."))
-            }
-        }
-    }
-
-    fn definition_text(&self, name: &str, facts: &Facts) -> Result<String> {
-        let (columns, partitioned_by) = self.layout(facts)?;
-        let pairs = |all: &std::collections::BTreeMap<String, String>| {
-            let settings: firesteel_settings::Settings = all.iter().collect();
-            let shown = settings.redacted().map(|(key, value)| {
-                format!(
-                    "\n  {} = {}",
-                    quoted(key),
-                    quoted(if key == "url" { "*********(redacted)" } else { &value })
-                )
-            });
-            (!all.is_empty()).then(|| format!("({})", shown.collect_vec().join(",")))
+    /// What a `statement` writes rows to: a table, a view over a source, or ``format.`path` ``.
+    pub(super) fn writable(&self, name: &[String], statement: &str) -> Result<Arc<TableHandle>> {
+        let Some((ident, definition)) = self.try_find(name)? else {
+            let files = path_table(name, &BTreeMap::new()).ok_or_else(|| not_found(name))?;
+            return Ok(TableHandle::of_view(TableMetadata::of(files, None)));
         };
-        let plain = plain_fields(&columns);
-        let mut columns = plain.iter().map(|own| {
-            format!("\n  {} {}", types::quoted_if_needed(own.name()), types::sql(own.data_type()))
-        });
-        let clauses = [
-            ("USING", Some(facts.files.format.clone())),
-            ("OPTIONS", pairs(&facts.files.options)),
-            (
-                "PARTITIONED BY",
-                (!partitioned_by.is_empty()).then(|| {
-                    format!(
-                        "({})",
-                        partitioned_by.iter().map(|own| types::quoted_if_needed(own)).join(", ")
-                    )
+        self.handle_of(&ident, &definition).ok_or_else(|| expects_table(statement, name))
+    }
+
+    /// What any other `statement` for tables is aimed at: a table, or the path of a Delta table.
+    pub(super) fn real_table(&self, name: &[String], statement: &str) -> Result<Arc<TableHandle>> {
+        let handle = self.writable(name, statement)?;
+        match self.try_find(name)? {
+            Some(_) if handle.ident.is_none() => Err(expects_table(statement, name)),
+            None if handle.table.kind() != Kind::Delta => Err(not_found(name)),
+            _ => Ok(handle),
+        }
+    }
+
+    /// Applies `change` to the table's entry as it is now, while nobody else can change it. Fails with
+    /// [`TABLE_CHANGED`] if the entry is no longer that table's.
+    pub(super) fn update_table(
+        &self,
+        handle: &TableHandle,
+        change: impl FnOnce(&mut TableMetadata) -> Result<()>,
+    ) -> Result<()> {
+        let Some(ident) = &handle.ident else { return Ok(()) };
+        self.change_entry(ident, |claim| {
+            let mut table = self.check_current(handle, ident, claim.entry())?.revised();
+            let changed = change(&mut table)
+                .and_then(|()| claim.store(Some(Definition::Table(table.into()))));
+            self.forget_table(ident);
+            changed
+        })
+    }
+
+    pub(crate) fn alter_table(
+        &self,
+        name: &[String],
+        kind: ObjectKind,
+        alteration: &Alteration,
+    ) -> Result<()> {
+        let statement = match alteration {
+            Alteration::AddColumns(_) => "ALTER TABLE … ADD COLUMNS",
+            Alteration::SetProperties(_) => "ALTER TABLE … SET TBLPROPERTIES",
+            Alteration::AddPartitions { .. } => "ALTER TABLE … ADD PARTITION",
+            Alteration::DropPartitions { .. } => "ALTER TABLE … DROP PARTITION",
+            Alteration::RecoverPartitions { .. } => "MSCK REPAIR TABLE",
+        };
+        if kind == ObjectKind::View {
+            check_altered(name, kind, &self.find(name)?.1)?;
+            return Err(SqlError::unsupported(statement.replace("TABLE ", "VIEW ")));
+        }
+        self.retrying(TABLE_CHANGED, || {
+            let handle = self.real_table(name, statement)?;
+            let layout = self.layout(&handle)?;
+            let specs = |partitions: &[Partition]| -> Result<Vec<_>> {
+                partitions.iter().map(|given| self.partition_spec(given, &layout)).try_collect()
+            };
+            match (alteration, handle.table.kind()) {
+                (Alteration::AddColumns(new), Kind::Delta) => self.add_delta_columns(&handle, new),
+                (_, Kind::Delta | Kind::Database) => {
+                    let format = &handle.table.files.format;
+                    Err(SqlError::unsupported(format!("{statement} on {format} tables")))
+                }
+                (Alteration::AddColumns(new), _) => self.add_columns(&handle, new),
+                (Alteration::SetProperties(new), _) => self.update_table(&handle, |table| {
+                    table.properties.extend(new.clone());
+                    Ok(())
                 }),
-            ),
-            ("COMMENT", facts.comment.as_deref().map(quoted)),
-            (
-                "LOCATION",
-                facts.files.paths.first().filter(|_| !facts.is_managed).map(|own| quoted(own)),
-            ),
-            ("TBLPROPERTIES", pairs(&facts.properties)),
-        ];
-        let clauses: String = clauses
-            .into_iter()
-            .filter_map(|(word, text)| Some(format!("{word} {}\n", text?)))
-            .collect();
-        Ok(format!("CREATE TABLE {name} ({})\n{clauses}", columns.join(",")))
+                _ if layout.partitioned_by.is_empty() => Err(SqlError::new(
+                    "NOT_A_PARTITIONED_TABLE",
+                    format!("{statement} needs a table with partition columns."),
+                )),
+                (Alteration::AddPartitions { partitions, if_not_exists }, _) => {
+                    self.add_partitions(&handle, &specs(partitions)?, *if_not_exists)
+                }
+                (Alteration::DropPartitions { partitions, if_exists }, _) => {
+                    self.drop_partitions(&handle, &specs(partitions)?, *if_exists)
+                }
+                (Alteration::RecoverPartitions { adds, drops }, _) => {
+                    self.recover_partitions(&handle, *adds, *drops)
+                }
+            }
+        })
     }
 
-    fn partitions(&self, facts: &Facts) -> Result<BTreeSet<String>> {
-        let (_, names) = self.layout(facts)?;
-        if names.is_empty() {
-            return Err(SqlError::new(
-                "INVALID_PARTITION_OPERATION.PARTITION_SCHEMA_IS_EMPTY",
-                "The table has no partition columns.",
-            ));
+    fn add_columns(&self, handle: &Arc<TableHandle>, new: &Fields) -> Result<()> {
+        let widened = |table: &TableMetadata| {
+            let columns = table.columns.iter().flatten().chain(new).cloned().collect();
+            let partitioned_by = table.partition_columns().to_vec();
+            Ok::<_, SqlError>(
+                file_columns(&table.files, Layout { columns, partitioned_by })?.columns,
+            )
+        };
+        if handle.table.is_held() {
+            let columns = widened(&handle.table)?;
+            let held = self.held_widened(handle, &columns)?;
+            return self.rewrite_held(handle, |it| (it.columns, it.held) = (Some(columns), held));
         }
-        if let Some(known) = &facts.partitions {
-            return Ok(known.clone());
-        }
-        if let Some(files) = as_files(&*self.open_table(facts)?) {
-            return Ok(files.partitions());
-        }
-        let values = names.iter().map(|name| {
-            Expression::from(ExpressionKind::Name(vec![name.clone()])).cast(&types::STRING)
+        self.update_table(handle, |table| {
+            table.columns = Some(widened(table)?);
+            Ok(())
+        })
+    }
+
+    fn add_delta_columns(&self, handle: &TableHandle, new: &Fields) -> Result<()> {
+        let added = self.retrying(super::delta::CONFLICT, || {
+            let read = self.delta_version(&handle.table.files)?;
+            let new = new.iter().map(|field| Field::clone(field).with_nullable(true).into());
+            let columns: Fields = read.columns()?.iter().cloned().chain(new).collect();
+            super::create::check_unique(&columns)?;
+            let definition = (columns, read.partition_columns().to_vec());
+            Ok(read.log().define(Some(&read), definition, BTreeMap::new(), self.settings())?)
         });
-        let rows = self.texts(
-            RelationKind::Distinct(self.rows_of(facts, None)?.select(values).into()).into(),
-        )?;
-        Ok(rows.iter().map(|own| partition_path(names.iter().zip(own))).collect())
-    }
-
-    fn folder_of(&self, facts: &Facts, partition: &Partition) -> Result<String> {
-        let (columns, partitioned_by) = self.layout(facts)?;
-        let values = self.spelt(&fixed_values(partition, &columns, &partitioned_by)?)?;
-        Ok(partition_path(values.iter().map(|(name, value)| (name, value))))
-    }
-
-    pub(crate) fn alter_table(&self, name: &[String], alteration: Alteration) -> Result<()> {
-        let (place, facts) = self.target(name)?;
-        let (columns, partitioned_by) = self.layout(&facts)?;
-        match (alteration, facts.kind()) {
-            (Alteration::AddColumns(new), kind) if kind != Kind::Database => {
-                let all: Fields = columns
-                    .iter()
-                    .cloned()
-                    .chain(new.iter().map(|own| own.as_ref().clone().with_nullable(true).into()))
-                    .collect();
-                let ordered = partitions_last(&all, &partitioned_by)?;
-                if kind == Kind::Delta {
-                    let (log, read) = self.delta_version(&facts.files)?;
-                    log.define(
-                        Some(&read),
-                        (all, partitioned_by),
-                        Default::default(),
-                        self.settings(),
-                    )?;
-                    return self.session.alter(place, |_| ());
-                }
-                let names = columns.iter().map(|own| own.name().clone()).collect_vec();
-                let widen = |rows: &Relation| {
-                    self.keep(
-                        &*self.conformed(&self.analyse(rows.clone())?, &names, &ordered)?,
-                        true,
-                    )
-                };
-                let held = facts.held.iter().map(widen).try_collect()?;
-                self.session
-                    .alter(place, |facts| (facts.columns, facts.held) = (Some(ordered), held))
-            }
-            (Alteration::SetProperties(new), Kind::Files | Kind::Held) => {
-                self.session.alter(place, |facts| facts.properties.extend(new))
-            }
-            (Alteration::RecoverPartitions, _) => {
-                let found = facts
-                    .partitions
-                    .as_ref()
-                    .map(|_| self.list(&Facts { partitions: None, ..facts.clone() }))
-                    .transpose()?;
-                self.session.alter(place, |facts| facts.partitions = found.map(|own| own.folders()))
-            }
-            (Alteration::AddPartitions(each), Kind::Files | Kind::Held) => {
-                let folders: Vec<_> =
-                    each.iter().map(|own| self.folder_of(&facts, own)).try_collect()?;
-                self.session.alter(place, |facts| {
-                    facts.partitions.iter_mut().for_each(|known| known.extend(folders.clone()))
-                })
-            }
-            (Alteration::DropPartitions(each), Kind::Held) => {
-                let rest = each.iter().try_fold(self.rows_of(&facts, None)?, |rows, own| {
-                    without(rows, all_equal(&fixed_values(own, &columns, &partitioned_by)?))
-                })?;
-                let held = vec![self.keep(&*self.analyse(rest)?, true)?];
-                self.session.alter(place, |facts| facts.held = held)
-            }
-            (Alteration::DropPartitions(each), Kind::Files) => {
-                let wanted: Vec<_> =
-                    each.iter().map(|own| self.folder_of(&facts, own)).try_collect()?;
-                let is_named = |folder: &String| {
-                    wanted
-                        .iter()
-                        .any(|own| own.split('/').all(|part| folder.split('/').contains(&part)))
-                };
-                let found = self.list(&facts)?.folders();
-                let (dropped, kept): (BTreeSet<_>, _) =
-                    facts.partitions.clone().unwrap_or(found).into_iter().partition(is_named);
-                firesteel_sources::fence::wait();
-                // The files of an external table stay.
-                for folder in dropped.iter().filter(|_| facts.is_managed) {
-                    Storage::new(self.settings())
-                        .remove(&format!("{}/{folder}", only_path(&facts.files)?))?;
-                }
-                self.session
-                    .alter(place, |facts| facts.partitions = (!facts.is_managed).then_some(kept))
-            }
-            _ => {
-                Err(SqlError::unsupported(format!("this change of a {} table", facts.files.format)))
-            }
-        }
+        self.changes().record(&handle.targets);
+        added
     }
 }

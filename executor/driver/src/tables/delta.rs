@@ -1,27 +1,42 @@
 //! Appending to a Delta table and overwriting it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use arrow::array::AsArray;
+use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::{Field, Fields};
 use datafusion_common::DataFusionError;
 use firesteel_functions::types::same_name;
 use firesteel_settings::known;
 use firesteel_sources::delta::{Change, Content, Log, Operation, Version};
 use firesteel_sources::{Options, Replace, SaveMode};
-use firesteel_sql::tree::{Expression, FrameOperation, Relation, RelationKind};
+use firesteel_sql::plan::LocalTable;
+use firesteel_sql::tree::{
+    Expression, FieldMatch, FrameOperation, Relation, RelationKind, TableDefinition,
+};
 use firesteel_sql::{Frame, Position, Result, SqlError, compose, parse_expression};
-use itertools::Itertools;
 
-use super::read::{delta_rows, only_path};
-use super::{Save, plain_fields};
-use crate::Run;
+use super::conform::Rules;
+use super::handle::options;
+use super::location::only_path;
+use super::read::delta_rows;
+use super::save::Committer;
+use super::{Save, declared_row, plain_fields, tables_of};
+use crate::{Run, changes, positional, source};
 
 /// The column of a target's rows that says where they lie.
 pub(super) const FILE: &str = "__file";
-/// A write that conflicts with another is done again from the table's new version.
-const MAX_RUNS: usize = 20;
+/// The condition of a write that conflicts with another. It is done again from the new version.
+pub(super) const CONFLICT: &str = "DELTA_CONCURRENT_WRITE";
+
+/// One run of a write to a table that exists.
+pub(super) struct Rewrite<'a> {
+    pub read: &'a Version,
+    /// The version's, and then any new ones.
+    pub columns: &'a Fields,
+    pub options: Options,
+    pub committer: Committer<'a>,
+}
 
 /// The files of a version, as rows.
 pub(super) struct Target<'a> {
@@ -39,21 +54,6 @@ impl Target<'_> {
     }
 }
 
-pub(super) fn until_settled(mut write: impl FnMut() -> Result<()>) -> Result<()> {
-    let conflicts = |error: &SqlError| {
-        ["DELTA_CONCURRENT", "DELTA_METADATA_CHANGED"]
-            .iter()
-            .any(|own| error.to_string().contains(own))
-    };
-    for _ in 1..MAX_RUNS {
-        match write() {
-            Err(error) if conflicts(&error) => tracing::info!("writing again: {error}"),
-            other => return other,
-        }
-    }
-    write()
-}
-
 /// The table's columns, and then those that only `rows` has.
 pub(super) fn widened(table: &Fields, rows: &Frame) -> Fields {
     let new =
@@ -66,11 +66,57 @@ pub(super) fn widened(table: &Fields, rows: &Frame) -> Fields {
 }
 
 impl Run<'_> {
-    pub(super) fn save_delta(&self, frame: &Arc<Frame>, save: &Save) -> Result<()> {
-        until_settled(|| self.save_delta_once(frame, save))
+    /// Creates or replaces the table of a definition, or checks the one that is at its path.
+    pub(super) fn define_delta(
+        &self,
+        definition: &TableDefinition,
+        mode: SaveMode,
+        rows: Option<&Arc<Frame>>,
+        committer: Committer,
+    ) -> Result<()> {
+        let TableDefinition { files, partitioned_by, properties, schema, .. } = definition.clone();
+        let log = Log::new(only_path(&files)?, &mut options(&files), self.settings())?;
+        let mut save = Save { properties, ..Save::new(files, mode, partitioned_by) };
+        let is_partial = super::create::overwrites_in_part(&save.target);
+        if mode == SaveMode::Overwrite && !is_partial {
+            save.target.options.insert("overwriteschema".into(), "true".into());
+            save.target.options.insert("partitionoverwritemode".into(), "static".into());
+        }
+        if let Some(rows) = rows {
+            return self.write(rows, &save, committer);
+        }
+        match (schema, log.latest()?) {
+            (Some(columns), None) => {
+                let (definition, properties) = ((columns, save.partitioned_by), save.properties);
+                let define = || Ok(log.define(None, definition, properties, self.settings())?);
+                committer(BTreeSet::new(), Box::new(define))
+            }
+            (Some(columns), Some(_)) if mode == SaveMode::Overwrite => {
+                let row = declared_row(&columns);
+                let nothing = source(LocalTable(RecordBatch::new_empty(positional(&row.0))), row);
+                self.write(&self.analyse(nothing)?, &save, committer)
+            }
+            (Some(columns), Some(found))
+                if plain_fields(&columns) != plain_fields(&found.columns()?)
+                    && mode != SaveMode::Ignore =>
+            {
+                let message = "The Delta table that is there has other columns.";
+                Err(SqlError::new("DELTA_CREATE_TABLE_SCHEME_MISMATCH", message))
+            }
+            _ => Ok(log.existing().map(drop)?),
+        }
     }
 
-    fn save_delta_once(&self, frame: &Arc<Frame>, save: &Save) -> Result<()> {
+    pub(super) fn save_delta(
+        &self,
+        frame: &Arc<Frame>,
+        save: &Save,
+        committer: Committer,
+    ) -> Result<()> {
+        self.retrying(CONFLICT, || self.save_delta_once(frame, save, committer))
+    }
+
+    fn save_delta_once(&self, frame: &Arc<Frame>, save: &Save, committer: Committer) -> Result<()> {
         let mut destination = save.destination(frame);
         let log = Log::new(only_path(&save.target)?, &mut destination.options, self.settings())?;
         let read = log.latest()?;
@@ -111,7 +157,8 @@ impl Run<'_> {
             let manifests = self.stage(frame, write.spec.clone(), &save.partitioned_by, None)?;
             let change =
                 if save.mode == SaveMode::Append { Change::Nothing } else { Change::Everything };
-            return Ok(write.commit(&manifests, Operation::Write, &change)?);
+            let commit = || Ok(write.commit(&manifests, Operation::Write, &change)?);
+            return committer(BTreeSet::new(), Box::new(commit));
         };
         match save.mode {
             SaveMode::Ignore => return Ok(()),
@@ -125,10 +172,7 @@ impl Run<'_> {
             _ => {}
         }
         let known = read.columns()?;
-        let (columns, names) = (
-            widened(&known, frame),
-            frame.columns().map(|(name, ..)| name.to_owned()).collect_vec(),
-        );
+        let columns = widened(&known, frame);
         let is_same = || {
             plain_fields(&known)
                 .iter()
@@ -147,46 +191,28 @@ impl Run<'_> {
             );
             return Err(SqlError::new("DELTA_METADATA_MISMATCH", message));
         }
-        let rows = self.conformed(frame, &names, &columns)?;
-        match (save.mode, condition, replace) {
+        let by_name = FieldMatch::NameOrNull;
+        let rules = Rules { columns: by_name, fields: by_name, policy: save.policy };
+        let rows = self.conformed(frame, &columns, rules)?;
+        let rewrite = Rewrite { read: &read, columns: &columns, options, committer };
+        let change = match (save.mode, condition, replace) {
             (SaveMode::Overwrite, Some(condition), _) => {
-                self.replace_where(&read, &columns, &rows, condition, options)
+                return self.replace_where(rewrite, &rows, condition);
             }
-            (SaveMode::Overwrite, _, Replace::Written) => self.commit_delta(
-                &read,
-                &columns,
-                &rows,
-                options,
-                Operation::Write,
-                &Change::Partitions,
-            ),
-            (SaveMode::Overwrite, ..) => self.commit_delta(
-                &read,
-                &columns,
-                &rows,
-                options,
-                Operation::Write,
-                &Change::Everything,
-            ),
-            _ => self.commit_delta(
-                &read,
-                &columns,
-                &rows,
-                options,
-                Operation::Write,
-                &Change::Nothing,
-            ),
-        }
+            (SaveMode::Overwrite, _, Replace::Written) => Change::Partitions,
+            (SaveMode::Overwrite, ..) => Change::Everything,
+            _ => Change::Nothing,
+        };
+        self.commit_delta(rewrite, &rows, Operation::Write, &change)
     }
 
     fn replace_where(
         &self,
-        read: &Version,
-        columns: &Fields,
+        rewrite: Rewrite,
         rows: &Arc<Frame>,
         condition: Expression,
-        options: Options,
     ) -> Result<()> {
+        let Rewrite { read, columns, .. } = rewrite;
         let known = read.columns()?;
         let touched_in = |content| {
             self.files_of(
@@ -197,23 +223,17 @@ impl Run<'_> {
         };
         let target = Target { columns: &known, content: read.content()? };
         let touched = touched_in(target.content.clone())?;
-        let others = super::insert::without(target.only(&touched).rows(), condition.clone())?;
-        let names = known.iter().map(|own| own.name().clone()).collect_vec();
-        let kept = self.conformed(
-            &self.analyse(others.select((0..known.len()).map(Expression::column)))?,
-            &names,
-            columns,
-        )?;
+        let others = super::held::without(target.only(&touched).rows(), condition.clone())?;
+        let others = self.analyse(others.select((0..known.len()).map(Expression::column)))?;
+        let kept = self.conformed(&others, columns, Rules::UNCHANGED)?;
         let check = "CASE WHEN :a THEN true ELSE raise_error('[DELTA_REPLACE_WHERE_MISMATCH] A row does not meet the condition of replaceWhere.') END";
         let checked =
             rows.relation().then(FrameOperation::Filter(compose(check, [condition.clone()])?));
         let all = self.analyse(Relation::union(vec![kept.relation(), checked]))?;
         let affects = |added| Ok(!touched_in(added).map_err(DataFusionError::from)?.is_empty());
         self.commit_delta(
-            read,
-            columns,
+            rewrite,
             &all,
-            options,
             Operation::Write,
             &Change::Files(touched.clone(), &affects),
         )
@@ -232,30 +252,26 @@ impl Run<'_> {
             .collect())
     }
 
-    /// `rows` have exactly `columns`, which are the version's and then any new ones.
+    /// Whether the query reads the table, other than through a [`Target`].
+    pub(super) fn reads_delta(&self, rows: &Frame, log: &Log) -> Result<bool> {
+        let root = changes::Target::Path(log.root().clone());
+        Ok(tables_of(&rows.plan, &|_| None)?.iter().any(|table| table.targets.contains(&root)))
+    }
+
+    /// Stages and commits `rows`, which have exactly the rewrite's columns.
     pub(super) fn commit_delta(
         &self,
-        read: &Version,
-        columns: &Fields,
+        Rewrite { read, columns, options, committer }: Rewrite,
         rows: &Frame,
-        options: Options,
         operation: Operation,
         change: &Change,
     ) -> Result<()> {
-        let definition = (columns.clone(), read.partition_columns().to_vec());
-        let Some(write) = read.log().begin(
-            Some(read),
-            definition,
-            Default::default(),
-            options,
-            self.settings(),
-        )?
-        else {
-            return Ok(());
-        };
+        let (log, definition) = (read.log(), (columns.clone(), read.partition_columns().to_vec()));
+        let write =
+            log.begin(Some(read), definition, Default::default(), options, self.settings())?;
+        let Some(mut write) = write else { return Ok(()) };
+        write.reads_table = self.reads_delta(rows, log)?;
         let manifests = self.stage(rows, write.spec.clone(), read.partition_columns(), None)?;
-        write.commit(&manifests, operation, change)?;
-        self.session.forget_delta_caches();
-        Ok(())
+        committer(BTreeSet::new(), Box::new(|| Ok(write.commit(&manifests, operation, change)?)))
     }
 }

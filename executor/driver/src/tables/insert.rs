@@ -1,311 +1,190 @@
-//! `INSERT`, and the casts and checks that make a query's rows a table's.
+//! Adds rows to a table that exists, or replaces some of its rows.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use arrow::array::AsArray;
-use arrow::datatypes::{Field, Fields};
-use datafusion_common::ScalarValue;
+use arrow::datatypes::Fields;
+use firesteel_functions::StorePolicy;
 use firesteel_functions::types::same_name;
-use firesteel_functions::{Context, can_store, types};
 use firesteel_sources::{Replace, SaveMode};
-use firesteel_sql::tree::{
-    Expression, ExpressionKind, FrameOperation, Insert, JoinCriteria, JoinKind, Logical, Partition,
-    Relation, RelationKind,
-};
-use firesteel_sql::{Frame, Result, SqlError, compose};
+use firesteel_sql::tree::{Expression, FieldMatch, Insert, Relation};
+use firesteel_sql::{Frame, Result, SqlError, match_fields};
 use itertools::Itertools;
 
-use super::create::path_table;
-use super::{Facts, Kind, Save, declared_row, plain_fields};
+use super::conform::Rules;
+use super::create::check_unique_names;
+use super::partitions::PartitionSpec;
+use super::save::Commit;
+use super::{Kind, Save, TABLE_CHANGED, TableHandle, TableMetadata};
 use crate::Run;
-use crate::catalog::{Definition, Place, not_found};
+use crate::catalog::Definition;
 
-/// A partition column's name, with its value as the column's type.
-pub(super) type Fixed = Vec<(String, Expression)>;
+/// The options of one write to a table of plain files. How the files are laid out is for the table's
+/// own options to say, or else it could not read them.
+const OF_ONE_WRITE: [&str; 5] =
+    ["txnappid", "txnversion", "compression", "maxrecordsperfile", "partitionoverwritemode"];
+
+/// The error of a step that follows a write's commit point.
+pub(super) fn after_commit(error: SqlError) -> SqlError {
+    SqlError::plain(format!(
+        "The write has committed, but the catalog has not learnt of it: {error}"
+    ))
+}
 
 impl Run<'_> {
-    /// A table to change: one of the catalog, or a path.
-    pub(super) fn target(&self, name: &[String]) -> Result<(Option<Place>, Facts)> {
-        match self.session.find(name) {
-            Ok((place, entry)) => match entry.definition {
-                Definition::Table(facts) => Ok((Some(place), facts)),
-                _ => Err(SqlError::new(
-                    "EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE",
-                    format!("`{}` is a view, not a table.", entry.name),
-                )),
-            },
-            Err(_) => path_table(name, &BTreeMap::new())
-                .map(|files| (None, Facts::of(files, None)))
-                .ok_or_else(|| not_found(name)),
-        }
-    }
-
-    /// A table's columns as it declares them, and its partition columns.
-    pub(super) fn layout(&self, facts: &Facts) -> Result<(Fields, Vec<String>)> {
-        if let (Some(columns), Some(partitioned_by)) = (&facts.columns, &facts.partitioned_by) {
-            return Ok((columns.clone(), partitioned_by.clone()));
-        }
-        if facts.kind() == Kind::Delta {
-            let (_, version) = self.delta_version(&facts.files)?;
-            return Ok((version.columns()?, version.partition_columns().to_vec()));
-        }
-        let table = self.open_table(facts)?;
-        Ok(match super::read::as_files(&*table) {
-            Some(files) => (files.columns().into(), files.partition_columns()),
-            None => (table.schema().fields().clone(), Vec::new()),
+    /// `INSERT`, `insertInto` and `writeTo`.
+    pub fn insert(&self, insert: &Insert, query: Relation) -> Result<()> {
+        self.retrying(TABLE_CHANGED, || {
+            let handle = self.writable(&insert.name, "INSERT")?;
+            self.insert_into(&handle, insert, &self.analyse(query.clone())?)
         })
     }
 
-    pub fn insert(&self, insert: Insert, query: Relation) -> Result<()> {
-        let ((place, facts), rows) = (self.target(&insert.name)?, self.analyse(query)?);
-        let (columns, partitioned_by) = self.layout(&facts)?;
-        let fixed = fixed_values(&insert.partition, &columns, &partitioned_by)?;
-        let is_open = |name: &String| !fixed.iter().any(|(own, _)| same_name(own, name));
-        let given: Vec<String> = match insert.columns {
-            _ if insert.by_name => rows.columns().map(|(name, ..)| name.to_owned()).collect(),
-            listed if listed.is_empty() => {
-                columns.iter().map(|own| own.name().clone()).filter(is_open).collect()
-            }
-            listed => listed,
-        };
-        let names =
-            given.into_iter().chain(fixed.iter().map(|(name, _)| name.clone())).collect_vec();
-        let items = (0..rows.columns().count())
-            .map(Expression::column)
-            .chain(fixed.iter().map(|(name, value)| value.clone().aliased(name)));
-        let mut rows = self.analyse(rows.relation().select(items))?;
-        // A Delta table checks by name itself, since it may gain columns.
-        if !(insert.by_name && facts.kind() == Kind::Delta) {
-            rows = self.conformed(&rows, &names, &columns)?;
-        }
+    /// Takes no notice of the insert's name.
+    pub(super) fn insert_into(
+        &self,
+        handle: &Arc<TableHandle>,
+        insert: &Insert,
+        rows: &Arc<Frame>,
+    ) -> Result<()> {
+        let (table, layout) = (&handle.table, self.layout(handle)?);
+        let spec = self.partition_spec(&insert.partition, &layout)?;
+        let rows = self.inserted_rows(table, &layout.columns, insert, rows, &spec)?;
         let overwrites = insert.overwrite || insert.replace_where.is_some();
-        let mut save = Save::new(
-            facts.files.clone(),
-            if overwrites { SaveMode::Overwrite } else { SaveMode::Append },
-            partitioned_by,
-        );
-        save.target.options.extend(insert.options);
-        (save.fixed, save.replace_where) = (self.spelt(&fixed)?, insert.replace_where);
+        let mode = if overwrites { SaveMode::Overwrite } else { SaveMode::Append };
+        let mut save = Save::new(table.files.clone(), mode, layout.partitioned_by);
+        (save.fixed, save.replace_where) = (spec.spelt.clone(), insert.replace_where.clone());
+        if !insert.is_from_writer {
+            save.policy = self.store_policy()?;
+        }
+        let applies = |(name, _): &(String, String)| {
+            matches!(table.kind(), Kind::Delta | Kind::Database)
+                || OF_ONE_WRITE.contains(&name.as_str())
+                || name.starts_with("fs.")
+        };
+        save.target.options.extend(insert.options.clone().into_iter().filter(applies));
         let replace =
             Replace::chosen(save.fixed.clone(), &mut save.destination(&rows), self.settings())?;
-        if !fixed.iter().map(|(name, _)| name).eq(&save.partitioned_by[..fixed.len()])
-            && overwrites
-            && facts.kind() == Kind::Files
-            && matches!(replace, Replace::Under(_))
-        {
-            return Err(SqlError::new(
-                "INVALID_SQL_SYNTAX",
-                "A partition column with no value cannot come before one with a value.",
-            ));
-        }
-        match facts.kind() {
-            Kind::Held => return self.insert_held(place, &facts, &rows, (&save, replace, &fixed)),
-            Kind::Delta
-                if matches!(&replace, Replace::Under(own) if !own.is_empty()) && overwrites =>
-            {
-                save.replace_where = Some(all_equal(&fixed))
+        let is_static = overwrites && matches!(replace, Replace::Under(_));
+        let is_prefix = spec.spelt.iter().zip(&save.partitioned_by).all(|(it, name)| it.0 == *name);
+        match table.kind() {
+            Kind::Held if overwrites => {
+                return self.overwrite_held(handle, &rows, (&spec, &replace), save.replace_where);
+            }
+            Kind::Held => return self.append_held(handle, &rows),
+            Kind::Files if is_static && !is_prefix => {
+                let message =
+                    "A partition column with no value cannot come before one with a value.";
+                return Err(SqlError::new("INVALID_SQL_SYNTAX", message));
+            }
+            Kind::Delta if is_static => {
+                save.replace_where = spec.condition().or(save.replace_where)
             }
             Kind::Database => drop(save.target.options.insert("truncate".into(), "true".into())),
             _ => {}
         }
-        let written = self.save(&rows, &save)?;
-        self.session.alter(place, |facts| {
-            facts.partitions.iter_mut().for_each(|known| known.extend(written.clone()))
+        self.write(&rows, &save, &|mut written, commit| {
+            written.extend(spec.is_complete.then(|| spec.path()));
+            self.commit_to(handle, written, is_static.then_some(&spec), commit)
         })
     }
 
-    fn insert_held(
+    /// The rows with the table's columns. By name, a Delta table's are left to its write, which may add some.
+    fn inserted_rows(
         &self,
-        place: Option<Place>,
-        facts: &Facts,
-        rows: &Frame,
-        (save, replace, fixed): (&Save, Replace, &Fixed),
-    ) -> Result<()> {
-        let new = self.keep(rows, true)?;
-        if save.mode == SaveMode::Append {
-            return self.session.alter(place, |facts| facts.held.push(new));
-        }
-        let old = self.rows_of(facts, None)?;
-        let kept = match (save.replace_where.clone(), replace) {
-            (Some(condition), _) => Some(without(old, condition)?),
-            (_, Replace::Under(_)) => {
-                (!fixed.is_empty()).then(|| without(old, all_equal(fixed))).transpose()?
+        table: &TableMetadata,
+        columns: &Fields,
+        insert: &Insert,
+        rows: &Arc<Frame>,
+        spec: &PartitionSpec,
+    ) -> Result<Arc<Frame>> {
+        let is_fixed = |name: &str| spec.values.iter().any(|(fixed, _)| same_name(fixed, name));
+        let open: Fields = columns.iter().filter(|it| !is_fixed(it.name())).cloned().collect();
+        let (by_name, policy) = (insert.by_name, self.store_policy()?);
+        let conformed = match &insert.columns[..] {
+            _ if by_name && table.kind() == Kind::Delta => Ok(Arc::clone(rows)),
+            [] if by_name => {
+                let (columns, fields) = (FieldMatch::NameOrNull, FieldMatch::Name);
+                self.conformed(rows, &open, Rules { columns, fields, policy })
             }
-            (_, Replace::Written) => {
-                let pair = |name: &String| {
-                    let [old, new] = ["old", "new"]
-                        .map(|side| ExpressionKind::Name(vec![side.into(), name.clone()]).into());
-                    compose(":a <=> :b", [old, new])
-                };
-                let on = ExpressionKind::Logical {
-                    operator: Logical::And,
-                    operands: save.partitioned_by.iter().map(pair).try_collect()?,
-                };
-                let (old, new) = (old.aliased("old"), new.clone().aliased("new"));
-                Some(old.join(new, JoinKind::Anti, JoinCriteria::On(on.into()), false))
+            [] => {
+                let (columns, fields) = (FieldMatch::Position, FieldMatch::Position);
+                self.conformed(rows, &open, Rules { columns, fields, policy })
             }
+            listed => self.listed_rows(rows, listed, columns, &open, policy),
         };
-        let kept = kept.map(|rows| self.keep(&*self.analyse(rows)?, true)).transpose()?;
-        self.session.alter(place, |facts| facts.held = kept.into_iter().chain([new]).collect())
-    }
-
-    /// As folder names spell them.
-    pub(super) fn spelt(&self, fixed: &Fixed) -> Result<Vec<(String, Option<String>)>> {
-        if fixed.is_empty() {
-            return Ok(Vec::new());
+        if spec.values.is_empty() {
+            return conformed;
         }
-        let texts = Relation::from(RelationKind::OneRow)
-            .select(fixed.iter().map(|(_, value)| value.clone().cast(&types::STRING)));
-        Ok(fixed.iter().map(|(name, _)| name.clone()).zip(self.texts(texts)?.concat()).collect())
+        let rows = conformed.map_err(|error| match &error.condition {
+            Some(condition) if condition.starts_with("INSERT_COLUMN_ARITY_MISMATCH") => {
+                SqlError::new("INSERT_PARTITION_COLUMN_ARITY_MISMATCH", error.message)
+            }
+            _ => error,
+        })?;
+        let given = (0..rows.columns().count()).map(Expression::column);
+        let fixed = spec.values.iter().map(|(name, value)| value.clone().aliased(name));
+        let rows = self.analyse(rows.relation().select(given.chain(fixed)))?;
+        match table.kind() {
+            Kind::Delta => Ok(rows),
+            _ => self.conformed(&rows, columns, Rules::UNCHANGED),
+        }
     }
 
-    /// Rows of strings. An empty one counts as null.
-    pub(super) fn texts(&self, rows: Relation) -> Result<Vec<Vec<Option<String>>>> {
-        let batches = self.collect(&*self.analyse(rows)?)?;
-        let rows =
-            batches.iter().flat_map(|batch| (0..batch.num_rows()).map(move |row| (batch, row)));
-        let text = |column: &arrow::array::ArrayRef, row| {
-            column
-                .slice(row, 1)
-                .as_string_view()
-                .iter()
-                .flatten()
-                .find(|own| !own.is_empty())
-                .map(str::to_owned)
-        };
-        Ok(rows
-            .map(|(batch, row)| batch.columns().iter().map(|own| text(own, row)).collect())
-            .collect())
-    }
-
-    /// The rows as the table's, cast by ANSI rules whatever the session's.
-    pub(super) fn conformed(
+    /// The rows of an insert that lists its columns, with all of the `open` ones.
+    fn listed_rows(
         &self,
         rows: &Arc<Frame>,
-        columns: &[String],
-        table: &Fields,
+        listed: &[String],
+        columns: &Fields,
+        open: &Fields,
+        policy: StorePolicy,
     ) -> Result<Arc<Frame>> {
-        let given = rows.columns().map(|(_, own, _)| own).collect_vec();
-        let names = if columns.is_empty() {
-            table.iter().map(|field| field.name()).collect_vec()
-        } else {
-            columns.iter().collect()
+        check_unique_names(listed.iter())?;
+        let column = |name: &String| {
+            columns.iter().find(|column| same_name(column.name(), name)).cloned().ok_or_else(|| {
+                let message = format!("The table has no column `{name}`.");
+                SqlError::new("UNRESOLVED_COLUMN.WITHOUT_SUGGESTION", message)
+            })
         };
-        if given.len() != names.len() {
-            let problem = if given.len() > names.len() { "TOO_MANY" } else { "NOT_ENOUGH" };
-            let message = format!(
-                "The table takes {} columns, and the query has {}.",
-                names.len(),
-                given.len()
-            );
-            return Err(SqlError::new(
-                &format!("INSERT_COLUMN_ARITY_MISMATCH.{problem}_DATA_COLUMNS"),
-                message,
-            ));
+        let named: Vec<_> = listed.iter().map(column).try_collect()?;
+        let given = rows.columns().map(|(name, ..)| name).collect_vec();
+        match_fields(&given, &named, FieldMatch::Position, None)?;
+        let items =
+            listed.iter().enumerate().map(|(at, name)| Expression::column(at).aliased(name));
+        let rows = self.analyse(rows.relation().select(items))?;
+        self.conformed(&rows, open, Rules { policy, ..Rules::UNCHANGED })
+    }
+
+    /// Commits a write, unless the table has meanwhile left its name. The catalog gains the partitions
+    /// that were `written`, and loses any others that were `replaced`.
+    pub(super) fn commit_to(
+        &self,
+        handle: &TableHandle,
+        written: BTreeSet<String>,
+        replaced: Option<&PartitionSpec>,
+        commit: Commit,
+    ) -> Result<()> {
+        let Some(ident) = &handle.ident else { return commit() };
+        if handle.table.kind() != Kind::Files {
+            // These settle their own conflicts, which may take long.
+            self.check_current(handle, ident, self.catalog.load(ident)?.as_ref())?;
+            return commit();
         }
-        if let Some(name) =
-            names.iter().find(|name| !table.iter().any(|field| same_name(field.name(), name)))
-        {
-            return Err(SqlError::new(
-                "UNRESOLVED_COLUMN.WITHOUT_SUGGESTION",
-                format!("The table has no column `{name}`."),
-            ));
-        }
-        let (row, shape) = declared_row(table);
-        let items = table.iter().enumerate().map(|(index, field)| {
-            let to = types::part(&row, index);
-            let value = match names.iter().position(|name| same_name(name, field.name())) {
-                Some(place) if can_store(given[place], &to) => Expression::column(place),
-                Some(place) => {
-                    let message = format!(
-                        "The {} column `{}` cannot take a {}.",
-                        types::sql(&to),
-                        field.name(),
-                        types::sql(given[place])
-                    );
-                    return Err(SqlError::new(
-                        "INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST",
-                        message,
-                    ));
-                }
-                None => Expression::literal(ScalarValue::Null),
-            };
-            let value = checked(value.cast(&to), field)?.aliased(field.name());
-            Ok(ExpressionKind::Declared {
-                value: value.into(),
-                metadata: shape.part(index).metadata,
-                shape: Some(shape.part(index)),
+        self.change_entry(ident, |claim| {
+            let current = self.check_current(handle, ident, claim.entry())?;
+            let store = |table: TableMetadata| claim.store(Some(Definition::Table(table.into())));
+            let mut table = current.clone();
+            // The new ones come first, so that no crash hides rows that have committed.
+            if let Some(known) = table.partitions.as_mut().filter(|it| !it.is_superset(&written)) {
+                known.extend(written.clone());
+                store(table.clone())?;
             }
-            .into())
-        });
-        let tree = rows.relation().select(items.collect::<Result<Vec<_>>>()?);
-        Frame::analyse(tree, self, Context { ansi: true, ..self.context })
+            commit()?;
+            if let Some((known, spec)) = table.partitions.as_mut().zip(replaced) {
+                *known = &(&*known - &spec.among(&*known)) | &written;
+            }
+            store(table.revised()).map_err(after_commit)
+        })
     }
-}
-
-/// Holds a value to its column's length and to `NOT NULL`.
-fn checked(mut value: Expression, field: &Field) -> Result<Expression> {
-    let failure =
-        |text: &str| Expression::literal(format!("The column `{}` {text}.", field.name()));
-    for (kind, fitted) in [("char", "rpad(:a, :b)"), ("varchar", "left(:a, :b)")] {
-        if let Some(length) = field.metadata().get(kind).and_then(|own| own.parse::<i32>().ok()) {
-            let text =
-                format!("CASE WHEN length(rtrim(:a)) > :b THEN raise_error(:c) ELSE {fitted} END");
-            value = compose(
-                &text,
-                [
-                    value,
-                    Expression::literal(length),
-                    failure(&format!("takes at most {length} characters")),
-                ],
-            )?;
-        }
-    }
-    if field.is_nullable() {
-        Ok(value)
-    } else {
-        compose("coalesce(:a, raise_error(:b))", [value, failure("takes no NULL")])
-    }
-}
-
-/// In the order of the partition columns.
-pub(super) fn fixed_values(
-    partition: &Partition,
-    columns: &Fields,
-    partitioned_by: &[String],
-) -> Result<Fixed> {
-    if let Some((name, _)) =
-        partition.iter().find(|(name, _)| !partitioned_by.iter().any(|own| same_name(own, name)))
-    {
-        return Err(SqlError::new(
-            "NON_PARTITION_COLUMN",
-            format!("`{name}` is no partition column of the table."),
-        ));
-    }
-    let columns = plain_fields(columns);
-    let value = |name: &String| {
-        let given = partition.iter().find(|(own, _)| same_name(own, name))?.1.clone()?;
-        Some((
-            name.clone(),
-            given.cast(columns.iter().find(|own| same_name(own.name(), name))?.data_type()),
-        ))
-    };
-    Ok(partitioned_by.iter().filter_map(value).collect())
-}
-
-pub(super) fn all_equal(fixed: &Fixed) -> Expression {
-    let equal = |(name, value): &(String, Expression)| {
-        Expression::call(
-            "<=>",
-            vec![ExpressionKind::Name(vec![name.clone()]).into(), value.clone()],
-            firesteel_sql::Position::NOWHERE,
-        )
-    };
-    ExpressionKind::Logical { operator: Logical::And, operands: fixed.iter().map(equal).collect() }
-        .into()
-}
-
-pub(super) fn without(rows: Relation, condition: Expression) -> Result<Relation> {
-    Ok(rows.then(FrameOperation::Filter(compose("NOT (:a <=> true)", [condition])?)))
 }

@@ -11,7 +11,7 @@ use firesteel_sql::plan::LocalTable;
 use firesteel_sql::tree::{Files, Relation};
 use firesteel_sql::{Frame, Result, SqlError};
 
-use super::Facts;
+use super::TableMetadata;
 use crate::{Run, positional, source};
 
 impl Run<'_> {
@@ -53,7 +53,7 @@ impl Run<'_> {
                     .map(|(name, own)| (name.into(), own.into())),
             );
         }
-        let table = self.list(&Facts::of(files, schema))?;
+        let table = self.list(&TableMetadata::of(files, schema))?;
         let (row, batches) = (
             DataType::Struct(table.columns().into()),
             self.wait(table.read_here(self.settings()))?,

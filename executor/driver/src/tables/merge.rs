@@ -1,22 +1,26 @@
 //! `MERGE`, `UPDATE` and `DELETE`: find the files with rows that change, and write those again.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
 
-use arrow::datatypes::Fields;
+use arrow::datatypes::{FieldRef, Fields};
 use datafusion_common::{DataFusionError, ScalarValue};
-use firesteel_functions::types::same_name;
+use firesteel_functions::StorePolicy;
+use firesteel_functions::types::{self, same_name};
 use firesteel_settings::known;
 use firesteel_sources::Options;
 use firesteel_sources::delta::{self, Operation, Version};
 use firesteel_sql::tree::{
-    Action, Change, Clause, Expression, ExpressionKind, FrameOperation, JoinCriteria, JoinKind,
-    Relation, When,
+    Action, Change, Clause, Expression, ExpressionKind, FieldMatch, FrameOperation, JoinCriteria,
+    JoinKind, Relation, When,
 };
-use firesteel_sql::{Position, Result, SqlError, compose};
+use firesteel_sql::{Frame, Position, Result, SqlError, compose};
 use itertools::Itertools;
 
-use super::delta::{FILE, Target, until_settled, widened};
-use super::{Kind, plain_fields};
+use super::conform::Rules;
+use super::delta::{CONFLICT, FILE, Rewrite, Target, widened};
+use super::save::{Commit, Committer};
+use super::{Kind, TABLE_CHANGED, TableHandle, plain_fields};
 use crate::Run;
 
 /// The column with the place of the first clause that applies to a row.
@@ -30,58 +34,87 @@ struct Merge<'a> {
     /// The table's, and then any that the source adds.
     columns: Fields,
     known: usize,
+    policy: StorePolicy,
 }
 
 fn name(parts: &[&str]) -> Expression {
     ExpressionKind::Name(parts.iter().map(|own| (*own).to_owned()).collect()).into()
 }
 
+/// The field at `path` within a column, and that path as the table spells it.
+fn nested_field<'a>(column: &'a FieldRef, path: &[String]) -> Result<(Vec<String>, &'a FieldRef)> {
+    let (mut spelt, mut field) = (Vec::new(), column);
+    for name in path {
+        let parts =
+            types::parts(field.data_type()).iter().filter(|_| types::is_struct(field.data_type()));
+        let part = parts.into_iter().find(|part| same_name(part.name(), name));
+        let message = || format!("`{}` has no field `{name}`.", field.name());
+        field = part.ok_or_else(|| SqlError::new("FIELD_NOT_FOUND", message()))?;
+        spelt.push(field.name().clone());
+    }
+    Ok((spelt, field))
+}
+
 impl Run<'_> {
     pub(crate) fn change_rows(&self, change: &Change) -> Result<()> {
-        let (_, facts) = self.target(&change.name)?;
-        if facts.kind() != Kind::Delta {
-            return Err(SqlError::new(
-                "UNSUPPORTED_FEATURE.TABLE_OPERATION",
-                "Only a Delta table supports MERGE, UPDATE and DELETE.",
-            ));
-        }
-        let source =
-            change.source.as_ref().map(|(rows, ..)| self.analyse(rows.clone())).transpose()?;
-        // It is read several times, and must give the same rows each time.
-        let kept = source.as_ref().filter(|rows| self.session.storage_level(rows).is_none());
-        let copies = change.clauses.iter().any(|own| matches!(own.action, Action::Copy));
-        let evolves =
-            copies && (change.evolves || self.settings().value(known::DELTA_MERGES_SCHEMAS)?);
-        let changed = kept.map_or(Ok(()), |rows| self.cache(rows, None, true)).and_then(|()| {
-            let seals = source.as_ref().map(|rows| self.seal_cached(rows, "the source of a MERGE"));
-            let _seals = seals.transpose()?;
-            until_settled(|| {
-                let (_, read) = self.delta_version(&facts.files)?;
-                let known = read.columns()?;
-                let merge = Merge {
-                    change,
-                    alias: change.alias.as_ref().or(change.name.last()).map_or("", String::as_str),
-                    source: source
-                        .iter()
-                        .zip(&change.source)
-                        .map(|(rows, (_, alias, on))| {
-                            (rows.relation().aliased(alias), alias.as_str(), on)
-                        })
-                        .next(),
-                    columns: source
-                        .as_ref()
-                        .filter(|_| evolves)
-                        .map_or(known.clone(), |rows| widened(&known, rows)),
-                    known: known.len(),
-                };
-                self.merge(&merge, &read, &known)
-            })
-        });
-        kept.iter().for_each(|rows| self.session.uncache(Some(rows)));
-        changed
+        self.retrying(TABLE_CHANGED, || {
+            let handle = self.writable(&change.name, "MERGE, UPDATE or DELETE")?;
+            if handle.table.kind() != Kind::Delta {
+                return Err(SqlError::new(
+                    "UNSUPPORTED_FEATURE.TABLE_OPERATION",
+                    "Only a Delta table supports MERGE, UPDATE and DELETE.",
+                ));
+            }
+            let source =
+                change.source.as_ref().map(|(rows, ..)| self.analyse(rows.clone())).transpose()?;
+            // It is read several times, and must give the same rows each time.
+            let kept = source.as_ref().filter(|rows| self.session.storage_level(rows).is_none());
+            let changed =
+                self.retrying(CONFLICT, || self.change_once(&handle, change, source.as_ref()));
+            kept.iter().for_each(|rows| self.session.uncache(Some(rows)));
+            changed
+        })
     }
 
-    fn merge(&self, merge: &Merge, read: &Version, known: &Fields) -> Result<()> {
+    fn change_once(
+        &self,
+        handle: &TableHandle,
+        change: &Change,
+        source: Option<&Arc<Frame>>,
+    ) -> Result<()> {
+        let read = self.delta_version(&handle.table.files)?;
+        // A source that reads the table is computed after that, and again after each conflict.
+        source.iter().try_for_each(|rows| self.cache(rows, None, true))?;
+        let seal = |rows: &Arc<Frame>| self.seal_cached(rows, "the source of a MERGE");
+        let _seals = source.map(seal).transpose()?;
+        let copies = change.clauses.iter().any(|clause| matches!(clause.action, Action::Copy));
+        let evolves =
+            copies && (change.evolves || self.settings().value(known::DELTA_MERGES_SCHEMAS)?);
+        let known = read.columns()?;
+        let merge = Merge {
+            change,
+            alias: change.alias.as_ref().or(change.name.last()).map_or("", String::as_str),
+            source: source
+                .zip(change.source.as_ref())
+                .map(|(rows, (_, alias, on))| (rows.relation().aliased(alias), alias.as_str(), on)),
+            columns: source.filter(|_| evolves).map_or(known.clone(), |rows| widened(&known, rows)),
+            known: known.len(),
+            policy: match self.store_policy()? {
+                StorePolicy::Ansi => StorePolicy::Explicit,
+                other => other,
+            },
+        };
+        let committer = |_, commit: Commit| self.commit_to(handle, BTreeSet::new(), None, commit);
+        self.merge(&merge, &read, &known, &self.recording(&handle.table.files, &committer))
+    }
+
+    fn merge(
+        &self,
+        merge: &Merge,
+        read: &Version,
+        known: &Fields,
+        committer: Committer,
+    ) -> Result<()> {
         let target = Target { columns: known, content: read.content()? };
         let touched = self.touched(merge, &target)?;
         let rewritten = target.only(&touched);
@@ -91,8 +124,9 @@ impl Run<'_> {
         }
         let inserts = merge.clauses(When::OnlyInSource).next().is_some();
         branches.extend(inserts.then(|| merge.outcome(When::OnlyInSource, &target)).transpose()?);
+        let in_order = Rules { columns: FieldMatch::Position, ..Rules::UNCHANGED };
         let rows =
-            self.conformed(&self.analyse(Relation::union(branches))?, &[], &merge.columns)?;
+            self.conformed(&self.analyse(Relation::union(branches))?, &merge.columns, in_order)?;
         if touched.is_empty() && !inserts {
             return Ok(());
         }
@@ -109,14 +143,9 @@ impl Run<'_> {
             (_, Action::Delete) => Operation::Delete,
             _ => Operation::Update,
         };
-        self.commit_delta(
-            read,
-            &merge.columns,
-            &rows,
-            Options::default(),
-            operation,
-            &delta::Change::Files(touched, &affects),
-        )
+        let rewrite =
+            Rewrite { read, columns: &merge.columns, options: Options::default(), committer };
+        self.commit_delta(rewrite, &rows, operation, &delta::Change::Files(touched, &affects))
     }
 
     /// The files with a row that a clause applies to.
@@ -213,8 +242,7 @@ impl Merge<'_> {
             let mut branches = Vec::new();
             for (clause, place) in numbered() {
                 branches.extend(
-                    self.assigned(&clause.action, field.name(), &old)?
-                        .map(|own| (is_chosen(place), own.cast(field.data_type()))),
+                    self.assigned(&clause.action, field, &old)?.map(|new| (is_chosen(place), new)),
                 );
             }
             items.push(case(branches, old));
@@ -227,12 +255,16 @@ impl Merge<'_> {
     fn assigned(
         &self,
         action: &Action,
-        column: &str,
+        field: &FieldRef,
         old: &Expression,
     ) -> Result<Option<Expression>> {
+        let column = field.name().as_str();
+        let stored = |value: Expression, field: &FieldRef| {
+            value.assigned(field, self.policy, FieldMatch::NameUnlessGenerated)
+        };
         let Action::Set(assignments) = action else {
             let source = self.source.as_ref().filter(|_| matches!(action, Action::Copy));
-            return Ok(source.map(|(_, alias, _)| name(&[alias, column])));
+            return Ok(source.map(|(_, alias, _)| stored(name(&[alias, column]), field)));
         };
         let mut new = None;
         for (written, value) in assignments {
@@ -246,7 +278,7 @@ impl Merge<'_> {
             }
             new = match (same_name(&path[0], column), &path[1..], new) {
                 (false, _, new) => new,
-                (_, [], None) => Some(value.clone()),
+                (_, [], None) => Some(stored(value.clone(), field)),
                 (_, [], _) => {
                     return Err(SqlError::new(
                         "DELTA_CONFLICT_SET_COLUMN",
@@ -255,11 +287,12 @@ impl Merge<'_> {
                 }
                 (_, fields, new) => {
                     let base = new.unwrap_or_else(|| old.clone()).into();
+                    let (path, part) = nested_field(field, fields)?;
                     Some(
                         ExpressionKind::UpdateField {
                             base,
-                            path: fields.to_vec(),
-                            value: Some(value.clone().into()),
+                            path,
+                            value: Some(stored(value.clone(), part).into()),
                         }
                         .into(),
                     )

@@ -1,85 +1,82 @@
-//! A table as a relation.
+//! A table as a relation, which reads what the table holds when its query runs.
 
 use std::any::Any;
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::{Fields, SchemaRef};
-use datafusion_common::tree_node::Transformed;
+use arrow::datatypes::{FieldRef, Fields, SchemaRef};
+use datafusion_common::tree_node::{Transformed, TreeNodeRecursion};
 use datafusion_expr::{Expr, LogicalPlan, TableProviderFilterPushDown, TableScan, TableSource};
+use firesteel_functions::types::same_name;
 use firesteel_functions::{Shape, types};
-use firesteel_planner::Kept;
-use firesteel_sources::delta::{Content, Log, Version};
-use firesteel_sources::postgres::PostgresTable;
-use firesteel_sources::{FileTable, Format, Location, Options, Request};
-use firesteel_sql::plan::{LocalTable, RecursiveTable};
+use firesteel_sources::FileTable;
+use firesteel_sources::delta::Content;
+use firesteel_sql::plan::RecursiveTable;
 use firesteel_sql::tree::{Expression, ExpressionKind, Files, Relation, RelationKind, Source};
-use firesteel_sql::{Result, SqlError, parse_type};
+use firesteel_sql::{Result, SqlError};
 use itertools::Itertools;
 
-use super::{Facts, Kind, declared_row, plain_fields};
-use crate::catalog::Place;
-use crate::{Run, positional};
+use super::handle::{DeltaVersions, Snapshot};
+use super::{Kind, TableHandle, TableMetadata, declared_row};
+use crate::Run;
+use crate::catalog::Definition;
+use crate::names::not_found;
+use crate::rows::scan_as;
 
-/// As in Spark, a DataFrame over a table reads what the table holds when the DataFrame runs.
+/// Stands in a plan for a table, until the plan is about to run.
 struct Live {
-    first: Arc<dyn TableSource>,
-    origin: Origin,
+    handle: Arc<TableHandle>,
+    /// The one that the plan was analysed with.
+    first: Snapshot,
 }
 
-enum Origin {
-    Catalog(Place),
-    /// With the version that `first` is of.
-    Delta {
-        log: Log,
-        path: String,
-        version: u64,
-    },
-}
-
-/// `None` if there is nothing newer to read.
-type Newer = Option<Arc<dyn TableSource>>;
-
-/// What a query has found so far, so that all its scans of one table read the same rows.
-#[derive(Default)]
-struct Latest {
-    tables: BTreeMap<Place, Newer>,
-    /// By path. The files are listed only for a scan of an older version.
-    deltas: BTreeMap<String, (Version, Newer)>,
+impl Live {
+    fn of(scan: &TableScan) -> Option<&Self> {
+        (scan.source.as_ref() as &dyn Any).downcast_ref()
+    }
 }
 
 impl TableSource for Live {
     fn schema(&self) -> SchemaRef {
-        self.first.schema()
+        self.first.source.schema()
     }
 
     fn supports_filters_pushdown(
         &self,
         filters: &[&Expr],
     ) -> datafusion_common::Result<Vec<TableProviderFilterPushDown>> {
-        self.first.supports_filters_pushdown(filters)
+        self.first.source.supports_filters_pushdown(filters)
     }
 }
 
-pub(crate) fn as_files(table: &dyn TableSource) -> Option<&FileTable> {
-    (table as &dyn Any).downcast_ref()
+/// What a query has found so far, so that all its scans of one table read the same rows.
+#[derive(Default)]
+struct Found {
+    /// Each keeps the handle whose address is its key.
+    snapshots: HashMap<*const TableHandle, (Arc<TableHandle>, Snapshot)>,
+    versions: DeltaVersions,
 }
 
-pub(super) fn options(files: &Files) -> Options {
-    files.options.iter().collect()
-}
-
-pub(super) fn only_path(files: &Files) -> Result<&str> {
-    let path = files.paths.iter().exactly_one().ok();
-    let count = files.paths.len();
-    path.map(String::as_str).ok_or_else(|| {
-        SqlError::new(
-            "INVALID_OPTIONS",
-            format!("This use of {} takes one path, not {count}.", files.format),
-        )
-    })
+/// The tables that an analysed plan reads. `known` may answer for a part of the plan.
+pub(crate) fn tables_of(
+    plan: &LogicalPlan,
+    known: &dyn Fn(&LogicalPlan) -> Option<Vec<Arc<TableHandle>>>,
+) -> Result<Vec<Arc<TableHandle>>> {
+    let mut tables = Vec::new();
+    plan.apply_with_subqueries(|node| {
+        if let Some(known) = known(node) {
+            tables.extend(known);
+            return Ok(TreeNodeRecursion::Jump);
+        }
+        if let LogicalPlan::TableScan(scan) = node {
+            tables.extend(Live::of(scan).map(|live| Arc::clone(&live.handle)));
+            for inner in RecursiveTable::of(scan).iter().flat_map(|it| [&it.anchor, &it.step]) {
+                tables.extend(tables_of(inner, known)?);
+            }
+        }
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    Ok(tables.into_iter().unique_by(Arc::as_ptr).collect())
 }
 
 /// Any column past `names` is the files' metadata.
@@ -90,7 +87,7 @@ fn scan(table: Arc<dyn TableSource>, names: Vec<String>, shape: Shape) -> Relati
 /// A row of the files, whose columns have the metadata of the `declared` ones of their names.
 fn metadata_by_name(files: &FileTable, declared: &Fields) -> Shape {
     let parts = files.columns().iter().map(|column| {
-        let field = declared.iter().find(|field| types::same_name(field.name(), column.name()));
+        let field = declared.iter().find(|field| same_name(field.name(), column.name()));
         let metadata = field.and_then(|field| Shape::declared(field).metadata);
         Shape { metadata, ..Shape::default() }
     });
@@ -104,20 +101,12 @@ pub(super) fn delta_rows(
     columns: &Fields,
     shows_files: Option<&str>,
 ) -> Relation {
-    let names = content
-        .table
-        .columns()
-        .iter()
-        .map(|own| own.name().clone())
-        .chain(shows_files.map(Into::into));
+    let stored = content.table.columns();
+    let names = stored.iter().map(|field| field.name().clone()).chain(shows_files.map(Into::into));
     let (row, shape) = declared_row(columns);
-    let column = |(index, (field, place)): (usize, (&Arc<arrow::datatypes::Field>, &usize))| {
-        let (stored, to) = (content.table.columns()[*place].data_type(), types::part(&row, index));
-        let value = if *stored == to {
-            Expression::column(*place)
-        } else {
-            Expression::column(*place).cast(&to)
-        };
+    let column = |(index, (field, place)): (usize, (&FieldRef, &usize))| {
+        let (value, to) = (Expression::column(*place), types::part(&row, index));
+        let value = if *stored[*place].data_type() == to { value } else { value.cast(&to) };
         ExpressionKind::Declared {
             value: value.aliased(field.name()).into(),
             metadata: shape.part(index).metadata,
@@ -126,173 +115,105 @@ pub(super) fn delta_rows(
         .into()
     };
     let items = columns.iter().zip(&content.places).enumerate().map(column);
-    let mut stored = vec![Shape::default(); content.table.columns().len()];
+    let mut shapes = vec![Shape::default(); stored.len()];
     for (index, place) in content.places.iter().enumerate() {
-        stored[*place].metadata = shape.part(index).metadata;
+        shapes[*place].metadata = shape.part(index).metadata;
     }
-    scan(table, names.collect(), Shape::default().with_parts(stored))
+    scan(table, names.collect(), Shape::default().with_parts(shapes))
         .select(items.chain(shows_files.map(|_| Expression::column(columns.len()))))
 }
 
 impl Run<'_> {
-    /// `predicates` are the conditions of a database's partitions.
+    /// A DataFrame reader's source. `predicates` are the conditions of a database's partitions.
     pub fn read(
         &self,
         files: Files,
         schema: Option<Fields>,
         predicates: Vec<String>,
     ) -> Result<Relation> {
-        let facts = Facts::of(files, schema);
-        if facts.kind() == Kind::Database {
-            let _ = facts.opened.set(self.open_database(&facts, predicates)?);
+        self.rows_of(&TableHandle::of_reader(TableMetadata::of(files, schema), predicates))
+    }
+
+    pub(crate) fn rows_of(&self, handle: &Arc<TableHandle>) -> Result<Relation> {
+        let first = self.snapshot(handle, &mut DeltaVersions::new())?;
+        let live = Arc::new(Live { handle: Arc::clone(handle), first: first.clone() });
+        if let Some((version, content)) = &first.delta {
+            return Ok(delta_rows(live, content, &version.columns()?, None));
         }
-        self.rows_of(&facts, None)
-    }
-
-    pub(crate) fn rows_of(&self, facts: &Facts, place: Option<Place>) -> Result<Relation> {
-        if facts.kind() == Kind::Delta {
-            let (log, version) = self.delta_version(&facts.files)?;
-            let content = version.content()?;
-            let is_latest = !["versionasof", "timestampasof"]
-                .iter()
-                .any(|own| facts.files.options.contains_key(*own));
-            let first: Arc<dyn TableSource> = content.table.clone();
-            let table = if is_latest {
-                let path = Location::parse(only_path(&facts.files)?)?.to_string();
-                let origin = Origin::Delta { log, path, version: version.number() };
-                Arc::new(Live { first, origin })
-            } else {
-                first
-            };
-            return Ok(delta_rows(table, &content, &version.columns()?, None));
-        }
-        let first = self.open_table(facts)?;
-        let schema = first.schema();
-        let (names, shape) = match (&facts.columns, as_files(&*first)) {
-            (Some(columns), _) if facts.kind() == Kind::Held => {
-                (&columns[..], declared_row(columns).1)
-            }
-            (Some(columns), Some(files)) if facts.partitioned_by.is_some() => {
-                (files.columns(), declared_row(columns).1)
-            }
-            (Some(columns), Some(files)) => (files.columns(), metadata_by_name(files, columns)),
-            (_, files) => {
-                (files.map_or(&schema.fields()[..], FileTable::columns), Shape::default())
-            }
+        let shown = first.files().map_or(first.names.len(), |files| files.columns().len());
+        let shape = match (&handle.table.columns, first.files()) {
+            (Some(columns), _) if handle.table.partitioned_by.is_some() => declared_row(columns).1,
+            (Some(columns), Some(files)) => metadata_by_name(files, columns),
+            _ => Shape::default(),
         };
-        let names = names.iter().map(|own| own.name().clone()).collect();
-        let table = match place {
-            Some(place) => Arc::new(Live { first, origin: Origin::Catalog(place) }),
-            None => first,
-        };
-        Ok(scan(table, names, shape))
+        Ok(scan(live, first.names[..shown].to_vec(), shape))
     }
 
-    pub(super) fn delta_version(&self, files: &Files) -> Result<(Log, Version)> {
-        let mut options = options(files);
-        let log = Log::new(only_path(files)?, &mut options, self.settings())?;
-        Ok((log.clone(), log.chosen(options)?))
-    }
-
-    pub(crate) fn open_table(&self, facts: &Facts) -> Result<Arc<dyn TableSource>> {
-        if let Some(known) = facts.opened.get() {
-            return Ok(Arc::clone(known));
-        }
-        let table: Arc<dyn TableSource> = match facts.kind() {
-            Kind::Held => self.open_held(facts)?,
-            Kind::Database => self.open_database(facts, Vec::new())?,
-            Kind::Delta => return Ok(self.delta_version(&facts.files)?.1.content()?.table),
-            Kind::Files => Arc::new(self.list(facts)?),
-        };
-        Ok(Arc::clone(facts.opened.get_or_init(|| table)))
-    }
-
-    pub(super) fn list(&self, facts: &Facts) -> Result<FileTable> {
-        let request = Request {
-            paths: facts.files.paths.clone(),
-            schema: facts.columns.clone(),
-            options: options(&facts.files),
-            partitioned_by: facts.partitioned_by.clone(),
-            partitions: facts.partitions.clone(),
-        };
-        let (format, settings) = (Format::named(&facts.files.format)?, self.settings().clone());
-        self.wait(firesteel_sources::blocking(move || FileTable::open(format, request, &settings)))
-    }
-
-    fn open_held(&self, facts: &Facts) -> Result<Arc<dyn TableSource>> {
-        let schema = positional(&declared_row(&facts.columns.clone().unwrap_or_default()).0);
-        Ok(match &facts.held[..] {
-            [] => Arc::new(LocalTable(RecordBatch::new_empty(schema))),
-            [Relation { kind: RelationKind::Source(only), .. }] => Arc::clone(&only.table),
-            parts => {
-                let all = self.analyse(Relation::union(parts.to_vec()))?;
-                Arc::new(Kept::new(self.plan(&all)?, schema))
-            }
-        })
-    }
-
-    fn open_database(
-        &self,
-        facts: &Facts,
-        predicates: Vec<String>,
-    ) -> Result<Arc<dyn TableSource>> {
-        let mut options = options(&facts.files);
-        let custom = options.take("customSchema").map(|own| parse_type(&own)).transpose()?;
-        let custom = custom
-            .map(|(row, _)| types::parts(&row).into())
-            .or(facts.columns.as_ref().map(plain_fields));
-        Ok(Arc::new(PostgresTable::open(
-            options,
-            predicates,
-            &custom.unwrap_or_default(),
-            self.settings(),
-        )?))
-    }
-
-    /// The plan, with each table as it is now. One whose columns have changed stays as it was.
+    /// The plan, with each table as it is now.
     pub(crate) fn refreshed(&self, plan: LogicalPlan) -> Result<LogicalPlan> {
-        self.refresh_scans(plan, &mut Latest::default())
+        self.refresh_scans(plan, &mut Found::default())
     }
 
-    fn refresh_scans(&self, plan: LogicalPlan, latest: &mut Latest) -> Result<LogicalPlan> {
+    fn refresh_scans(&self, plan: LogicalPlan, found: &mut Found) -> Result<LogicalPlan> {
         let plan = plan.transform_up_with_subqueries(|node| {
             let LogicalPlan::TableScan(scan) = &node else { return Ok(Transformed::no(node)) };
-            let Some(live) = (scan.source.as_ref() as &dyn Any).downcast_ref::<Live>() else {
-                return RecursiveTable::rewrite(node, |plan| self.refresh_scans(plan, latest));
-            };
-            let source = self
-                .current(&live.origin, latest)?
-                .filter(|own| own.schema() == live.first.schema())
-                .unwrap_or_else(|| Arc::clone(&live.first));
-            Ok(Transformed::yes(LogicalPlan::TableScan(TableScan { source, ..scan.clone() })))
+            match Live::of(scan) {
+                Some(live) => Ok(Transformed::yes(self.refresh_scan(scan, live, found)?)),
+                None => RecursiveTable::rewrite(node, |plan| self.refresh_scans(plan, found)),
+            }
         })?;
         Ok(plan.data)
     }
 
-    fn current(&self, origin: &Origin, latest: &mut Latest) -> Result<Newer> {
-        match origin {
-            Origin::Catalog(place) => {
-                if !latest.tables.contains_key(place) {
-                    let facts = self.session.get(place).and_then(|own| own.definition.into_facts());
-                    let table = facts.map(|own| self.open_table(&own)).transpose()?;
-                    latest.tables.insert(place.clone(), table);
-                }
-                Ok(latest.tables.get(place).cloned().flatten())
+    /// Refuses a table that has lost one of the scan's columns.
+    fn refresh_scan(
+        &self,
+        scan: &TableScan,
+        live: &Live,
+        found: &mut Found,
+    ) -> Result<LogicalPlan> {
+        let handle = self.current_handle(&live.handle)?;
+        let key = Arc::as_ptr(&handle);
+        if !found.snapshots.contains_key(&key) {
+            let snapshot = self.snapshot(&handle, &mut found.versions)?;
+            found.snapshots.insert(key, (handle, snapshot));
+        }
+        let Snapshot { source, names, .. } = found.snapshots[&key].1.clone();
+        let (old, new) = (live.schema(), source.schema());
+        if old == new {
+            return Ok(LogicalPlan::TableScan(TableScan { source, ..scan.clone() }));
+        }
+        let place = |(name, field): (&String, &FieldRef)| {
+            let place = names.iter().position(|other| same_name(other, name));
+            place.filter(|place| new.field(*place).data_type() == field.data_type()).ok_or_else(
+                || {
+                    let message = format!(
+                        "The column `{name}` has left its table, or changed its type, since this \
+                     DataFrame was created. Create it again."
+                    );
+                    SqlError::new(
+                        "INCOMPATIBLE_TABLE_CHANGE_AFTER_ANALYSIS.COLUMNS_MISMATCH",
+                        message,
+                    )
+                },
+            )
+        };
+        let places: Vec<_> = live.first.names.iter().zip(old.fields()).map(place).try_collect()?;
+        scan_as(scan.table_name.clone(), source, &places, &scan.projected_schema)
+    }
+
+    /// A table's handle after whatever has become of its entry. An external table's files outlast that.
+    fn current_handle(&self, old: &Arc<TableHandle>) -> Result<Arc<TableHandle>> {
+        let Some(ident) = &old.ident else { return Ok(Arc::clone(old)) };
+        let is_in_place = |table: &TableMetadata| {
+            table.files.paths == old.table.files.paths && table.kind() != Kind::Database
+        };
+        match self.load(ident)? {
+            Some(Definition::Table(table)) if is_in_place(&table) => Ok(self.handle(ident, &table)),
+            _ if old.table.is_managed => {
+                Err(not_found(&[ident.database.clone(), ident.name.clone()]))
             }
-            Origin::Delta { log, path, version } => {
-                let (newest, table) = match latest.deltas.entry(path.clone()) {
-                    Entry::Occupied(known) => known.into_mut(),
-                    Entry::Vacant(place) => place.insert((log.existing()?, None)),
-                };
-                if newest.number() == *version {
-                    return Ok(None);
-                }
-                if table.is_none() {
-                    let files: Arc<dyn TableSource> = newest.content()?.table;
-                    *table = Some(files);
-                }
-                Ok(table.clone())
-            }
+            _ => Ok(Arc::clone(old)),
         }
     }
 }

@@ -3,6 +3,7 @@
 //! `python -m e2e.workloads.record_cases` writes those comments.
 
 use std::fs;
+use std::path::PathBuf;
 
 use itertools::Itertools;
 
@@ -24,10 +25,25 @@ fn answers_equal_sparks_when_every_join_and_aggregate_is_spread_over_many_tasks(
     );
 }
 
+#[test]
+fn answers_about_tables_equal_sparks_when_their_rows_are_in_files() {
+    for place in ["spark.firesteel.tables.dir", "spark.sql.warehouse.dir"] {
+        for name in ["catalog", "tables"] {
+            let folder = tempfile::tempdir().unwrap();
+            let file = PathBuf::from(format!("tests/sql/cases/{name}.sql"));
+            check([file], &format!("{place}={}", folder.path().display()));
+        }
+    }
+}
+
 fn check_all(settings: &str) {
+    check(fs::read_dir("tests/sql/cases").unwrap().map(|file| file.unwrap().path()), settings);
+}
+
+fn check(files: impl IntoIterator<Item = PathBuf>, settings: &str) {
     let mut mistakes = Vec::new();
-    for file in fs::read_dir("tests/sql/cases").unwrap() {
-        let cases = fs::read_to_string(file.unwrap().path()).unwrap();
+    for file in files {
+        let cases = fs::read_to_string(file).unwrap();
         with_session(settings, |desk| {
             mistakes.extend(cases.split("\n\n").filter_map(|case| mistake(desk, case)));
         });

@@ -135,3 +135,44 @@ fn what_cannot_be_written_is_refused_by_name() {
         assert_eq!(desk.rows("SELECT * FROM t"), ["1"]);
     });
 }
+
+#[test]
+fn struct_fields_go_by_name_and_a_merge_checks_its_casts_in_any_mode() {
+    with_session("spark.sql.ansi.enabled=false", |desk| {
+        desk.rows(CREATE);
+        let source = "(SELECT named_struct('y', 20, 'x', 10) AS at, id, NULL AS day, 'm' AS name FROM VALUES (1), (7) s(id)) s";
+        desk.rows(&format!(
+            "INSERT INTO t BY NAME SELECT named_struct('y', 20, 'x', 10) AS at, 8 AS id;
+             MERGE INTO t USING {source} ON t.id = s.id WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *;
+             UPDATE t SET at = named_struct('y', 20, 'x', 10) WHERE id = 2;
+             UPDATE t SET at = struct(10, 20) WHERE id = 3"
+        ));
+        assert_eq!(desk.rows("SELECT at.x, at.y, count(*) FROM t GROUP BY ALL"), ["10 | 20 | 5"]);
+        desk.assert_fails("UPDATE t SET id = 3000000000", "CAST_OVERFLOW_IN_TABLE_INSERT");
+        desk.assert_fails("UPDATE t SET at.x = 'ten'", "CAST_INVALID_INPUT");
+        desk.assert_fails("UPDATE t SET at.z = 1", "FIELD_NOT_FOUND");
+        desk.assert_fails("UPDATE t SET at = named_struct('x', 1, 'z', 2)", "`y`");
+    });
+}
+
+#[test]
+fn no_statement_for_plain_files_or_views_harms_a_table() {
+    with_session("", |desk| {
+        desk.rows(CREATE);
+        for path in ["t", "t/day=2024-01-01"] {
+            let overwrite =
+                format!("INSERT OVERWRITE DIRECTORY '${{here}}/{path}' USING parquet SELECT 1");
+            desk.assert_fails(&overwrite, "is a Delta table");
+        }
+        desk.assert_fails(
+            "INSERT INTO parquet.`${here}/t` SELECT * FROM parquet.`${here}/t`",
+            "is a Delta table",
+        );
+        desk.assert_fails("DROP VIEW t", "WRONG_COMMAND_FOR_OBJECT_TYPE");
+        desk.assert_fails("TRUNCATE TABLE t", "CANNOT_TRUNCATE_EXTERNAL_TABLE");
+        assert_eq!(summary(desk, "CACHE TABLE t"), "1a 2b 3c");
+        assert_eq!(summary(desk, "DELETE FROM delta.`${here}/t` WHERE id = 1"), "2b 3c");
+        desk.rows("CREATE OR REPLACE TABLE t USING delta AS SELECT * FROM t WHERE id = 2");
+        assert_eq!(desk.rows("SELECT id FROM delta.`${here}/t`"), ["2"]);
+    });
+}

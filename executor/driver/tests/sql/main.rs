@@ -3,6 +3,7 @@
 #![allow(clippy::panic, clippy::unwrap_used)]
 
 mod answers;
+mod applications;
 mod csv;
 mod delta;
 mod files;

@@ -31,7 +31,7 @@ fn a_later_application_finds_the_tables_even_if_the_warehouse_has_moved() {
     with_session(&setting("second"), |desk| {
         assert_eq!(desk.rows("SHOW DATABASES"), ["bare", "default"])
     });
-    assert_eq!(fs::read_dir(parent.path().join("second/shop.db")).unwrap().count(), 0);
+    assert!(!parent.path().join("second/shop.db").exists());
 }
 
 #[test]
@@ -59,5 +59,71 @@ fn a_table_that_executors_hold_has_partitions_too() {
         desk.rows("SET spark.sql.sources.partitionOverwriteMode=dynamic; INSERT OVERWRITE t VALUES (5, 'b')");
         assert_eq!(desk.rows("SELECT * FROM t ORDER BY n"), ["4 | a", "5 | b"]);
         assert_eq!(desk.rows("SHOW PARTITIONS t"), ["k=a", "k=b"]);
+    });
+}
+
+#[test]
+fn a_table_that_kept_its_folder_through_a_rename_shares_it_with_no_new_table() {
+    let record = r#"{"version": 1, "format": "json", "location": "stage", "is_managed": true, "options": {},
+        "columns": [{"name": "n", "type": "integer", "nullable": false, "metadata": {}}],
+        "partitioned_by": [], "partitions": null, "properties": {}, "comment": null}"#;
+    with_session("", |desk| {
+        desk.save("_catalog/default/prod.json", record);
+        desk.rows("SET spark.sql.warehouse.dir=${here}; CREATE TABLE stage AS SELECT 1 AS n");
+        desk.rows("INSERT INTO prod VALUES (2); DROP TABLE stage");
+        assert_eq!(desk.rows("SELECT * FROM prod"), ["2"]);
+        desk.assert_fails("CREATE TABLE _catalog (n INT)", "no valid name");
+    });
+}
+
+#[test]
+fn without_a_warehouse_files_stay_and_only_hive_support_remembers_their_tables() {
+    let folder = tempfile::tempdir().unwrap();
+    let plain = format!("spark.firesteel.tables.dir={}", folder.path().display());
+    with_session(&plain, |desk| drop(desk.rows("CREATE TABLE once AS SELECT 1 AS n")));
+    with_session(&plain, |desk| {
+        assert_eq!(desk.rows("SELECT * FROM parquet.`${spark.firesteel.tables.dir}/once`"), ["1"]);
+        desk.assert_fails("CREATE TABLE once AS SELECT 2 AS n", "LOCATION_ALREADY_EXISTS");
+    });
+    for count in ["1", "2"] {
+        with_session(&format!("{plain} spark.sql.catalogImplementation=hive"), |desk| {
+            desk.rows("CREATE TABLE IF NOT EXISTS daily (n INT); INSERT INTO daily VALUES (1)");
+            assert_eq!(desk.rows("SELECT count(*) FROM daily"), [count]);
+        });
+    }
+    with_session("spark.sql.catalogImplementation=hive", |desk| {
+        assert_eq!(desk.rows("CREATE TEMP VIEW v AS SELECT 1; SELECT * FROM v"), ["1"]);
+        desk.assert_fails("CREATE TABLE daily (n INT)", "Hive support");
+    });
+}
+
+#[test]
+fn secrets_are_neither_stored_nor_shown() {
+    with_session("", |desk| {
+        desk.rows(
+            "SET spark.sql.warehouse.dir=${here};
+             CREATE TABLE t (n INT) USING json OPTIONS (fs.s3a.secret.key 'hidden-1', password 'hidden-2')
+             TBLPROPERTIES (password 'hidden-3', spark.hadoop.fs.s3a.secret.key 'hidden-4',
+                            source 'jdbc:postgresql://db/a?password=hidden-5', key1 'id')",
+        );
+        let stored = fs::read_to_string(desk.path("_catalog/default/t.json")).unwrap();
+        let shown =
+            ["SHOW TBLPROPERTIES t", "SHOW CREATE TABLE t"].map(|it| desk.rows(it).concat());
+        for text in shown.iter().chain([&stored]) {
+            assert!(!text.contains("hidden") && text.contains("id"), "{text}");
+        }
+        assert_eq!(desk.rows("SHOW TBLPROPERTIES t")[0], "key1 | id");
+    });
+}
+
+#[test]
+fn a_relative_location_lies_in_the_databases_folder() {
+    with_session("", |desk| {
+        desk.rows(
+            "SET spark.sql.warehouse.dir=${here}; CREATE DATABASE d;
+             CREATE TABLE d.t LOCATION 'in/side' AS SELECT 1 AS n; DROP DATABASE d CASCADE",
+        );
+        assert_eq!(desk.rows("SELECT * FROM parquet.`${here}/d.db/in/side`"), ["1"]);
+        desk.assert_fails("CREATE TABLE t (n INT) LOCATION 'tests'", "as an absolute path");
     });
 }

@@ -90,30 +90,6 @@ pub(crate) fn coerce_after(
     coerce(context, value, to)
 }
 
-/// Whether a value may be put in a table's column without an explicit cast.
-pub fn can_store(from: &DataType, to: &DataType) -> bool {
-    let (ours, theirs) = (types::parts(from), types::parts(to));
-    match from {
-        _ if from == to || from.is_null() => true,
-        _ if !ours.is_empty() => {
-            is_allowed(Mode::Ansi, from, to)
-                && ours.len() == theirs.len()
-                && ours
-                    .iter()
-                    .zip(theirs)
-                    .all(|(from, to)| can_store(from.data_type(), to.data_type()))
-        }
-        _ if IntervalType::of(from).is_some() && IntervalType::of(to).is_some() => {
-            is_allowed(Mode::Ansi, from, to)
-        }
-        _ => {
-            *to == types::STRING
-                || from.is_numeric() && to.is_numeric()
-                || types::is_time(from) && types::is_time(to)
-        }
-    }
-}
-
 pub fn cast_array(context: &Context, values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     check(context.rules(), values.data_type(), to)?;
     kernel::convert(context.rules(), values, to)

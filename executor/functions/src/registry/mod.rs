@@ -121,6 +121,7 @@ static FUNCTIONS: LazyLock<BTreeMap<String, Function>> = LazyLock::new(|| {
         &[
             window::FAMILY,
             cast::FAMILY,
+            crate::assignment::FAMILY,
             crate::chars::FAMILY,
             random::FAMILY,
             interval::calendar::FAMILY,

@@ -42,7 +42,7 @@ impl WriteOptions {
     pub fn new(options: &mut Options, settings: &Settings) -> Result<Self> {
         let mode = RebaseMode::of(
             settings,
-            [known::AVRO_REBASE_IN_WRITE, known::OLD_AVRO_REBASE_IN_WRITE],
+            known::AVRO_REBASE_IN_WRITE,
         )?;
         let naming = [
             ("recordName", AVRO_NAME_METADATA_KEY),

@@ -163,13 +163,18 @@ impl DeltaWrite {
             self.staging.renew()?;
             let failure = |cause| log.failure(cause);
             let outcome = match &base {
-                None => self.attempt(plan.creation().map_err(failure)?, files),
+                None => match plan.creation() {
+                    Err(_) if plan.is_forestalled()? => Ok(Err(None)),
+                    creation => self.attempt(creation.map_err(failure)?, files),
+                },
                 Some(base) => {
                     let mut update = plan
                         .update(
                             &base.snapshot,
                             operation,
-                            matches!(change, Change::Nothing) && !files.is_empty(),
+                            matches!(change, Change::Nothing)
+                                && !files.is_empty()
+                                && !self.reads_table,
                         )
                         .map_err(failure)?;
                     self.removals(&base.snapshot, files, change)?
@@ -210,7 +215,7 @@ impl DeltaWrite {
             plan.check(
                 &latest,
                 &actions,
-                change,
+                (change, self.reads_table),
                 &files.iter().map(|file| self.values(file)).collect(),
             )?;
             base = Some(latest);

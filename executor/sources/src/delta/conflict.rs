@@ -10,20 +10,20 @@ use super::{Change, Version};
 use crate::error::refusal;
 
 impl Plan {
+    /// The error of a write that may succeed if it runs again. `deed` is what the other writer did.
+    pub(super) fn conflict(&self, deed: &str) -> DataFusionError {
+        let message = format!("Another writer has {deed} {} meanwhile. Try again.", self.log.root);
+        refusal("DELTA_CONCURRENT_WRITE", message)
+    }
+
     /// Fails if a commit up to `latest` changes the table's definition, or what `change` relied on.
     pub(super) fn check(
         &self,
         latest: &Version,
         actions: &[Value],
-        change: &Change,
+        (change, reads_table): (&Change, bool),
         partitions: &BTreeSet<Vec<Option<String>>>,
     ) -> Result<()> {
-        let conflict = |condition, what: &str| {
-            Err(refusal(
-                condition,
-                format!("Another writer has {what} {} meanwhile. Try again.", self.log.root),
-            ))
-        };
         let has = |kind: &str| {
             actions.iter().filter_map(|own| own.get(kind)).cloned().collect::<Vec<_>>()
         };
@@ -47,7 +47,7 @@ impl Plan {
             )
         };
         if !has("metaData").is_empty() && !is_ours()? {
-            return conflict("DELTA_METADATA_CHANGED", "changed the columns of");
+            return Err(self.conflict("changed the columns of"));
         }
         let paths = |kind| -> Result<HashSet<_>> {
             has(kind)
@@ -57,7 +57,9 @@ impl Plan {
         };
         let (removed, added) =
             (paths("remove")?, || Ok::<_, DataFusionError>(latest.content()?.only(&paths("add")?)));
+        let mut files = has("add").into_iter().chain(has("remove"));
         let is_affected = match change {
+            _ if reads_table && files.any(|file| file["dataChange"] != false) => true,
             Change::Nothing => false,
             Change::Everything => {
                 self.read.is_none() || !removed.is_empty() || !has("add").is_empty()
@@ -66,7 +68,7 @@ impl Plan {
             Change::Files(read, affects) => !read.is_disjoint(&removed) || affects(added()?)?,
         };
         if is_affected {
-            return conflict("DELTA_CONCURRENT_WRITE", "changed the same rows of");
+            return Err(self.conflict("changed the same rows of"));
         }
         Ok(())
     }

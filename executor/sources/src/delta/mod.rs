@@ -37,7 +37,7 @@ use crate::store::{Location, Store, pending};
 use crate::write::Transaction;
 use crate::{FileTable, Options};
 
-const LOG: &str = "_delta_log";
+pub(crate) const LOG: &str = "_delta_log";
 
 /// A folder that has a table, or may get one.
 #[derive(Clone)]
@@ -78,6 +78,11 @@ impl Log {
                 format!("Cannot use the Delta table {}: {cause}", self.root),
             ),
         }
+    }
+
+    /// The table's folder.
+    pub fn root(&self) -> &Location {
+        &self.root
     }
 
     /// `None` if there is no table.
@@ -179,6 +184,11 @@ impl Content {
 impl Version {
     pub fn number(&self) -> u64 {
         self.snapshot.version()
+    }
+
+    /// Tells it from the same version of an earlier table in the same folder.
+    pub fn table_id(&self) -> &str {
+        self.snapshot.table_configuration().metadata().id()
     }
 
     pub fn log(&self) -> &Log {

@@ -31,6 +31,8 @@ pub struct DeltaWrite {
     pub(super) plan: Plan,
     pub(super) staging: Staging,
     pub spec: Bytes,
+    /// Whether its rows were computed from the table's. It then conflicts with any change of those.
+    pub reads_table: bool,
     /// The partition columns' names in the log, and their types.
     pub(super) partitions: Vec<(String, DataType)>,
 }
@@ -62,6 +64,11 @@ impl Plan {
         let row = Field::new("", DataType::Struct(self.columns.clone()), false);
         let described = schema::to_json(&types::plain(row.data_type()), &Shape::declared(&row));
         Ok(serde_json::from_value(described)?)
+    }
+
+    /// Whether it would create a table that another writer has created meanwhile.
+    pub fn is_forestalled(&self) -> Result<bool> {
+        Ok(self.read.is_none() && self.log.latest()?.is_some())
     }
 
     pub fn creation(&self) -> KernelResult<CreateTableTransaction> {
@@ -141,11 +148,8 @@ impl Log {
         check_types(&plan.columns)?;
         let staging = Staging::begin(self.store.clone(), self.root.clone(), settings)?;
         let operation = if read.is_some() { Operation::AddColumns } else { Operation::Write };
-        DeltaWrite { plan, staging, spec: Bytes::new(), partitions: Vec::new() }.commit(
-            &[],
-            operation,
-            &super::Change::Nothing,
-        )
+        DeltaWrite { plan, staging, spec: Bytes::new(), reads_table: false, partitions: Vec::new() }
+            .commit(&[], operation, &super::Change::Nothing)
     }
 
     /// Tasks will give the columns, which are those of `read` and then any new ones. `None` if the
@@ -176,7 +180,9 @@ impl Log {
         check_types(&plan.columns)?;
         // The kernel needs the folder to be there.
         let staging = Staging::begin(self.store.clone(), self.root.clone(), settings)?;
-        let (stored, columns, logged) = plan.layout().map_err(|cause| self.failure(cause))?;
+        let (stored, columns, logged) = plan.layout().or_else(|cause| {
+            Err(if plan.is_forestalled()? { plan.conflict("created") } else { self.failure(cause) })
+        })?;
         if plan.layout().is_ok_and(|(again, ..)| again != stored) {
             // Where columns are mapped, each transaction draws new names for new ones.
             let definition = (plan.columns, plan.partitioned_by);
@@ -190,7 +196,7 @@ impl Log {
                     settings,
                 ),
                 Some(_) => Err(refusal(
-                    "DELTA_METADATA_CHANGED",
+                    "DELTA_CONCURRENT_WRITE",
                     "The table has gained its new columns. Try again.",
                 )),
             };
@@ -212,7 +218,7 @@ impl Log {
             .map(|(name, at)| (name.clone(), rows.field(*at).data_type().clone()))
             .collect();
         let spec = Spec::Files(spec.at(&staging.site).into()).to_bytes()?;
-        Ok(Some(DeltaWrite { plan, staging, spec, partitions }))
+        Ok(Some(DeltaWrite { plan, staging, spec, reads_table: false, partitions }))
     }
 }
 

@@ -114,7 +114,10 @@ impl Lister {
     }
 }
 
-fn glob(pattern: &str) -> Result<GlobMatcher, globset::Error> {
+/// The characters that make a part of a path a pattern.
+pub const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
+
+pub fn glob(pattern: &str) -> Result<GlobMatcher, globset::Error> {
     Ok(GlobBuilder::new(pattern).empty_alternates(true).build()?.compile_matcher())
 }
 
@@ -122,7 +125,7 @@ fn glob(pattern: &str) -> Result<GlobMatcher, globset::Error> {
 fn expand(store: &Store, pattern: &Location) -> Result<Vec<Entry>> {
     let mut matches = vec![(pattern.root(), None)];
     for part in pattern.key().split('/') {
-        if !part.contains(['*', '?', '[', '{', '\\']) {
+        if !part.contains(WILDCARDS) {
             matches = matches.iter().map(|(parent, _)| (parent.child(part), None)).collect();
             continue;
         }

@@ -41,11 +41,11 @@ impl ReadOptions {
         Ok(Self {
             rebase: mode(
                 "datetimeRebaseMode",
-                [known::PARQUET_REBASE_IN_READ, known::OLD_PARQUET_REBASE_IN_READ],
+                known::PARQUET_REBASE_IN_READ,
             )?,
             int96_rebase: mode(
                 "int96RebaseMode",
-                [known::INT96_REBASE_IN_READ, known::OLD_INT96_REBASE_IN_READ],
+                known::INT96_REBASE_IN_READ,
             )?,
             machine_zone: calendar::machine_zone()?,
             int96_zone: flag(known::INT96_CONVERSION)?.then_some(session_zone),

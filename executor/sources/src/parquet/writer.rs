@@ -70,14 +70,8 @@ impl TimeEncoding {
             form: settings
                 .value_as(known::PARQUET_TIMESTAMP_TYPE, str::parse)
                 .map_err(invalid_setting)?,
-            calendar: calendar([
-                known::PARQUET_REBASE_IN_WRITE,
-                known::OLD_PARQUET_REBASE_IN_WRITE,
-            ])?,
-            int96_calendar: calendar([
-                known::INT96_REBASE_IN_WRITE,
-                known::OLD_INT96_REBASE_IN_WRITE,
-            ])?,
+            calendar: calendar(known::PARQUET_REBASE_IN_WRITE)?,
+            int96_calendar: calendar(known::INT96_REBASE_IN_WRITE)?,
         })
     }
 

@@ -53,6 +53,12 @@ impl Location {
         }))
     }
 
+    /// Whether the text is neither an absolute path nor a URL.
+    pub fn is_relative(text: &str) -> bool {
+        !text.starts_with('/')
+            && text.split_once(":/").is_none_or(|(scheme, _)| scheme.contains('/'))
+    }
+
     /// Such as `s3a://name`.
     pub fn bucket(&self) -> Option<&str> {
         let start = self.0.find("://").filter(|_| !self.0.starts_with('/'))? + 3;
@@ -86,6 +92,22 @@ impl Location {
     pub fn below(&self, folder: &Self) -> Option<&str> {
         let rest = self.0.strip_prefix(&folder.0)?;
         if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+    }
+
+    /// Whether a change at or below `written` can change the files of this path, which may be a pattern.
+    pub fn overlaps(&self, written: &Self) -> bool {
+        // `s3://` and `s3a://` name the same bucket.
+        let bucket = |path: &Self| Some(path.bucket()?.split_once("://")?.1.to_owned());
+        let agree = |(part, name): (&str, &str)| {
+            let pattern = || crate::files::listing::glob(part);
+            part == name
+                || part.is_empty()
+                || name.is_empty()
+                || part.contains(crate::files::listing::WILDCARDS)
+                    && pattern().map_or(true, |pattern| pattern.is_match(name))
+        };
+        bucket(self) == bucket(written)
+            && self.key().split('/').zip(written.key().split('/')).all(agree)
     }
 
     /// Refuses a place that its store could not make.

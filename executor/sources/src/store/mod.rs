@@ -3,6 +3,7 @@
 mod hadoop;
 mod local;
 mod location;
+mod lock;
 pub mod pending;
 pub mod remote;
 
@@ -17,10 +18,12 @@ use serde::{Deserialize, Serialize};
 
 pub use local::sync;
 pub use location::Location;
+pub use lock::Lock;
 
 use crate::Options;
 use crate::error::io_failure;
 use crate::files::DataFile;
+use crate::write::staging;
 use remote::Bucket;
 
 /// For requests and syncs, which spend their time waiting.
@@ -64,7 +67,7 @@ impl Storage {
     }
 
     /// A reader's or a writer's own `fs.` options win.
-    pub(crate) fn with_options(settings: &Settings, options: &mut Options) -> Self {
+    pub fn with_options(settings: &Settings, options: &mut Options) -> Self {
         let mut storage = Self::new(settings);
         Arc::make_mut(&mut storage.0).extend(options.take_all(|name| name.starts_with("fs.")));
         storage
@@ -94,6 +97,31 @@ impl Storage {
         let folder = Location::parse(folder)?;
         let files = self.of(&folder)?.tree(&folder, Links::Followed, &|_| true)?;
         Ok(files.iter().map(|file| file.location.to_string()).collect())
+    }
+
+    /// Each file's content as [`Self::read`] gives it, with many requests under way at once.
+    pub fn read_all(&self, paths: &[String]) -> Result<Vec<Option<Bytes>>> {
+        let Some(first) = paths.first() else { return Ok(Vec::new()) };
+        let lanes = self.of(&Location::parse(first)?)?.lanes();
+        pending::in_parallel(paths, lanes, |path| self.read(path))
+    }
+
+    /// The names of the files and folders in a folder, which need not exist.
+    pub fn names(&self, folder: &Location) -> Result<Vec<String>> {
+        let children = self.of(folder)?.children(folder)?;
+        Ok(children.iter().map(|child| child.location().name().to_owned()).collect())
+    }
+
+    /// Whether there is such a file or folder.
+    pub fn exists(&self, location: &Location) -> Result<bool> {
+        Ok(self.of(location)?.look_up(location)?.is_some())
+    }
+
+    /// Whether a folder is missing, or has no file but what writes are staging there.
+    pub fn is_empty(&self, folder: &Location) -> Result<bool> {
+        let is_data = |name: &str| !name.starts_with(staging::PREFIX) && name != ".draft";
+        let files = self.of(folder)?.tree(folder, Links::Followed, &is_data)?;
+        Ok(!files.iter().any(|file| is_data(file.location.name())))
     }
 
     /// Removes a file, or a folder with all that it holds.

@@ -151,6 +151,23 @@ impl Bucket {
         put.wait()
     }
 
+    /// Replaces a small file only if it holds `expected`, and says whether it did.
+    pub fn replace(&self, file: &Location, expected: Bytes, content: Bytes) -> io::Result<bool> {
+        let replaced = self.start(file, async move |client, key| {
+            let Some(found) = unless_missing(client.get(&key).await)? else { return Ok(false) };
+            let ObjectMeta { e_tag, version, .. } = found.meta.clone();
+            if found.bytes().await? != expected {
+                return Ok(false);
+            }
+            let mode = PutMode::Update(UpdateVersion { e_tag, version });
+            match client.put_opts(&key, content.into(), mode.into()).await {
+                Err(Error::Precondition { .. } | Error::NotFound { .. }) => Ok(false),
+                other => other.map(|_| true),
+            }
+        });
+        replaced.wait()
+    }
+
     pub fn touch(&self, file: &Location) -> io::Result<()> {
         let touched = self.start(file, async |client, key| {
             let ObjectMeta { e_tag, version, .. } = client.head(&key).await?;

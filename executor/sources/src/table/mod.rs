@@ -197,14 +197,6 @@ impl FileTable {
         self.files.iter().map(|file| file.location.uri(3))
     }
 
-    /// Whether a write to the path may change which files it has.
-    pub fn is_affected_by(&self, path: &str) -> bool {
-        let overlaps = |target: Location| {
-            self.roots.iter().any(|root| root.below(&target).or(target.below(root)).is_some())
-        };
-        Location::parse(path).is_ok_and(overlaps)
-    }
-
     /// The values of `_metadata.file_path` in the partitions that have these values, however spelt.
     pub(crate) fn paths_in(
         &self,

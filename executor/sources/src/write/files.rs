@@ -11,8 +11,9 @@ use firesteel_settings::{Settings, known};
 
 use super::journal::{self, Journal};
 use super::output::Written;
-use super::staging::{self, Staging};
+use super::staging::{self, Site, Staging};
 use super::{Encoding, FileSpec, Spec, Transaction, read_manifests};
+use crate::error::refusal;
 use crate::store::{Entry, Location, Storage, Store};
 use crate::{Format, Options};
 
@@ -43,6 +44,8 @@ pub enum Replace {
     Under(Vec<(String, Option<String>)>),
     /// The folders that get new files.
     Written,
+    /// These folders, by their paths within the destination.
+    Folders(BTreeSet<String>),
 }
 
 impl Replace {
@@ -87,6 +90,28 @@ pub fn exists(store: &Store, target: &Location) -> Result<bool> {
     })
 }
 
+/// Refuses a folder whose files a log lists. New files would never show there, and an overwrite
+/// would remove what the log names.
+fn check_plain(Site { store, target, .. }: &Site, mode: SaveMode) -> Result<()> {
+    let is_partition = |folder: &&Location| folder.name().contains('=');
+    let outer = |folder: &Location| Some(folder).filter(is_partition)?.parent();
+    for folder in std::iter::successors(Some(target.clone()), outer) {
+        if store.look_up(&folder.child(crate::delta::LOG))?.is_some() {
+            let message = format!("{folder} is a Delta table. Write to it with the format delta.");
+            return Err(refusal("DELTA_INVALID_FORMAT", message));
+        }
+    }
+    if mode == SaveMode::Append && store.look_up(&target.child("_spark_metadata"))?.is_some() {
+        let message = format!("A stream writes to {target}, and readers see only its files.");
+        return Err(refusal("INVALID_PATH", message));
+    }
+    Ok(())
+}
+
+fn folders_of(files: &[Written]) -> BTreeSet<String> {
+    files.iter().filter_map(|file| Some(file.path.rsplit_once('/')?.0.to_owned())).collect()
+}
+
 impl FileWrite {
     /// `None` if the mode or the transaction says that there is nothing to do.
     pub fn begin(
@@ -106,6 +131,7 @@ impl FileWrite {
             parquet.describe(&spec.stored, &Shape::default().with_parts(parts));
         }
         let write = Self::stage(&storage, &path, mode, transaction, settings)?;
+        write.iter().try_for_each(|write| check_plain(&write.staging.site, mode))?;
         write
             .map(|write| {
                 Ok(Self {
@@ -145,23 +171,37 @@ impl FileWrite {
         }))
     }
 
-    /// Publishes the files of the winning attempts, and gives the folders that have them.
-    pub fn publish(self, manifests: &[Bytes]) -> Result<BTreeSet<String>> {
+    /// Removes the files of some folders within `path`, as an overwrite with no rows would.
+    pub fn clear(
+        storage: &Storage,
+        path: &str,
+        folders: BTreeSet<String>,
+        settings: &Settings,
+    ) -> Result<()> {
+        let write = Self::stage(storage, path, SaveMode::Overwrite, None, settings)?;
+        let replace = Replace::Folders(folders);
+        write.map_or(Ok(()), |write| Self { replace, ..write }.publish(&[]))
+    }
+
+    /// The partition folders that the winning attempts have files for.
+    pub fn folders(manifests: &[Bytes]) -> Result<BTreeSet<String>> {
+        Ok(folders_of(&read_manifests(manifests)?))
+    }
+
+    /// Publishes the files of the winning attempts.
+    pub fn publish(self, manifests: &[Bytes]) -> Result<()> {
         let files: Vec<Written> = read_manifests(manifests)?;
-        let folders =
-            files.iter().filter_map(|file| Some(file.path.rsplit_once('/')?.0.to_owned()));
-        let folders: BTreeSet<_> = folders.collect();
         let replaces: Vec<String> = match self.replace {
             _ if self.mode != SaveMode::Overwrite => Vec::new(),
             Replace::Under(fixed) => {
                 vec![crate::files::folders::path(fixed.iter().map(|(name, own)| (name, own)))]
             }
-            Replace::Written => folders.iter().cloned().collect(),
+            Replace::Written => folders_of(&files).into_iter().collect(),
+            Replace::Folders(folders) => folders.into_iter().collect(),
         };
         replaces.iter().try_for_each(|own| self.staging.site.target.child(own).check_length())?;
         let (id, is_first) = (self.staging.site.id.clone(), self.mode == SaveMode::ErrorIfExists);
         Journal { id, files, replaces, is_first, transaction: self.transaction }
-            .publish(self.staging)?;
-        Ok(folders)
+            .publish(self.staging)
     }
 }

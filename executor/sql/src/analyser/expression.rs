@@ -142,6 +142,9 @@ impl Analyser<'_> {
                 };
                 Ok(term)
             }
+            ExpressionKind::Assigned(assignment) => {
+                Ok(Term::new(self.assigned(assignment, names)?, assignment.path.clone()))
+            }
             ExpressionKind::UpdateField { base, path, value } => {
                 let (base, value) = (
                     self.expression(base, names)?,

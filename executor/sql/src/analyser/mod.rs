@@ -5,6 +5,7 @@
 //! only subqueries left are uncorrelated scalar ones.
 
 mod aggregate;
+mod assignment;
 mod call;
 mod common_table;
 mod dataframe;
@@ -33,12 +34,13 @@ mod subquery_join;
 mod table;
 mod window;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, SchemaRef};
+pub use assignment::match_fields;
 pub use call::function_names;
 use datafusion_expr::LogicalPlan;
 use firesteel_functions::{Context, Shape, Typed};
@@ -57,7 +59,7 @@ pub trait Catalog {
     fn view(
         &self,
         name: &[String],
-        database: &str,
+        namespace: &Namespace,
         options: BTreeMap<String, String>,
     ) -> Result<Option<View>>;
 
@@ -68,6 +70,16 @@ pub trait Catalog {
 
     /// For the little that cannot be analysed without running something.
     fn run(&self, plan: LogicalPlan) -> Result<Vec<RecordBatch>>;
+}
+
+/// Where a table's name is looked up.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Namespace {
+    /// Of the names that give none.
+    pub database: String,
+    /// If set, the only temporary views that are seen, in lower case. A view over a query sees just
+    /// those that it used when it was created.
+    pub temporary_views: Option<Arc<BTreeSet<String>>>,
 }
 
 #[expect(clippy::large_enum_variant, reason = "only ever returned, never stored")]
@@ -81,7 +93,7 @@ pub enum View {
 pub struct QueryView {
     query: Relation,
     context: Context,
-    database: String,
+    namespace: Namespace,
     /// The columns as the query named them.
     schema: SchemaRef,
     names: Vec<String>,
@@ -90,11 +102,10 @@ pub struct QueryView {
 struct Analyser<'a> {
     catalog: &'a dyn Catalog,
     context: Context,
-    /// Of the tables that name none.
-    database: String,
+    namespace: Namespace,
     environment: Environment,
     /// The views being expanded, outermost first.
-    views: Vec<String>,
+    views: Vec<(String, Arc<QueryView>)>,
     /// The calls of `grouping` and `grouping_id` in the `SELECT` being resolved.
     groupings: Vec<aggregate::GroupingCall>,
     observations: Vec<Arc<Observation>>,
@@ -136,7 +147,7 @@ impl<'a> Analyser<'a> {
         Self {
             catalog,
             context,
-            database: catalog.database(),
+            namespace: Namespace { database: catalog.database(), temporary_views: None },
             environment: Environment::default(),
             views: Vec::new(),
             groupings: Vec::new(),

@@ -1,5 +1,6 @@
 //! The leaves of a query: tables, views, files, `range` and `VALUES`.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
@@ -36,16 +37,14 @@ pub fn rename(attributes: &mut [Attribute], name: &str, columns: &[String]) -> R
 }
 
 impl QueryView {
-    /// Checks the query of the view `name`. With no `names`, the query names the columns.
+    /// Checks a view's query. With no `names`, the query names the columns.
     pub fn new(
-        name: &str,
         query: Relation,
         mut names: Vec<String>,
         catalog: &dyn Catalog,
         context: Context,
     ) -> Result<Self> {
         let mut analyser = Analyser::new(catalog, context);
-        analyser.views.push(name.to_owned());
         let schema = analyser.relation(&query)?.query()?.schema;
         let (given, needed) = (names.len(), schema.fields().len());
         if names.is_empty() {
@@ -58,7 +57,13 @@ impl QueryView {
             let message = format!("The view has more than one column named `{repeated}`.");
             return Err(SqlError::new("COLUMN_ALREADY_EXISTS", message));
         }
-        Ok(Self { query, context, database: analyser.database, schema, names })
+        Ok(Self { query, context, namespace: analyser.namespace, schema, names })
+    }
+
+    /// The view with only these temporary views in sight, so that a later one hides none of its tables.
+    pub fn seeing(mut self, temporary_views: BTreeSet<String>) -> Self {
+        self.namespace.temporary_views = Some(temporary_views.into());
+        self
     }
 }
 
@@ -84,11 +89,6 @@ impl Analyser<'_> {
             return self.common_table(index);
         }
         let path = parts.join(".");
-        if self.views.iter().any(|view| same_name(view, &path)) {
-            let message =
-                format!("A view cannot use itself: {} -> {path}.", self.views.join(" -> "));
-            return Err(SqlError::new("RECURSIVE_VIEW", message));
-        }
         let mut given = std::collections::BTreeMap::new();
         for (option, value) in options {
             let value = self.expression(value, Names::of(&[], "AS OF"))?.value;
@@ -102,32 +102,40 @@ impl Analyser<'_> {
             };
             given.insert(option.clone(), text);
         }
-        let resolved = match self.catalog.view(parts, &self.database, given)?.ok_or_else(missing)? {
-            View::Relation(relation) => self.relation(&relation)?,
-            View::Query(view) => self.view(&path, &view).map_err(|error| match error.position {
-                Some(inner) if self.views.len() <= 1 => SqlError {
-                    message: format!(
-                        "{} (In a view that `{name}` needs, at {inner}.)",
-                        error.message
-                    ),
-                    position: None,
-                    ..error
+        let resolved =
+            match self.catalog.view(parts, &self.namespace, given)?.ok_or_else(missing)? {
+                View::Relation(relation) => self.relation(&relation)?,
+                View::Query(view) => {
+                    self.view(&path, &view).map_err(|error| match error.position {
+                        Some(inner) if self.views.len() <= 1 => SqlError {
+                            message: format!(
+                                "{} (In a view that `{name}` needs, at {inner}.)",
+                                error.message
+                            ),
+                            position: None,
+                            ..error
+                        }
+                        .or_at(at),
+                        _ => error,
+                    })?
                 }
-                .or_at(at),
-                _ => error,
-            })?,
-        };
+            };
         resolved.aliased(name, &[])
     }
 
-    fn view(&mut self, name: &str, view: &QueryView) -> Result<Resolved> {
+    fn view(&mut self, name: &str, view: &Arc<QueryView>) -> Result<Resolved> {
+        if self.views.iter().any(|(_, outer)| Arc::ptr_eq(outer, view)) {
+            let chain = self.views.iter().map(|(name, _)| name).join(" -> ");
+            let message = format!("A view cannot use itself: {chain} -> {name}.");
+            return Err(SqlError::new("RECURSIVE_VIEW", message));
+        }
         let environment = std::mem::take(&mut self.environment);
         let context = self.context;
         self.context = Context { now: context.now, ..view.context };
-        self.views.push(name.to_owned());
-        let database = std::mem::replace(&mut self.database, view.database.clone());
+        self.views.push((name.to_owned(), Arc::clone(view)));
+        let namespace = std::mem::replace(&mut self.namespace, view.namespace.clone());
         let resolved = self.relation(&view.query).and_then(Resolved::visible);
-        self.database = database;
+        self.namespace = namespace;
         self.views.pop();
         (self.environment, self.context) = (environment, context);
 

@@ -7,8 +7,8 @@ use arrow::datatypes::Field;
 use super::lexer::Kind;
 use super::{Parser, SYNTAX_ERROR};
 use crate::tree::{
-    Alteration, Aspect, Files, IfExists, Lifetime, Listing, Statement, TableDefinition,
-    ViewDefinition,
+    Alteration, Aspect, Files, IfExists, Lifetime, Listing, ObjectKind, Partition, Statement,
+    TableDefinition, ViewDefinition,
 };
 use crate::{CATALOG, Result};
 
@@ -26,9 +26,9 @@ impl Parser<'_> {
         Ok(Some(
             if let Some(replace) = self.choose(&[("CREATE OR REPLACE", true), ("CREATE", false)]) {
                 self.create(replace)?
-            } else if self.eat_any(&["DROP VIEW", "DROP TABLE"]) {
-                let statement =
-                    Statement::Drop { if_exists: self.eat("IF EXISTS"), name: self.dotted_name()? };
+            } else if let Some(kind) = self.object_kind("DROP") {
+                let if_exists = self.eat("IF EXISTS");
+                let statement = Statement::Drop { name: self.dotted_name()?, kind, if_exists };
                 self.eat("PURGE");
                 statement
             } else if self.eat_any(&["DROP DATABASE", "DROP SCHEMA"]) {
@@ -38,17 +38,25 @@ impl Parser<'_> {
                     if_exists,
                     cascade: self.choose(&[("CASCADE", true), ("RESTRICT", false)]) == Some(true),
                 }
-            } else if self.eat_any(&["ALTER TABLE", "ALTER VIEW"]) {
+            } else if let Some(kind) = self.object_kind("ALTER") {
                 let name = self.dotted_name()?;
                 match self.after("RENAME TO", Self::dotted_name)? {
-                    Some(to) => Statement::Rename { name, to },
-                    None => Statement::Alter(name, self.alteration()?),
+                    Some(to) => Statement::Rename { name, kind, to },
+                    None if kind == ObjectKind::View && self.eat("AS") => {
+                        Statement::AlterView { name, query: self.query()? }
+                    }
+                    None => Statement::Alter(name, kind, self.alteration()?),
                 }
             } else if self.eat_any(&["MSCK REPAIR TABLE", "REPAIR TABLE"]) {
-                let statement =
-                    Statement::Alter(self.dotted_name()?, Alteration::RecoverPartitions);
-                self.eat_any(&["ADD PARTITIONS", "SYNC PARTITIONS"]);
-                statement
+                const MODES: [(&str, (bool, bool)); 3] = [
+                    ("ADD PARTITIONS", (true, false)),
+                    ("DROP PARTITIONS", (false, true)),
+                    ("SYNC PARTITIONS", (true, true)),
+                ];
+                let name = self.dotted_name()?;
+                let (adds, drops) = self.choose(&MODES).unwrap_or((true, false));
+                let alteration = Alteration::RecoverPartitions { adds, drops };
+                Statement::Alter(name, ObjectKind::Table, alteration)
             } else if self.eat("ANALYZE TABLE") {
                 // Plans are made from measured sizes, so there are no statistics to gather.
                 let name = self.dotted_name()?;
@@ -68,7 +76,10 @@ impl Parser<'_> {
             } else if self.eat("SHOW CREATE TABLE") {
                 Statement::ShowTable(self.dotted_name()?, Aspect::Definition)
             } else if self.eat("TRUNCATE TABLE") {
-                Statement::Truncate(self.dotted_name()?)
+                Statement::Truncate(
+                    self.dotted_name()?,
+                    self.after("PARTITION", Self::constant_partition)?.unwrap_or_default(),
+                )
             } else if self.eat("REFRESH TABLE") {
                 Statement::Refresh { name: self.dotted_name()? }
             } else if self.eat_any(&["USE DATABASE", "USE SCHEMA", "USE"]) {
@@ -116,7 +127,7 @@ impl Parser<'_> {
         let partitions = |parser: &mut Self| {
             let mut each = Vec::new();
             while each.is_empty() || parser.eat(",") || parser.sees("PARTITION") {
-                each.push(parser.expect("PARTITION").and_then(|()| parser.partition())?);
+                each.push(parser.expect("PARTITION").and_then(|()| parser.constant_partition())?);
             }
             parser.refuse(&["LOCATION"]).map(|()| each)
         };
@@ -128,18 +139,37 @@ impl Parser<'_> {
         } else if self.eat("SET TBLPROPERTIES") {
             Alteration::SetProperties(self.properties()?)
         } else if self.eat("RECOVER PARTITIONS") {
-            Alteration::RecoverPartitions
-        } else if self.eat("ADD IF NOT EXISTS") || self.sees("ADD PARTITION") && self.eat("ADD") {
-            Alteration::AddPartitions(partitions(self)?)
-        } else if self.eat("DROP IF EXISTS") || self.sees("DROP PARTITION") && self.eat("DROP") {
-            Alteration::DropPartitions(partitions(self)?)
+            Alteration::RecoverPartitions { adds: true, drops: false }
+        } else if self.sees("ADD IF") || self.sees("ADD PARTITION") {
+            let if_not_exists = self.eat("ADD") && self.eat("IF NOT EXISTS");
+            Alteration::AddPartitions { partitions: partitions(self)?, if_not_exists }
+        } else if self.sees("DROP IF") || self.sees("DROP PARTITION") {
+            let if_exists = self.eat("DROP") && self.eat("IF EXISTS");
+            let partitions = partitions(self)?;
+            self.eat("PURGE");
+            Alteration::DropPartitions { partitions, if_exists }
         } else {
-            return Err(self.at().unsupported(format!(
-                "ALTER with {} {}",
-                self.peek().text,
-                self.ahead(1).text
-            )));
+            let words = format!("{} {}", self.peek().text, self.ahead(1).text).to_uppercase();
+            return Err(self.at().unsupported(format!("ALTER … {}", words.trim_end())));
         })
+    }
+
+    /// `verb TABLE` or `verb VIEW`.
+    fn object_kind(&mut self, verb: &str) -> Option<ObjectKind> {
+        let (table, view) = (format!("{verb} TABLE"), format!("{verb} VIEW"));
+        self.choose(&[(&table, ObjectKind::Table), (&view, ObjectKind::View)])
+    }
+
+    /// A partition in which every column has its value.
+    fn constant_partition(&mut self) -> Result<Partition> {
+        let (at, partition) = (self.at(), self.partition()?);
+        match partition.iter().find(|(_, value)| value.is_none()) {
+            Some((name, _)) => Err(at.error(
+                "INVALID_SQL_SYNTAX.EMPTY_PARTITION_VALUE",
+                format!("The partition column `{name}` needs a value."),
+            )),
+            None => Ok(partition),
+        }
     }
 
     fn database(&mut self) -> Result<String> {
@@ -156,7 +186,8 @@ impl Parser<'_> {
             ("VIEW", Lifetime::Catalog),
         ];
         let (at, view) = (self.at(), self.choose(&VIEWS));
-        let is_table = view.is_none() && self.eat_any(&["TABLE", "EXTERNAL TABLE"]);
+        let is_external = view.is_none() && self.eat("EXTERNAL TABLE");
+        let is_table = is_external || view.is_none() && self.eat("TABLE");
         if view.is_none() && !is_table && !self.eat_any(&["DATABASE", "SCHEMA"]) {
             self.eat_any(&["TEMPORARY", "TEMP"]);
             return Err(at.unsupported(format!("CREATE {}", self.peek().text.to_uppercase())));
@@ -179,7 +210,7 @@ impl Parser<'_> {
             None if is_table => Statement::CreateTable {
                 name: self.dotted_name()?,
                 if_exists,
-                definition: self.table()?,
+                definition: self.table(is_external)?,
             },
             None => {
                 let name = self.database()?;
@@ -206,12 +237,13 @@ impl Parser<'_> {
         Ok(ViewDefinition::Query { query: self.query()?, columns })
     }
 
-    fn table(&mut self) -> Result<TableDefinition> {
+    fn table(&mut self, is_external: bool) -> Result<TableDefinition> {
         let has_columns = self.sees("(") && !self.sees_subquery();
         let mut fields: Option<Vec<Field>> =
             has_columns.then(|| self.tuple(Self::column)).transpose()?;
         let (mut format, mut options, mut table) =
-            ("parquet".to_owned(), BTreeMap::new(), TableDefinition::default());
+            (String::new(), BTreeMap::new(), TableDefinition::default());
+        let (at, mut location) = (self.at(), None);
         loop {
             self.refuse(&["CLUSTERED BY", "CLUSTER BY", "ROW FORMAT", "LIKE"])?;
             if self.eat_any(&["USING", "STORED AS"]) {
@@ -219,7 +251,7 @@ impl Parser<'_> {
             } else if self.eat("OPTIONS") {
                 options.append(&mut self.options()?);
             } else if self.eat("LOCATION") {
-                options.insert("path".to_owned(), self.string()?);
+                location = Some(self.string()?);
             } else if self.eat("PARTITIONED BY") {
                 table.partitioned_by =
                     self.tuple(|parser| match parser.ahead(1).is_any(&[",", ")"]) {
@@ -237,7 +269,15 @@ impl Parser<'_> {
             }
         }
         table.query = (self.eat("AS") || !self.sees_end()).then(|| self.query()).transpose()?;
-        table.files = Files { format, paths: Vec::from_iter(options.remove("path")), options };
+        let paths: Vec<_> = location.into_iter().chain(options.remove("path")).collect();
+        if paths.len() > 1 {
+            return Err(at.error(SYNTAX_ERROR, "Give LOCATION or the option path, not both."));
+        }
+        if is_external && paths.is_empty() {
+            let message = "CREATE EXTERNAL TABLE needs a LOCATION.";
+            return Err(at.error("CREATE_EXTERNAL_TABLE_WITHOUT_LOCATION", message));
+        }
+        table.files = Files { format, paths, options };
         Ok(TableDefinition { schema: fields.map(Into::into), ..table })
     }
 

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, FieldRef};
 use datafusion_common::ScalarValue;
-use firesteel_functions::Shape;
+use firesteel_functions::{Shape, StorePolicy};
 
 use super::{PythonFunction, Relation};
 use crate::Position;
@@ -42,6 +42,7 @@ pub enum ExpressionKind {
         metadata: Option<Arc<str>>,
         shape: Option<Shape>,
     },
+    Assigned(Box<Assignment>),
     Lambda {
         parameters: Vec<String>,
         body: Box<Expression>,
@@ -94,6 +95,36 @@ pub enum ExpressionKind {
         values: Vec<Expression>,
         query: Box<Relation>,
     },
+}
+
+/// A value on its way into a table's column, or into a part of one.
+#[derive(Debug, Clone)]
+pub struct Assignment {
+    pub value: Expression,
+    /// As the table declares it, with lengths and `NOT NULL`.
+    pub column: FieldRef,
+    /// How errors name the column.
+    pub path: String,
+    pub policy: StorePolicy,
+    pub fields: FieldMatch,
+}
+
+/// How a query's columns, or the fields of its structs, are paired with a table's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FieldMatch {
+    Position,
+    /// Each of the table's must be given.
+    Name,
+    /// One that is not given is NULL.
+    NameOrNull,
+    /// By position if they are named `col1`, `col2` and so on, as those of `struct(1, 2)` are.
+    NameUnlessGenerated,
+}
+
+impl From<Assignment> for Expression {
+    fn from(assignment: Assignment) -> Self {
+        ExpressionKind::Assigned(assignment.into()).into()
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -24,27 +24,33 @@ pub enum Statement {
         if_exists: IfExists,
         definition: ViewDefinition,
     },
+    /// `ALTER VIEW … AS`
+    AlterView {
+        name: Name,
+        query: Relation,
+    },
     CreateTable {
         name: Name,
         if_exists: IfExists,
         definition: TableDefinition,
     },
-    /// Of a view or a table.
     Drop {
         name: Name,
+        kind: ObjectKind,
         if_exists: bool,
     },
     Rename {
         name: Name,
+        kind: ObjectKind,
         to: Name,
     },
-    Truncate(Name),
+    Truncate(Name, Partition),
     Insert {
         insert: Insert,
         query: Relation,
     },
     Change(Change),
-    Alter(Name, Alteration),
+    Alter(Name, ObjectKind, Alteration),
     ShowTable(Name, Aspect),
     InsertDirectory {
         target: Files,
@@ -98,6 +104,7 @@ impl Statement {
             | Self::Describe(query)
             | Self::Explain { query, .. }
             | Self::Insert { query, .. }
+            | Self::AlterView { query, .. }
             | Self::InsertDirectory { query, .. }
             | Self::CreateView { definition: ViewDefinition::Query { query, .. }, .. } => {
                 Some(query)
@@ -108,6 +115,13 @@ impl Statement {
             _ => None,
         }
     }
+}
+
+/// What a statement says that it is aimed at: `DROP TABLE` or `DROP VIEW`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ObjectKind {
+    Table,
+    View,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -144,7 +158,7 @@ pub enum ViewDefinition {
 #[derive(Debug, Clone, Default)]
 pub struct TableDefinition {
     pub schema: Option<Fields>,
-    /// With no path, the table is managed.
+    /// With no path, the table is managed. The format is empty if the program names none.
     pub files: Files,
     /// These columns go last.
     pub partitioned_by: Vec<String>,
@@ -162,6 +176,8 @@ pub struct Insert {
     /// With none, the query gives all of the table's in order, unless it gives them `by_name`.
     pub columns: Vec<String>,
     pub by_name: bool,
+    /// Whether a DataFrame writer asks by name, for which a Delta table casts less than for SQL.
+    pub is_from_writer: bool,
     pub overwrite: bool,
     pub partition: Partition,
     pub replace_where: Option<Expression>,
@@ -206,9 +222,19 @@ pub enum Action {
 pub enum Alteration {
     AddColumns(Fields),
     SetProperties(BTreeMap<String, String>),
-    AddPartitions(Vec<Partition>),
-    DropPartitions(Vec<Partition>),
-    RecoverPartitions,
+    AddPartitions {
+        partitions: Vec<Partition>,
+        if_not_exists: bool,
+    },
+    DropPartitions {
+        partitions: Vec<Partition>,
+        if_exists: bool,
+    },
+    /// Whether it `adds` the folders that have files, and `drops` the partitions that have none.
+    RecoverPartitions {
+        adds: bool,
+        drops: bool,
+    },
 }
 
 #[derive(Debug, Clone)]
