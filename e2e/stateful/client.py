@@ -48,6 +48,10 @@ def relations(among: list[str]) -> list[str]:
     return sorted({name if temporary else f"{db}.{name}" for db, name, temporary in listed})
 
 
+def tables() -> list[str]:
+    return [name for name in relations(databases()) if "." in name]
+
+
 def observe() -> Json:
     """The databases, and the columns and rows of every table, view and held DataFrame."""
     state: Json = {"databases": databases()}

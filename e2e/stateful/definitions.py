@@ -148,6 +148,9 @@ def rename(world: World) -> None:
     if world.has_cached and new in world.relations:
         # Spark renames a cached table, and then fails if it cannot cache this temporary view.
         return
+    if word == "TABLE" and any("a/b c" in step for step in world.steps):
+        # Spark escapes such a partition's folder twice in a rename, and so loses its rows.
+        return
     new_key = key[: key.find(".") + 1] + new
     world.sql(f"ALTER {word} {name} RENAME TO {new_key if '.' in name else new}", "none")
     found = world.relations.get(key)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from typing import Any
 
 from e2e.workloads.cache import CACHE
 
-from . import disk
+from . import disk, hints
 from .application import Application, Ended
 from .reads import SETTINGS
 from .world import UNREAD
@@ -24,7 +23,7 @@ Answer = dict[str, Any]
 IN_SECOND = "  # in the second application"
 
 # Raise it when an answer gets another form or meaning, so that Spark is asked again.
-_ANSWER_VERSION = 1
+_ANSWER_VERSION = 2
 
 
 class Engine:
@@ -44,10 +43,10 @@ class Engine:
             self._applications.append(self._start())
         for step in steps:
             application = self._applications[step.endswith(IN_SECOND)]
-            answer = application.call("run", step)
-            if not self._firesteel and re.search("TRUNCATE|RENAME", step):
-                # Spark computes its caches again after these, but from the old lists of files.
-                application.call("run", 'spark.catalog.refreshByPath("$ROOT/warehouse")')
+            if self._firesteel:
+                answer = application.call("run", step)
+            else:
+                answer = hints.run_on_spark(application, step)
             state = {} if step.endswith(UNREAD) else application.call("observe")
             if "shown" in answer:
                 state["shown"] = answer.pop("shown")

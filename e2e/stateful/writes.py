@@ -92,7 +92,8 @@ def insert_into(world: World) -> None:
     target = world.find(name) or _STRANGER
     query = _source(world, _by_position(world, target.columns), target)
     mode = world.random.choice(["", '.mode("append")', '.mode("overwrite")', '.mode("overwrite")'])
-    options = _overwrite_option(world, target.partitions)
+    # Spark ignores this option here, and Firesteel lets it keep partitions.
+    options = _overwrite_option(world, target.partitions).replace("dynamic", "static")
     options += world.maybe(0.04, _partition_by(target.partitions))
     world.step(f'sql("{query}").write{mode}{options}.insertInto("{name}")', "cached")
     world.wrote(target.folder, through=target)

@@ -4,8 +4,8 @@
 
 mod cache;
 mod catalog;
-mod checkpoint;
 mod changes;
+mod checkpoint;
 mod databases;
 mod explain;
 mod listing;

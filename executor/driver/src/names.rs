@@ -26,7 +26,7 @@ pub(crate) enum Ident {
 /// One name that a query used, and what it stood for.
 #[derive(Clone)]
 pub(crate) struct Binding {
-    name: Vec<String>,
+    pub name: Vec<String>,
     namespace: Namespace,
     pub ident: Ident,
     definition: Definition,

@@ -43,7 +43,7 @@ pub struct Application {
 }
 
 /// Whether the program has called `enableHiveSupport()`, and so expects its tables to last.
-fn asks_for_hive(settings: &Settings) -> Result<bool> {
+pub(crate) fn asks_for_hive(settings: &Settings) -> Result<bool> {
     let parse = |name: &str| match name {
         "hive" => Ok(true),
         "in-memory" => Ok(false),

@@ -8,7 +8,7 @@ use firesteel_sql::{Frame, QueryView, Result, SqlError};
 
 use crate::Run;
 use crate::catalog::{Definition, already_exists};
-use crate::names::Ident;
+use crate::names::{Binding, Ident};
 use crate::tables::{TableHandle, TableMetadata};
 
 /// By name, in lower case.
@@ -126,6 +126,14 @@ impl Run<'_> {
         if if_exists == IfExists::Replace && uses_itself && !is_table(ident)? {
             let message = "A view cannot use itself, directly or through other views.";
             return Err(SqlError::new("RECURSIVE_VIEW", message));
+        }
+        let is_temporary = |binding: &&Binding| !matches!(binding.ident, Ident::Catalog(_));
+        if let (Ident::Catalog(ident), Some(used)) = (ident, bindings.iter().find(is_temporary)) {
+            let message = format!(
+                "The view {ident} cannot use the temporary view `{}`. Make both temporary, or neither.",
+                used.name.join("`.`")
+            );
+            return Err(SqlError::new("INVALID_TEMP_OBJ_REFERENCE", message));
         }
         let temporary = bindings.into_iter().filter_map(|binding| match binding.ident {
             Ident::Temporary(name) => Some(name),

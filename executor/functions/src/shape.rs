@@ -12,6 +12,9 @@ use crate::{chars, types};
 
 /// In a field's metadata: its id in Parquet files.
 pub const FIELD_ID: &str = "parquet.field.id";
+/// In a field's metadata: its [`Shape::metadata`] and its [`Shape::user_type`], as JSON.
+const ATTACHED: &str = "spark.metadata";
+const USER_TYPE: &str = "spark.udt";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Shape {
@@ -36,17 +39,41 @@ impl Shape {
     }
 
     /// Of a field whose `nullable` flags mean what they say. Its metadata may hold a `comment`,
-    /// and what [`chars::declare`] notes.
+    /// and what [`chars::declare`] and [`Self::declare`] note.
     pub fn declared(field: &Field) -> Self {
         let parts = types::parts(field.data_type()).iter().map(|part| Self::declared(part));
-        let comment = field.metadata().get("comment").map(|text| text.to_string());
-        let entries = [("comment", comment), (chars::DECLARED_TYPE, chars::declared_type(field))];
-        let entries =
-            entries.into_iter().filter_map(|(key, text)| Some((key.into(), text?.into())));
-        let entries: serde_json::Map<_, _> = entries.collect();
-        let metadata =
-            (!entries.is_empty()).then(|| serde_json::Value::from(entries).to_string().into());
-        Self { parts: parts.collect(), metadata, ..Self::new(field.is_nullable()) }
+        let noted = |key| field.metadata().get(key).map(|text| text.to_string());
+        let mut entries: serde_json::Map<_, _> =
+            noted(ATTACHED).and_then(|json| json.parse().ok()).unwrap_or_default();
+        let texts =
+            [("comment", noted("comment")), (chars::DECLARED_TYPE, chars::declared_type(field))];
+        entries
+            .extend(texts.into_iter().filter_map(|(key, text)| Some((key.into(), text?.into()))));
+        Self {
+            nullable: field.is_nullable(),
+            parts: parts.collect(),
+            metadata: (!entries.is_empty()).then(|| Value::from(entries).to_string().into()),
+            user_type: noted(USER_TYPE).and_then(|json| json.parse().ok()).map(Arc::new),
+        }
+    }
+
+    /// The fields of a row of this shape, which note at every depth what [`Self::declared`] needs
+    /// to give the shape again. Only nullability is left as `row` has it.
+    pub fn declare(&self, row: &DataType) -> Fields {
+        let declared = self.annotate(row, &|shape, field| {
+            let notes = [
+                (ATTACHED, shape.metadata.as_deref().map(str::to_owned)),
+                (USER_TYPE, shape.user_type.as_ref().map(|json| json.to_string())),
+                (FIELD_ID, shape.field_id()),
+                ("comment", shape.comment()),
+            ];
+            let notes = notes.into_iter().filter_map(|(key, text)| Some((key.to_owned(), text?)));
+            chars::declare(
+                field.with_metadata(notes.collect::<HashMap<_, _>>()),
+                shape.declared_type(),
+            )
+        });
+        types::parts(&declared).into()
     }
 
     pub fn comment(&self) -> Option<String> {
@@ -65,13 +92,22 @@ impl Shape {
     /// The type with the ids that its fields have in [`Self::metadata`], each under `key` in that
     /// field's own metadata. Those are the ids by which Parquet columns can be found.
     pub fn with_field_ids(&self, data_type: &DataType, key: &str) -> DataType {
+        self.annotate(data_type, &|shape, field| {
+            let ids = shape.field_id().map(|id| (key.to_owned(), id)).into_iter();
+            field.with_metadata(ids.collect::<HashMap<_, _>>())
+        })
+    }
+
+    fn field_id(&self) -> Option<String> {
+        Some(self.metadata.as_ref()?.parse::<Value>().ok()?[FIELD_ID].as_i64()?.to_string())
+    }
+
+    /// The type with `note` applied to each field within it, at any depth, and to that field's shape.
+    fn annotate(&self, data_type: &DataType, note: &dyn Fn(&Self, Field) -> Field) -> DataType {
         let part = |(place, field): (usize, &FieldRef)| {
             let shape = self.part(place);
-            let metadata = shape.metadata.as_ref().and_then(|json| json.parse::<Value>().ok());
-            let id = metadata.and_then(|json| json[FIELD_ID].as_i64());
-            let ids = id.map(|id| (key.to_owned(), id.to_string())).into_iter();
-            let marked = field.as_ref().clone().with_metadata(ids.collect::<HashMap<_, _>>());
-            Arc::new(marked.with_data_type(shape.with_field_ids(field.data_type(), key)))
+            let inner = shape.annotate(field.data_type(), note);
+            Arc::new(note(&shape, Field::clone(field)).with_data_type(inner))
         };
         let parts: Fields = types::parts(data_type).iter().enumerate().map(part).collect();
         match data_type {
@@ -90,6 +126,11 @@ impl Shape {
 
     pub fn with_parts(self, parts: impl Into<Vec<Self>>) -> Self {
         Self { parts: parts.into(), ..self }
+    }
+
+    /// The same, but nullable at every depth, as whatever is read from files is.
+    pub fn loosened(self) -> Self {
+        Self { nullable: true, parts: self.parts.into_iter().map(Self::loosened).collect(), ..self }
     }
 
     pub fn or_null(self, nullable: bool) -> Self {

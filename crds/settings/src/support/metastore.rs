@@ -41,7 +41,9 @@ fn names_metastore(key: &str) -> bool {
 }
 
 fn uses_hive(settings: &Settings) -> bool {
-    settings.get(known::CATALOG_IMPLEMENTATION.key).is_some_and(|name| name.trim().eq_ignore_ascii_case("hive"))
+    settings
+        .get(known::CATALOG_IMPLEMENTATION.key)
+        .is_some_and(|name| name.trim().eq_ignore_ascii_case("hive"))
 }
 
 /// For an application on a cluster: refuses Hive support unless a warehouse outlasts its pods.
@@ -49,7 +51,8 @@ pub fn warehouse_refusal(settings: &Settings) -> Option<Refusal> {
     let has_warehouse =
         matches!(settings.given(known::WAREHOUSE), Ok(Some(path)) if !path.is_empty());
     let reason = format!("on a cluster, 'hive' needs {} to keep its tables in", known::WAREHOUSE);
-    (uses_hive(settings) && !has_warehouse).then(|| Refusal::new(known::CATALOG_IMPLEMENTATION.key, reason))
+    (uses_hive(settings) && !has_warehouse)
+        .then(|| Refusal::new(known::CATALOG_IMPLEMENTATION.key, reason))
 }
 
 /// For a driver: refuses Hive support if Spark would find a metastore in a file on this machine.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
-use arrow::datatypes::{DataType, Field, Fields};
+use arrow::datatypes::{DataType, Field};
 use bytes::Bytes;
 use firesteel_driver::{Run, positional, source};
 use firesteel_functions::{Shape, interchange, types};
@@ -98,11 +98,7 @@ impl Translator<'_> {
                     .filter(|own| !own.is_empty())
                     .map(parse_row)
                     .transpose()?;
-                let fields = schema.map(|(row, shape)| {
-                    Fields::from(types::parts(
-                        &shape.with_field_ids(&row, firesteel_functions::FIELD_ID),
-                    ))
-                });
+                let fields = schema.map(|(row, shape)| shape.declare(&row));
                 self.run.read(
                     files(self.run, own.format.as_deref(), own.paths, &own.options),
                     fields,

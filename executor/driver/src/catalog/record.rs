@@ -44,10 +44,11 @@ struct Column {
 
 impl Column {
     fn of(field: &FieldRef) -> Self {
-        let metadata = field.metadata().iter().map(|(key, value)| (key.clone(), value.clone()));
+        let (shape, metadata) = (Shape::declared(field).loosened(), field.metadata().iter());
+        let metadata = metadata.map(|(key, value)| (key.clone(), value.clone()));
         Self {
             name: field.name().clone(),
-            r#type: schema::to_json(&types::plain(field.data_type()), &Shape::default()),
+            r#type: schema::to_json(&types::plain(field.data_type()), &shape),
             nullable: field.is_nullable(),
             metadata: metadata.collect(),
         }
@@ -55,7 +56,11 @@ impl Column {
 
     /// As in Spark, a table of plain files takes NULL in every column.
     fn into_field(self) -> Result<Field> {
-        let field = Field::new(self.name, schema::from_json(&self.r#type)?.0, true);
+        let (data_type, shape) = schema::from_json(&self.r#type)?;
+        let row = Shape::default()
+            .with_parts([shape])
+            .declare(&types::structure([(self.name, data_type)]));
+        let field = Field::clone(&row[0]);
         Ok(field.with_metadata(self.metadata.into_iter().collect::<HashMap<_, _>>()))
     }
 }

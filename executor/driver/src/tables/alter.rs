@@ -10,6 +10,7 @@ use itertools::Itertools;
 
 use super::create::file_columns;
 use super::handle::Layout;
+use super::read::table_behind;
 use super::{Kind, TABLE_CHANGED, TableHandle, TableMetadata, path_table};
 use crate::Run;
 use crate::catalog::Definition;
@@ -17,20 +18,26 @@ use crate::names::not_found;
 use crate::views::{check_altered, expects_table};
 
 impl Run<'_> {
-    /// What a `statement` writes rows to: a table, a view over a source, or ``format.`path` ``.
+    /// What a `statement` writes rows to: a table, a view that only reads a source, or ``format.`path` ``.
     pub(super) fn writable(&self, name: &[String], statement: &str) -> Result<Arc<TableHandle>> {
         let Some((ident, definition)) = self.try_find(name)? else {
             let files = path_table(name, &BTreeMap::new()).ok_or_else(|| not_found(name))?;
             return Ok(TableHandle::of_view(TableMetadata::of(files, None)));
         };
-        self.handle_of(&ident, &definition).ok_or_else(|| expects_table(statement, name))
+        let handle = match &definition {
+            Definition::FrameView(frame) => table_behind(frame),
+            _ => self.handle_of(&ident, &definition),
+        };
+        handle.ok_or_else(|| expects_table(statement, name))
     }
 
     /// What any other `statement` for tables is aimed at: a table, or the path of a Delta table.
     pub(super) fn real_table(&self, name: &[String], statement: &str) -> Result<Arc<TableHandle>> {
         let handle = self.writable(name, statement)?;
         match self.try_find(name)? {
-            Some(_) if handle.ident.is_none() => Err(expects_table(statement, name)),
+            Some((_, definition)) if definition.table().is_none() => {
+                Err(expects_table(statement, name))
+            }
             None if handle.table.kind() != Kind::Delta => Err(not_found(name)),
             _ => Ok(handle),
         }

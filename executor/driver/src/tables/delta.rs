@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use arrow::array::{AsArray, RecordBatch};
-use arrow::datatypes::{Field, Fields};
+use arrow::datatypes::Fields;
 use datafusion_common::DataFusionError;
 use firesteel_functions::types::same_name;
 use firesteel_settings::known;
@@ -56,13 +56,9 @@ impl Target<'_> {
 
 /// The table's columns, and then those that only `rows` has.
 pub(super) fn widened(table: &Fields, rows: &Frame) -> Fields {
-    let new =
-        rows.columns().filter(|(name, ..)| !table.iter().any(|own| same_name(own.name(), name)));
-    table
-        .iter()
-        .cloned()
-        .chain(new.map(|(name, own, _)| Field::new(name, own.clone(), true).into()))
-        .collect()
+    let given = rows.table_columns();
+    let new = given.iter().filter(|it| !table.iter().any(|old| same_name(old.name(), it.name())));
+    table.iter().chain(new).cloned().collect()
 }
 
 impl Run<'_> {

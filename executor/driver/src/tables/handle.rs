@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
-use arrow::datatypes::Fields;
+use arrow::datatypes::{DataType, Fields};
 use datafusion_expr::TableSource;
 use firesteel_functions::types;
 use firesteel_sources::delta::{Content, Log, Version};
@@ -76,6 +76,10 @@ pub(crate) struct Layout {
 
 pub(super) fn options(files: &Files) -> Options {
     files.options.iter().collect()
+}
+
+fn declared_columns(files: &FileTable) -> Fields {
+    files.shape().declare(&DataType::Struct(files.columns().into()))
 }
 
 fn readers_options(files: &Files) -> Options {
@@ -188,7 +192,7 @@ impl Run<'_> {
         }
         let snapshot = self.snapshot(handle, &mut DeltaVersions::new())?;
         let (columns, partitioned_by) = match snapshot.files() {
-            Some(files) => (files.columns().into(), files.partition_columns()),
+            Some(files) => (declared_columns(files), files.partition_columns()),
             None => (snapshot.source.schema().fields().clone(), Vec::new()),
         };
         Ok(Layout { columns, partitioned_by })
@@ -213,8 +217,7 @@ impl Run<'_> {
             (Kind::Database, _) => Snapshot::of(self.open_database(handle)?),
             (Kind::Files, last) => {
                 // The columns stay those that were first inferred.
-                let inferred =
-                    last.as_ref().and_then(Snapshot::files).map(|it| it.columns().into());
+                let inferred = last.as_ref().and_then(Snapshot::files).map(declared_columns);
                 let columns = table.columns.clone().or(inferred);
                 let files = self.list(&TableMetadata { columns, ..TableMetadata::clone(table) })?;
                 // Another application may just have renamed or dropped it.

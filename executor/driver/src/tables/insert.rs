@@ -21,8 +21,7 @@ use crate::catalog::Definition;
 
 /// The options of one write to a table of plain files. How the files are laid out is for the table's
 /// own options to say, or else it could not read them.
-const OF_ONE_WRITE: [&str; 5] =
-    ["txnappid", "txnversion", "compression", "maxrecordsperfile", "partitionoverwritemode"];
+const OF_ONE_WRITE: [&str; 4] = ["txnappid", "txnversion", "compression", "maxrecordsperfile"];
 
 /// The error of a step that follows a write's commit point.
 pub(super) fn after_commit(error: SqlError) -> SqlError {
@@ -36,7 +35,10 @@ impl Run<'_> {
     pub fn insert(&self, insert: &Insert, query: Relation) -> Result<()> {
         self.retrying(TABLE_CHANGED, || {
             let handle = self.writable(&insert.name, "INSERT")?;
-            self.insert_into(&handle, insert, &self.analyse(query.clone())?)
+            let inserted = self.insert_into(&handle, insert, &self.analyse(query.clone())?);
+            // A DataFrame's files are listed again after a write through its view.
+            handle.catch_up(self.changes());
+            inserted
         })
     }
 
@@ -57,9 +59,11 @@ impl Run<'_> {
         if !insert.is_from_writer {
             save.policy = self.store_policy()?;
         }
-        let applies = |(name, _): &(String, String)| {
+        let applies = |(name, value): &(String, String)| {
             matches!(table.kind(), Kind::Delta | Kind::Database)
                 || OF_ONE_WRITE.contains(&name.as_str())
+                // Spark ignores this here, so it may keep partitions but never remove more.
+                || name == "partitionoverwritemode" && !value.eq_ignore_ascii_case("static")
                 || name.starts_with("fs.")
         };
         save.target.options.extend(insert.options.clone().into_iter().filter(applies));
@@ -117,7 +121,9 @@ impl Run<'_> {
             return conformed;
         }
         let rows = conformed.map_err(|error| match &error.condition {
-            Some(condition) if condition.starts_with("INSERT_COLUMN_ARITY_MISMATCH") => {
+            Some(condition)
+                if !insert.by_name && condition.starts_with("INSERT_COLUMN_ARITY_MISMATCH") =>
+            {
                 SqlError::new("INSERT_PARTITION_COLUMN_ARITY_MISMATCH", error.message)
             }
             _ => error,

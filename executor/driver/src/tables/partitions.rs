@@ -21,7 +21,7 @@ use super::{Kind, TableHandle, TableMetadata};
 use crate::Run;
 
 /// `PARTITION (…)`: values for some partition columns, in the table's order.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct PartitionSpec {
     /// Each column's name, and its value as the column stores it.
     pub values: Vec<(String, Expression)>,
@@ -186,16 +186,22 @@ impl Run<'_> {
         specs: &[PartitionSpec],
         if_exists: bool,
     ) -> Result<()> {
-        let named = |known: &BTreeSet<String>| match specs
-            .iter()
-            .find(|spec| !if_exists && spec.among(known).is_empty())
-        {
-            Some(missing) => Err(missing.not_found()),
-            None => Ok(specs.iter().flat_map(|spec| spec.among(known)).collect::<BTreeSet<_>>()),
+        // Only Hive's catalog takes values for some columns to mean every partition that has them.
+        let takes_partial = crate::session::asks_for_hive(self.settings())?;
+        let (specs, partial): (Vec<_>, Vec<_>) =
+            specs.iter().cloned().partition(|spec| spec.is_complete || takes_partial);
+        let named = |known: &BTreeSet<String>| {
+            let absent = specs.iter().filter(|spec| spec.among(known).is_empty());
+            match absent.chain(&partial).next().filter(|_| !if_exists) {
+                Some(missing) => Err(missing.not_found()),
+                None => {
+                    Ok(specs.iter().flat_map(|spec| spec.among(known)).collect::<BTreeSet<_>>())
+                }
+            }
         };
         if handle.table.is_held() {
             let (dropped, held) =
-                (named(&self.partitions(handle)?)?, self.held_outside(handle, specs)?);
+                (named(&self.partitions(handle)?)?, self.held_outside(handle, &specs)?);
             return self.rewrite_held(handle, |table| {
                 table.partitions.iter_mut().for_each(|added| *added = &*added - &dropped);
                 table.held = held;

@@ -9,11 +9,10 @@ use datafusion_common::tree_node::{Transformed, TreeNodeRecursion};
 use datafusion_expr::{Expr, LogicalPlan, TableProviderFilterPushDown, TableScan, TableSource};
 use firesteel_functions::types::same_name;
 use firesteel_functions::{Shape, types};
-use firesteel_sources::FileTable;
 use firesteel_sources::delta::Content;
 use firesteel_sql::plan::RecursiveTable;
 use firesteel_sql::tree::{Expression, ExpressionKind, Files, Relation, RelationKind, Source};
-use firesteel_sql::{Result, SqlError};
+use firesteel_sql::{Frame, Result, SqlError};
 use itertools::Itertools;
 
 use super::handle::{DeltaVersions, Snapshot};
@@ -79,19 +78,15 @@ pub(crate) fn tables_of(
     Ok(tables.into_iter().unique_by(Arc::as_ptr).collect())
 }
 
+/// The table that a DataFrame reads, if it does nothing else.
+pub(super) fn table_behind(frame: &Frame) -> Option<Arc<TableHandle>> {
+    let live: &Live = (frame.source()?.table.as_ref() as &dyn Any).downcast_ref()?;
+    Some(Arc::clone(&live.handle))
+}
+
 /// Any column past `names` is the files' metadata.
 fn scan(table: Arc<dyn TableSource>, names: Vec<String>, shape: Shape) -> Relation {
     RelationKind::Source(Source { table, names, shape }).into()
-}
-
-/// A row of the files, whose columns have the metadata of the `declared` ones of their names.
-fn metadata_by_name(files: &FileTable, declared: &Fields) -> Shape {
-    let parts = files.columns().iter().map(|column| {
-        let field = declared.iter().find(|field| same_name(field.name(), column.name()));
-        let metadata = field.and_then(|field| Shape::declared(field).metadata);
-        Shape { metadata, ..Shape::default() }
-    });
-    Shape::default().with_parts(parts.collect_vec())
 }
 
 /// A version's columns in their order. With `shows_files`, the files' metadata comes last.
@@ -143,7 +138,7 @@ impl Run<'_> {
         let shown = first.files().map_or(first.names.len(), |files| files.columns().len());
         let shape = match (&handle.table.columns, first.files()) {
             (Some(columns), _) if handle.table.partitioned_by.is_some() => declared_row(columns).1,
-            (Some(columns), Some(files)) => metadata_by_name(files, columns),
+            (_, Some(files)) => files.shape(),
             _ => Shape::default(),
         };
         Ok(scan(live, first.names[..shown].to_vec(), shape))

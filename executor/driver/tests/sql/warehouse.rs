@@ -91,10 +91,6 @@ fn without_a_warehouse_files_stay_and_only_hive_support_remembers_their_tables()
             assert_eq!(desk.rows("SELECT count(*) FROM daily"), [count]);
         });
     }
-    with_session("spark.sql.catalogImplementation=hive", |desk| {
-        assert_eq!(desk.rows("CREATE TEMP VIEW v AS SELECT 1; SELECT * FROM v"), ["1"]);
-        desk.assert_fails("CREATE TABLE daily (n INT)", "Hive support");
-    });
 }
 
 #[test]
@@ -126,4 +122,18 @@ fn a_relative_location_lies_in_the_databases_folder() {
         assert_eq!(desk.rows("SELECT * FROM parquet.`${here}/d.db/in/side`"), ["1"]);
         desk.assert_fails("CREATE TABLE t (n INT) LOCATION 'tests'", "as an absolute path");
     });
+}
+
+#[test]
+fn with_hive_support_some_partition_values_drop_every_partition_that_has_them() {
+    for (catalog, left) in [("hive", "1"), ("in-memory", "3")] {
+        with_session(&format!("spark.sql.catalogImplementation={catalog}"), |desk| {
+            desk.rows(
+                "SET spark.sql.warehouse.dir=${here};
+                 CREATE TABLE t PARTITIONED BY (k, j) AS VALUES (0, 1, 1), (0, 1, 2), (0, 2, 1) v(n, k, j);
+                 ALTER TABLE t DROP IF EXISTS PARTITION (k = 1)",
+            );
+            assert_eq!(desk.rows("SELECT count(*) FROM t"), [left]);
+        });
+    }
 }

@@ -64,10 +64,7 @@ fn open(file: &Arc<OpenFile>) -> Result<(HeaderInfo, Decoder)> {
 }
 
 pub fn survey(survey: Survey) -> Result<(Decoding, Vec<Field>)> {
-    let usual = RebaseMode::of(
-        survey.settings,
-        known::AVRO_REBASE_IN_READ,
-    )?;
+    let usual = RebaseMode::of(survey.settings, known::AVRO_REBASE_IN_READ)?;
     let rebase = survey.options.parse("datetimeRebaseMode", str::parse)?.unwrap_or(usual);
     let fields = survey.declared(false, |file| {
         let empty = without_unions(RecordBatch::new_empty(open(file)?.1.schema()));

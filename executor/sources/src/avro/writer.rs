@@ -40,10 +40,7 @@ pub struct WriteOptions {
 impl WriteOptions {
     /// Takes the options of Avro's writer.
     pub fn new(options: &mut Options, settings: &Settings) -> Result<Self> {
-        let mode = RebaseMode::of(
-            settings,
-            known::AVRO_REBASE_IN_WRITE,
-        )?;
+        let mode = RebaseMode::of(settings, known::AVRO_REBASE_IN_WRITE)?;
         let naming = [
             ("recordName", AVRO_NAME_METADATA_KEY),
             ("recordNamespace", AVRO_NAMESPACE_METADATA_KEY),

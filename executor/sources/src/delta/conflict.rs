@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use datafusion_common::{DataFusionError, Result};
+use firesteel_functions::types;
 use serde_json::Value;
 
 use super::write::Plan;
@@ -33,7 +34,7 @@ impl Plan {
             let pairs = theirs.iter().zip(&self.columns);
             let same = pairs.filter(|(a, b)| {
                 a.name() == b.name()
-                    && a.data_type().equals_datatype(b.data_type())
+                    && types::plain(a.data_type()) == types::plain(b.data_type())
                     && a.is_nullable() >= b.is_nullable()
             });
             Ok::<_, DataFusionError>(

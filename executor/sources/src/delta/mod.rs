@@ -26,6 +26,7 @@ use object_store::local::LocalFileSystem;
 use url::Url;
 
 pub use commit::{Change, Operation};
+use serde_json::Value;
 pub use statistics::{Statistics, StatisticsSpec};
 pub use write::DeltaWrite;
 
@@ -181,6 +182,19 @@ impl Content {
     }
 }
 
+/// Removes from a schema what only means something in its own table, such as its physical names.
+fn drop_internal_metadata(described: &mut Value) {
+    match described {
+        Value::Array(fields) => fields.iter_mut().for_each(drop_internal_metadata),
+        Value::Object(entries) => {
+            entries
+                .retain(|key, _| !key.starts_with("delta.") && !key.starts_with("parquet.field."));
+            entries.values_mut().for_each(drop_internal_metadata);
+        }
+        _ => {}
+    }
+}
+
 impl Version {
     pub fn number(&self) -> u64 {
         self.snapshot.version()
@@ -217,13 +231,13 @@ impl Version {
     /// Whether each column takes nulls is as the table declares.
     pub fn columns(&self) -> Result<Fields> {
         let described = self.snapshot.table_configuration().metadata().schema_string().parse();
-        let (row, shape): (_, Shape) =
-            schema::from_json(&described.map_err(crate::error::bad_message)?)?;
-        let field = |(at, own): (usize, &Arc<Field>)| {
-            let field = Field::clone(own).with_nullable(shape.part(at).nullable);
-            firesteel_functions::chars::declare(field, shape.part(at).declared_type())
+        let mut described = described.map_err(crate::error::bad_message)?;
+        drop_internal_metadata(&mut described);
+        let (row, shape): (_, Shape) = schema::from_json(&described)?;
+        let field = |(at, column): (usize, &Arc<Field>)| {
+            Field::clone(column).with_nullable(shape.part(at).nullable)
         };
-        Ok(types::parts(&row).iter().enumerate().map(field).collect())
+        Ok(shape.declare(&row).iter().enumerate().map(field).collect())
     }
 
     /// As the kernel has them in files, with their field ids.

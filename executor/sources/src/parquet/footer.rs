@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use arrow::datatypes::{DataType, Field, Fields};
 use datafusion_common::Result;
-use firesteel_functions::{FIELD_ID, types};
+use firesteel_functions::types;
 use parking_lot::Mutex;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
 
@@ -155,18 +155,12 @@ impl Footer {
         let described = self.key(SPARK_SCHEMA).and_then(|json| json.parse().ok());
         let declared =
             described.and_then(|json| firesteel_functions::schema::from_json(&json).ok());
-        let identified = declared.as_ref().map(|(row, shape)| shape.with_field_ids(row, FIELD_ID));
-        let declared = declared
-            .iter()
-            .flat_map(|(row, _)| types::parts(row))
-            .zip(identified.iter().flat_map(types::parts));
-        for ((field, decoded), (declared, identified)) in
-            fields.iter_mut().zip(&self.fields).zip(declared)
-        {
+        let declared = declared.map(|(row, shape)| shape.declare(&row)).unwrap_or_default();
+        for ((field, decoded), declared) in fields.iter_mut().zip(&self.fields).zip(&declared) {
             if declared.name() == field.name()
-                && conform::is_readable_as(decoded.data_type(), declared.data_type())
+                && conform::is_readable_as(decoded.data_type(), &types::plain(declared.data_type()))
             {
-                *field = identified.as_ref().clone();
+                *field = Field::clone(declared);
             }
         }
         Ok(fields)

@@ -39,14 +39,8 @@ impl ReadOptions {
         let flag = |setting| settings.value(setting).map_err(invalid_setting);
         let session_zone = Context::new(settings).map_err(invalid_setting)?.zone;
         Ok(Self {
-            rebase: mode(
-                "datetimeRebaseMode",
-                known::PARQUET_REBASE_IN_READ,
-            )?,
-            int96_rebase: mode(
-                "int96RebaseMode",
-                known::INT96_REBASE_IN_READ,
-            )?,
+            rebase: mode("datetimeRebaseMode", known::PARQUET_REBASE_IN_READ)?,
+            int96_rebase: mode("int96RebaseMode", known::INT96_REBASE_IN_READ)?,
             machine_zone: calendar::machine_zone()?,
             int96_zone: flag(known::INT96_CONVERSION)?.then_some(session_zone),
             identified: Arc::new(Schema::empty()),

@@ -11,6 +11,7 @@ use arrow::datatypes::{Field, FieldRef, Fields, Schema, SchemaRef};
 use datafusion_common::{DataFusionError, Result, ScalarValue, Statistics};
 use datafusion_expr::{Expr, TableProviderFilterPushDown, TableSource};
 use datafusion_physical_expr::PhysicalExpr;
+use firesteel_functions::Shape;
 use firesteel_functions::types::{self, same_name};
 use firesteel_settings::{Settings, known};
 
@@ -21,7 +22,7 @@ use crate::files::{Access, DataFile};
 use crate::options::{Direction, Source};
 use crate::scan::pruning::{Knowledge, survivors};
 use crate::scan::{Decoding, FileScanExec, Scan, Scannable, metadata};
-use crate::schema::check_unique_names;
+use crate::schema::{check_unique_names, position};
 use crate::store::Location;
 use crate::{Format, Options, avro, csv, json, orc, parquet, text};
 use parts::Parts;
@@ -31,7 +32,7 @@ pub use survey::Survey;
 #[derive(Default)]
 pub struct Request {
     pub paths: Vec<String>,
-    /// If unset, the files give the columns. Of a field's metadata, only a Parquet id counts.
+    /// If unset, the files give the columns.
     pub schema: Option<Fields>,
     pub options: Options,
     /// For a table of the catalog: its partition columns, which it has even with no files.
@@ -46,6 +47,8 @@ pub struct Request {
 pub struct FileTable {
     name: String,
     schema: SchemaRef,
+    /// The columns as the program or the files declare them, with their metadata.
+    declared: Fields,
     /// The folders that were listed.
     roots: HashSet<Location>,
     access: Access,
@@ -118,9 +121,10 @@ impl FileTable {
             return Err(refusal("UNABLE_TO_INFER_SCHEMA", message));
         }
         let plain = |field: &Field| Field::new(field.name(), types::plain(field.data_type()), true);
+        let declared = from_folders.iter().chain(&fields).cloned().collect();
         let columns = [fields, from_folders].map(|fields| fields.iter().map(plain).collect());
         let table = Self::new(name, access, listing.files, columns, zone, decoding)?;
-        Ok(Self { roots: listing.roots, ..table })
+        Ok(Self { declared, roots: listing.roots, ..table })
     }
 
     pub(crate) fn new(
@@ -146,10 +150,11 @@ impl FileTable {
         let folder_columns = FolderColumns { places, stored, zone };
         let schema = Arc::new(Schema::new([columns, vec![metadata::field()]].concat()));
         check_unique_names(&schema)?;
-        let (roots, parts) = Default::default();
+        let (declared, roots, parts) = Default::default();
         Ok(Self {
             name,
             schema,
+            declared,
             roots,
             access,
             files: files.into(),
@@ -163,6 +168,15 @@ impl FileTable {
     /// Without the metadata.
     pub fn columns(&self) -> &[FieldRef] {
         &self.schema.fields()[..self.schema.fields().len() - 1]
+    }
+
+    /// Of a row without the metadata.
+    pub fn shape(&self) -> Shape {
+        let part = |column: &FieldRef| {
+            let place = position(&self.declared, column.name());
+            place.map_or_else(Shape::default, |place| Shape::declared(&self.declared[place]))
+        };
+        Shape::default().with_parts(self.columns().iter().map(part).collect::<Vec<_>>()).loosened()
     }
 
     pub fn is_columnar(&self) -> bool {

@@ -7,12 +7,12 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
 use datafusion_expr::LogicalPlan;
-use firesteel_functions::{Context, Shape, chars, types};
+use firesteel_functions::{Context, Shape, types};
 
 use super::scope::{self, Attribute, FILE_METADATA, Lineage};
 use super::{Analyser, Catalog, Resolved, build};
 use crate::plan::LocalTable;
-use crate::tree::{Relation, RelationKind, SetOperator};
+use crate::tree::{Relation, RelationKind, SetOperator, Source};
 use crate::{Position, Result};
 
 /// How many unions may stand on one another before they become one.
@@ -85,21 +85,22 @@ impl Frame {
         Ok(shown.position(|column| fields.is_empty() && column.column == found.column))
     }
 
-    /// If it does nothing but show rows that the driver holds.
-    pub fn local_rows(&self) -> Option<&RecordBatch> {
+    /// The source whose rows it shows, if it does nothing else.
+    pub fn source(&self) -> Option<&Source> {
         let mut tree = &self.tree;
         loop {
             tree = match &tree.kind {
                 RelationKind::Tagged { input, .. } => input,
                 RelationKind::Analysed(frame) => &frame.tree,
-                RelationKind::Source(source) => {
-                    return (source.table.as_ref() as &dyn Any)
-                        .downcast_ref()
-                        .map(|LocalTable(rows)| rows);
-                }
+                RelationKind::Source(source) => return Some(source),
                 _ => return None,
             };
         }
+    }
+
+    /// Its rows, if it does nothing but show rows that the driver holds.
+    pub fn local_rows(&self) -> Option<&RecordBatch> {
+        (self.source()?.table.as_ref() as &dyn Any).downcast_ref().map(|LocalTable(rows)| rows)
     }
 
     /// The number by which a client knows it.
@@ -139,12 +140,10 @@ impl Frame {
         [Arc::new(first).relation()].into_iter().chain(others.into_iter().rev().cloned()).collect()
     }
 
-    /// The columns of a table made of it, in which a `CHAR` or a `VARCHAR` stays one.
+    /// The columns of a table made of it, which keep their metadata and their declared types.
     pub fn table_columns(&self) -> Fields {
-        let declared = |(name, data_type, shape): (&str, &DataType, &Shape)| {
-            chars::declare(Field::new(name, data_type.clone(), true), shape.declared_type())
-        };
-        self.columns().map(declared).collect()
+        let (row, shape) = self.row_type();
+        shape.declare(&row)
     }
 
     /// A row, as a struct.
