@@ -74,6 +74,9 @@ def _same_outcome(step: str, expected: Answer, ours: Answer) -> bool:
     condition = expected["error"]
     if "error" not in ours:
         return any(condition == name and re.search(form, step) for name, form in ACCEPTED)
+    if ours["error"] == "INSERT_PARTITION_COLUMN_ARITY_MISMATCH" and "PARTITION (" in step:
+        # Spark's error has this condition too, but its message keeps the one that it replaced.
+        return bool(condition == "INSERT_COLUMN_ARITY_MISMATCH")
     # An error that Spark has no name for is matched by any.
     return not condition or condition.startswith("_LEGACY") or condition == ours["error"]
 

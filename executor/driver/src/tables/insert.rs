@@ -121,9 +121,7 @@ impl Run<'_> {
             return conformed;
         }
         let rows = conformed.map_err(|error| match &error.condition {
-            Some(condition)
-                if !insert.by_name && condition.starts_with("INSERT_COLUMN_ARITY_MISMATCH") =>
-            {
+            Some(condition) if condition.starts_with("INSERT_COLUMN_ARITY_MISMATCH") => {
                 SqlError::new("INSERT_PARTITION_COLUMN_ARITY_MISMATCH", error.message)
             }
             _ => error,

@@ -101,9 +101,17 @@ fn every_insert_that_succeeds_is_kept_while_the_table_is_renamed_to_and_fro() {
     for format in FORMATS {
         with_two(format, |first, second, _| {
             let inserted = thread::scope(|scope| {
-                let renames = "ALTER TABLE t RENAME TO away; ALTER TABLE away RENAME TO t;";
+                let rename = || {
+                    for _ in 0..30 {
+                        first.rows("ALTER TABLE t RENAME TO away");
+                        // An insert that began before may still be staging in the old folder.
+                        while let Err(error) = first.try_rows("ALTER TABLE away RENAME TO t") {
+                            assert!(error.message.contains("empty"), "{error}");
+                        }
+                    }
+                };
                 let stack = thread::Builder::new().stack_size(firesteel_driver::STACK_BYTES);
-                let renaming = stack.spawn_scoped(scope, || first.rows(&renames.repeat(30)));
+                let renaming = stack.spawn_scoped(scope, rename);
                 let (renaming, mut outcomes) = (renaming.unwrap(), Vec::new());
                 while !renaming.is_finished() {
                     let n = outcomes.len() + 2;

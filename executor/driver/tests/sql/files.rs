@@ -113,7 +113,8 @@ fn metadata_is_there_only_for_a_query_that_names_it() {
         assert_eq!(desk.rows("SELECT * FROM text.`${here}/t`"), ["one"]);
         let query = "SELECT *, t._metadata.file_name, _metadata.file_size FROM text.`${here}/t` t";
         assert_eq!(desk.rows(query), ["one | a%20b.txt | 4"]);
-        desk.assert_fails("SELECT input_file_name() FROM range(1)", "_metadata");
+        assert_eq!(desk.rows("SELECT input_file_name() FROM range(1)"), [""]);
+        desk.assert_fails("SELECT _metadata FROM range(1)", "UNRESOLVED_COLUMN");
     });
 }
 

@@ -33,6 +33,8 @@ pub struct Regex {
     hazards: Hazards,
     plain: fancy_regex::Regex,
     exact: OnceCell<fancy_regex::Regex>,
+    /// For a pattern with `\G`: the exact form, which does not match where its search starts.
+    past_start: Option<fancy_regex::Regex>,
 }
 
 impl Regex {
@@ -49,9 +51,22 @@ impl Regex {
                 known.clear();
             }
             let tree = parser::parse(source)?;
-            let (plain, hazards) = compile(source, &tree, Form::Plain)?;
-            let exact = OnceCell::new();
-            let regex = Rc::new(Self { source: source.to_owned(), tree, hazards, plain, exact });
+            let (translated, hazards) = translate::write(&tree, Form::Plain);
+            // Its rewriting of nested loops changes what their groups capture.
+            let plain = compile(source, &tree, &translated, !hazards.nested_loops)?;
+            let past_start = translated.contains(r"\G").then(|| {
+                let (exact, _) = translate::write(&tree, Form::Exact);
+                compile(source, &tree, &format!(r"(?!\G)(?:{exact})"), false)
+            });
+            let (exact, past_start) = (OnceCell::new(), past_start.transpose()?);
+            let regex = Rc::new(Self {
+                source: source.to_owned(),
+                tree,
+                hazards,
+                plain,
+                exact,
+                past_start,
+            });
             known.insert(source.to_owned(), Rc::clone(&regex));
             Ok(regex)
         })
@@ -119,13 +134,20 @@ impl Regex {
         find: impl Fn(&fancy_regex::Regex, RegexInput<'a, str>) -> fancy_regex::Result<Option<T>>,
         span: impl Fn(&T) -> Range<usize>,
     ) -> impl Iterator<Item = Result<T>> {
-        let mut search =
-            Some(self.engine(text, true).map(|engine| (engine, RegexInput::new(text))));
+        let mut search = Some(self.engine(text, true).map(|usual| (usual, usual, 0)));
         std::iter::from_fn(move || {
-            let next = search.take()?.and_then(|(engine, input)| {
+            let next = search.take()?.and_then(|(usual, engine, start)| {
+                let input = RegexInput::new(text).from_pos(start);
                 let found = find(engine, input).map_err(|cause| self.failure(cause))?;
-                let resumed = found.as_ref().and_then(|found| input_after(text, span(found)));
-                search = resumed.map(|input| Ok((engine, input)));
+                let resumed = found.as_ref().map(&span).and_then(|Range { start, end }| {
+                    if start < end {
+                        return Some((usual, end));
+                    }
+                    // The search steps past an empty match, while `\G` stays behind.
+                    let next = end + text[end..].chars().next()?.len_utf8();
+                    Some(self.past_start.as_ref().map_or((usual, next), |engine| (engine, end)))
+                });
+                search = resumed.map(|(engine, start)| Ok((usual, engine, start)));
                 Ok(found)
             });
             next.transpose()
@@ -140,7 +162,8 @@ impl Regex {
         if let Some(exact) = self.exact.get() {
             return Ok(exact);
         }
-        let (exact, _) = compile(&self.source, &self.tree, Form::Exact)?;
+        let (translated, _) = translate::write(&self.tree, Form::Exact);
+        let exact = compile(&self.source, &self.tree, &translated, false)?;
         Ok(self.exact.get_or_init(|| exact))
     }
 
@@ -157,31 +180,21 @@ fn refuse_stale_group<T>(source: &str, index: usize) -> Result<T> {
     ))
 }
 
-/// Where the search goes on after a match. It steps past an empty one, where `\G` stays behind.
-fn input_after(text: &str, span: Range<usize>) -> Option<RegexInput<'_, str>> {
-    let input = RegexInput::new(text);
-    if !span.is_empty() {
-        return Some(input.from_pos(span.end));
-    }
-    let next = span.end + text[span.end..].chars().next()?.len_utf8();
-    Some(input.from_pos(next).continue_from_previous_match_end(false))
-}
-
-fn compile(source: &str, tree: &Tree, form: Form) -> Result<(fancy_regex::Regex, Hazards)> {
-    let (translated, hazards) = translate::write(tree, form);
+fn compile(
+    source: &str,
+    tree: &Tree,
+    translated: &str,
+    optimises: bool,
+) -> Result<fancy_regex::Regex> {
     let fold: fn(char) -> char = match tree.reference_case {
         Case::Unicode => classes::fold,
         _ => |character| character.to_ascii_lowercase(),
     };
-    let compiled = RegexBuilder::new(&translated)
+    let compiled = RegexBuilder::new(translated)
         .backtrack_limit(BACKTRACK_LIMIT)
         .backref_fold(Some(fold))
-        .allow_input_assertion_overrides(translated.contains(r"\G"))
-        // Its rewriting of nested loops changes what their groups capture.
-        .optimize(form == Form::Plain && !hazards.nested_loops)
+        .optimize(optimises)
         .build();
-    match compiled {
-        Ok(compiled) => Ok((compiled, hazards)),
-        Err(cause) => unsupported(format!("the regular expression '{source:.200}' ({cause})")),
-    }
+    compiled
+        .or_else(|cause| unsupported(format!("the regular expression '{source:.200}' ({cause})")))
 }

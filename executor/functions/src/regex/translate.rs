@@ -177,7 +177,8 @@ impl Writer {
         let (plain, exact) = match anchor {
             Anchor::TextStart => (r"\A", None),
             Anchor::TextEnd => (r"\z", None),
-            Anchor::PreviousMatchEnd => (r"\G", None),
+            // Outside an alternation the engine would end the search at its first failure, even in a lookbehind.
+            Anchor::PreviousMatchEnd => (r"(?:\G|\G)", None),
             Anchor::LastLineEnd { unix } => {
                 hazards.final_terminator = true;
                 let exact = match unix {
