@@ -65,7 +65,7 @@ def test_applications_take_turns_to_change_a_warehouse_on_s3(command: Command, s
 
     def add_partitions(writer: int) -> str:
         source = f"""
-            spark.sql("CREATE TABLE IF NOT EXISTS t (n INT, k INT) USING parquet PARTITIONED BY (k)")
+            spark.sql("CREATE TABLE IF NOT EXISTS t (n INT, k INT) PARTITIONED BY (k)")
             for key in range({writer}, 18, 3):
                 spark.sql(f"INSERT INTO t VALUES (1, {{key}})")
         """
