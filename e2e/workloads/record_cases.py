@@ -12,7 +12,7 @@ from . import peers
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-CASES = Path(__file__).parents[2] / "executor/driver/tests/sql/cases"
+CASES = Path(__file__).parents[2] / "executor/driver/session/tests/sql/cases"
 ANSWER = "--> "
 MAX_ROWS = 100
 

@@ -11,7 +11,7 @@ from . import peers
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-FOLDER = Path(__file__).parents[2] / "executor/functions/src/pattern"
+FOLDER = Path(__file__).parents[2] / "executor/sql/functions/src/pattern"
 HEADER = "# Made by `python -m e2e.workloads.zone_names`. Each line has {}.\n"
 
 

@@ -6,7 +6,7 @@ use std::{process, thread};
 use anyhow::{Context, Result};
 use firesteel_protocol::Membership;
 use firesteel_protocol::confirmation::{self, PAUSE_AFTER};
-use firesteel_sources::fence;
+use firesteel_storage::fence;
 use tokio::sync::watch;
 use tokio::time::{interval, sleep_until};
 

@@ -7,12 +7,12 @@ use std::time::Duration;
 use std::{fs, io};
 
 use anyhow::{Context, Result};
-use firesteel_driver::SqlError;
 use firesteel_history::{Event, History, Parts, event};
 use firesteel_jobs::Driver;
 use firesteel_protocol::Membership;
+use firesteel_session::SparkError;
 use firesteel_settings::{Settings, env, known};
-use firesteel_sources::Storage;
+use firesteel_storage::Storage;
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 use tokio::task::{JoinHandle, spawn_blocking};
@@ -115,10 +115,10 @@ struct Log {
 
 impl Log {
     /// Stores wait in the thread that calls them.
-    async fn work<E: Into<SqlError>>(
+    async fn work<E: Into<SparkError>>(
         mut self,
         step: impl FnOnce(&mut Self) -> Result<(), E> + Send + 'static,
-    ) -> Result<(Self, Result<(), SqlError>)> {
+    ) -> Result<(Self, Result<(), SparkError>)> {
         let done = spawn_blocking(move || {
             let outcome = step(&mut self).map_err(Into::into);
             (self, outcome)

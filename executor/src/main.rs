@@ -21,7 +21,7 @@ mod submit;
 use std::process::ExitCode;
 
 use clap::Parser;
-use firesteel_python::Exit;
+use firesteel_python_bridge::Exit;
 use tracing::level_filters::LevelFilter;
 
 use crate::arguments::{Arguments, Command};

@@ -61,7 +61,7 @@ impl Host for Joined {
     async fn start(&mut self, own: Settings) -> Result<Driver> {
         let mut without_effect = python::review(&own)?;
         let is_late =
-            |key: &&str| *key == "spark.master" || firesteel_driver::is_read_at_start(key);
+            |key: &&str| *key == "spark.master" || firesteel_session::is_read_at_start(key);
         without_effect.extend(own.iter().map(|(key, _)| key).filter(is_late).map(Into::into));
         local::warn_without_effect(&without_effect);
         let (witness, driver) = Witness::start(self.driver.clone(), &own).await?;

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use firesteel_crds::Source;
-use firesteel_python::{Main, PythonEngine};
+use firesteel_python_bridge::Main;
+use firesteel_python_worker::PythonEngine;
 use firesteel_settings::Settings;
 use firesteel_stage::SqlEngine;
 use firesteel_worker::Resources;
@@ -41,8 +42,8 @@ impl Program {
                 if let Some(url) = path.to_str().filter(|it| it.contains("://")) =>
             {
                 script::receive(url, |text| {
-                    let outcome = firesteel_sources::raw::download(url, settings, text);
-                    Ok(outcome.map_err(firesteel_driver::SqlError::from)?)
+                    let outcome = firesteel_storage::raw::download(url, settings, text);
+                    Ok(outcome.map_err(firesteel_session::SparkError::from)?)
                 })?
             }
             Main::File(path) => script::read(path)?,

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use firesteel_crds::SettingsReview;
 use firesteel_jobs::Driver;
-use firesteel_python::{Main, Program, Wish};
+use firesteel_python_bridge::{HostRequest, Main, Program};
 use firesteel_settings::Settings;
 use tokio::sync::mpsc;
 
@@ -31,6 +31,7 @@ pub async fn run(
     host: &mut impl Host,
     interruption: impl Future<Output = anyhow::Error>,
 ) -> Result<()> {
+    firesteel_worker::raise_file_limit();
     let (mut program, wishes) = Program::start(main, arguments, settings)?;
     let error = tokio::select! {
         // Ctrl-C reaches the program too, and its own ending must not hide the signal.
@@ -43,12 +44,12 @@ pub async fn run(
     Err(error)
 }
 
-async fn serve(mut wishes: mpsc::Receiver<Wish>, host: &mut impl Host) -> anyhow::Error {
+async fn serve(mut wishes: mpsc::Receiver<HostRequest>, host: &mut impl Host) -> anyhow::Error {
     loop {
         tokio::select! {
             Some(wish) = wishes.recv() => match wish {
-                Wish::Context { settings, reply } => drop(reply.send(host.start(settings).await)),
-                Wish::LogLevel(level) => console::set_log_level(level),
+                HostRequest::Context { settings, reply } => drop(reply.send(host.start(settings).await)),
+                HostRequest::LogLevel(level) => console::set_log_level(level),
             },
             error = host.failed() => return error,
         }

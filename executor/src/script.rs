@@ -6,8 +6,8 @@ use std::time::Duration;
 use std::{fs, io, thread};
 
 use anyhow::{Context, Result};
-use firesteel_driver::{Application, Session};
 use firesteel_jobs::{Driver, Jobs};
+use firesteel_session::{Application, Session};
 use firesteel_settings::known;
 use firesteel_settings::limits::MAX_SCRIPT_BYTES;
 use tokio::sync::oneshot;
@@ -68,8 +68,8 @@ pub async fn run(
     let (session, (finish, mut running)) =
         (Session::new(Application::new(jobs, settings)), oneshot::channel());
     // Planning and printing may block, and heartbeats must not wait for them.
-    thread::Builder::new().stack_size(firesteel_driver::STACK_BYTES).spawn(move || {
-        finish.send(firesteel_driver::run_script(
+    thread::Builder::new().stack_size(firesteel_session::STACK_BYTES).spawn(move || {
+        finish.send(firesteel_session::run_script(
             &script,
             &session,
             &stopped,

@@ -8,9 +8,9 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use clap::Args;
 use firesteel_connect::Access;
-use firesteel_driver::Application;
 use firesteel_jobs::{Driver, Jobs};
-use firesteel_python::NotebookWorkers;
+use firesteel_python_bridge::NotebookWorkers;
+use firesteel_session::Application;
 use firesteel_settings::{Settings, connect, known};
 use tokio::net::TcpListener;
 

@@ -5,6 +5,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let descriptors = protox::compile(["control.proto", "data.proto", "join.proto"], ["proto"])?;
     tonic_prost_build::configure()
         .bytes(".")
+        .type_attribute("firesteel.control.ErrorDetail", "#[derive(Eq)]")
         .codec_path("crate::codec::Frugal")
         .build_transport(false)
         .compile_fds(descriptors)?;

@@ -7,7 +7,7 @@ use bytes::{Buf, BufMut, Bytes};
 use datafusion_common::Result;
 use datafusion_execution::SendableRecordBatchStream;
 use firesteel_functions::SparkError;
-use firesteel_sources::raw::{Listed, Part, Reader};
+use firesteel_storage::raw::{Listed, Part, Reader};
 use firesteel_worker::Task;
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;

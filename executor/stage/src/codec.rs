@@ -14,7 +14,7 @@ use datafusion_proto::physical_plan::{
 };
 use datafusion_proto::protobuf::{self, PhysicalExprNode};
 use firesteel_functions::codec as functions;
-use firesteel_sources::{FileScanExec, Scan};
+use firesteel_storage::{FileScanExec, Scan};
 use parking_lot::Mutex;
 use prost::Message;
 

@@ -15,9 +15,9 @@ use datafusion_execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion_physical_plan::ExecutionPlan;
 use datafusion_proto::physical_plan::{PhysicalPlanDecodeContext, PhysicalProtoConverterExtension};
 use firesteel_functions::{SparkError, interchange};
-use firesteel_sources::ReadProgress;
+use firesteel_storage::ReadProgress;
 use firesteel_worker::{
-    Engine, Resources, Stage, StageContext, Task, TaskError, TaskHandle, Usage,
+    Engine, ErrorDetail, Resources, Stage, StageContext, Task, TaskError, TaskHandle, Usage,
 };
 use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt};
@@ -172,7 +172,7 @@ impl SqlStage {
             Sink::Checkpoint(spec) => checkpoint::write(rows, spec, task).await,
             Sink::Files(spec) => {
                 let manifest =
-                    firesteel_sources::write(spec, partition, task.attempt(), rows).await?;
+                    firesteel_storage::write(spec, partition, task.attempt(), rows).await?;
                 task.send(manifest).await.map_err(external)
             }
         }
@@ -197,7 +197,13 @@ pub fn task_error(error: DataFusionError) -> TaskError {
         return original.clone();
     }
     if let Some(spark) = SparkError::find(&error) {
-        return TaskError::Failed { message: spark.to_string(), repeats: true };
+        let detail = ErrorDetail {
+            condition: spark.condition.clone().unwrap_or_default().into(),
+            parameters: spark.parameters.clone().into_iter().collect(),
+            ..ErrorDetail::default()
+        };
+        let (message, repeats) = (spark.to_string(), !spark.is_retryable);
+        return TaskError::Failed { message, repeats, detail: Some(detail.into()) };
     }
     let (message, repeats) = match error.find_root() {
         DataFusionError::ResourcesExhausted(detail) => {
@@ -217,7 +223,7 @@ pub fn task_error(error: DataFusionError) -> TaskError {
         }
         _ => (error.strip_backtrace(), false),
     };
-    TaskError::Failed { message, repeats }
+    TaskError::Failed { message, repeats, detail: None }
 }
 
 #[cfg(test)]

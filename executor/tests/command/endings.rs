@@ -6,22 +6,22 @@ use std::{fs, iter};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::{Desk, SUM, assert_contains};
+use crate::{SUM, TestSession, assert_contains};
 
 /// A run that has answered its first query and will never finish its second.
 struct Endless {
-    desk: Desk,
+    session: TestSession,
     process: Child,
 }
 
 impl Endless {
     fn start(master: &str) -> Self {
         let script = format!("{SUM}; SELECT max(id % 7) FROM range(1000000000000)");
-        let desk = Desk::with(&[("job.sql", &script)]);
-        let mut command = desk.command(&format!("submit --master {master} job.sql"));
+        let session = TestSession::with(&[("job.sql", &script)]);
+        let mut command = session.command(&format!("submit --master {master} job.sql"));
         let mut process = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         process.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
-        Self { desk, process }
+        Self { session, process }
     }
 
     fn signal(&self, signal: Signal) {
@@ -60,7 +60,7 @@ fn a_signal_ends_the_run_with_a_shells_exit_code() {
         run.signal(signal);
         assert_contains(&run.rest_of_stderr(), "stopped by SIG");
         assert_eq!(run.process.wait().unwrap().code(), Some(code));
-        assert!(run.desk.is_tidy());
+        assert!(run.session.is_tidy());
     }
 }
 
@@ -69,7 +69,7 @@ fn executor_processes_tidy_up_and_exit_when_the_command_is_killed() {
     let mut run = Endless::start("local-cluster[2,1,512]");
     run.signal(Signal::KILL);
     run.rest_of_stderr();
-    assert!(run.desk.is_tidy());
+    assert!(run.session.is_tidy());
 }
 
 #[test]

@@ -17,18 +17,18 @@ const SUM: &str =
 const SUM_TABLE: &str = "+-----+\n|total|\n+-----+\n| 5000|\n+-----+\n";
 
 /// The folder that the command runs in, with another for its temporary files.
-struct Desk {
+struct TestSession {
     files: TempDir,
     temporary: TempDir,
 }
 
-impl Desk {
+impl TestSession {
     fn with(files: &[(&str, &str)]) -> Self {
-        let desk = Self { files: TempDir::new().unwrap(), temporary: TempDir::new().unwrap() };
+        let session = Self { files: TempDir::new().unwrap(), temporary: TempDir::new().unwrap() };
         for (name, text) in files {
-            fs::write(desk.files.path().join(name), text).unwrap();
+            fs::write(session.files.path().join(name), text).unwrap();
         }
-        desk
+        session
     }
 
     /// `arguments` are separated by spaces.

@@ -1,6 +1,6 @@
 //! `firesteel run` and `firesteel check`.
 
-use crate::{Desk, SUM, SUM_TABLE, assert_contains};
+use crate::{SUM, SUM_TABLE, TestSession, assert_contains};
 
 fn manifest(fields: &str) -> String {
     format!(
@@ -14,18 +14,19 @@ fn run_takes_the_program_inline_or_from_a_file_whatever_the_executors() {
     let inline = manifest(&format!("mainApplicationSource: '{SUM}', executor: {{instances: 500}}"));
     let elastic = "dynamicAllocation: {enabled: true, minExecutors: 0}, executor: {}";
     let from_file = manifest(&format!("mainApplicationFile: 'local://job.sql', {elastic}"));
-    let desk = Desk::with(&[("apps.yaml", &format!("{inline}---\n{from_file}")), ("job.sql", SUM)]);
-    assert_eq!(desk.run("run apps.yaml", 0).0.matches(SUM_TABLE).count(), 2);
+    let session =
+        TestSession::with(&[("apps.yaml", &format!("{inline}---\n{from_file}")), ("job.sql", SUM)]);
+    assert_eq!(session.run("run apps.yaml", 0).0.matches(SUM_TABLE).count(), 2);
 }
 
 #[test]
 fn check_shows_the_pods_and_runs_nothing() {
     let fields = "mainApplicationFile: absent.sql, executor: {instances: 3, cores: 2, memory: 8g}";
-    let desk = Desk::with(&[("app.yaml", &manifest(fields))]);
-    let (summary, _) = desk.run("check app.yaml", 0);
+    let session = TestSession::with(&[("app.yaml", &manifest(fields))]);
+    let (summary, _) = session.run("check app.yaml", 0);
     assert_contains(&summary, "sums-driver: cpu 1, memory 1408Mi\n");
     assert_contains(&summary, "sums-exec-1: cpu 2, memory 9011Mi, slots 2; pods like it: 3\n");
-    assert_eq!(desk.run("check -o yaml app.yaml", 0).0.matches("\nkind: Pod\n").count(), 2);
+    assert_eq!(session.run("check -o yaml app.yaml", 0).0.matches("\nkind: Pod\n").count(), 2);
 }
 
 #[test]
@@ -37,9 +38,9 @@ fn both_refuse_what_the_operator_would() {
         ("executor: {", "not valid YAML"),
     ] {
         let text = manifest(&format!("mainApplicationSource: SELECT 1, {fields}"));
-        let desk = Desk::with(&[("app.yaml", &text)]);
+        let session = TestSession::with(&[("app.yaml", &text)]);
         for verb in ["check", "run"] {
-            let (_, stderr) = desk.run(&format!("{verb} app.yaml"), 1);
+            let (_, stderr) = session.run(&format!("{verb} app.yaml"), 1);
             assert_contains(&stderr, "error: app.yaml: ");
             assert_contains(&stderr, cause);
         }
@@ -59,7 +60,7 @@ fn check_names_every_fault_in_a_file_and_what_keeps_an_application_on_the_jvm() 
         connect,
     ];
     let (out, errors) =
-        Desk::with(&[("all.yaml", &documents.join("---\n"))]).run("check all.yaml", 1);
+        TestSession::with(&[("all.yaml", &documents.join("---\n"))]).run("check all.yaml", 1);
     assert_contains(&errors, "document 1: unknown field: spec.imag (did you mean image?)");
     assert_contains(&errors, "document 2: spec.schedule: ");
     assert_contains(&errors, "2 manifests are not valid");

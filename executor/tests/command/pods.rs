@@ -9,28 +9,28 @@ use firesteel_service::{Event, LocalHost};
 use firesteel_settings::{GIB, Settings, env};
 use tokio::process::Command;
 
-use crate::{Desk, SUM, SUM_TABLE, assert_contains};
+use crate::{SUM, SUM_TABLE, TestSession, assert_contains};
 
 /// What the driver did, and its termination log. The executor must then exit by itself.
 async fn run_in_pods(main: Main) -> (Output, String) {
-    let desk = Desk::with(&[("last-words", "")]);
+    let session = TestSession::with(&[("last-words", "")]);
     let program = Program { main: Some(main), arguments: vec![] };
     let (host, _actions) =
-        LocalHost::start(Settings::default(), program, desk.files.path()).await.unwrap();
-    let mut executor = Command::from(desk.command("executor"))
+        LocalHost::start(Settings::default(), program, session.files.path()).await.unwrap();
+    let mut executor = Command::from(session.command("executor"))
         .envs(host.add_executor(2, "node").unwrap().1.variables())
         .env(env::MEMORY, GIB.to_string())
-        .env(env::LOCAL_DIRS, desk.temporary.path())
+        .env(env::LOCAL_DIRS, session.temporary.path())
         .kill_on_drop(true)
         .spawn()
         .unwrap();
-    let mut driver = Command::from(desk.command("driver"));
+    let mut driver = Command::from(session.command("driver"));
     driver.envs(host.add_driver().unwrap().variables()).env(env::TERMINATION_LOG, "last-words");
     let output = driver.output().await.unwrap();
     host.tell(Event::DriverEnded);
     assert!(executor.wait().await.unwrap().success());
-    assert!(desk.is_tidy());
-    (output, fs::read_to_string(desk.files.path().join("last-words")).unwrap())
+    assert!(session.is_tidy());
+    (output, fs::read_to_string(session.files.path().join("last-words")).unwrap())
 }
 
 #[tokio::test]
@@ -58,5 +58,5 @@ async fn a_failed_driver_leaves_the_cause_within_what_the_kubelet_keeps() {
 
 #[test]
 fn outside_a_pod_a_role_names_what_it_lacks() {
-    assert_contains(&Desk::with(&[]).run("executor", 1).1, env::OPERATOR);
+    assert_contains(&TestSession::with(&[]).run("executor", 1).1, env::OPERATOR);
 }

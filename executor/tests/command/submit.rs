@@ -1,31 +1,32 @@
 //! `firesteel submit`: its masters, settings and refusals.
 
-use crate::{Desk, SUM, SUM_TABLE, assert_contains};
+use crate::{SUM, SUM_TABLE, TestSession, assert_contains};
 
 #[test]
 fn every_master_prints_the_answer_and_nothing_else() {
-    let desk = Desk::with(&[("job.sql", SUM)]);
+    let session = TestSession::with(&[("job.sql", SUM)]);
     for master in ["local", "local[*]", "local[3,2]", "local-cluster[2,1,512]"] {
-        let (stdout, stderr) = desk.run(&format!("submit --master {master} job.sql"), 0);
+        let (stdout, stderr) = session.run(&format!("submit --master {master} job.sql"), 0);
         assert_eq!((stdout.trim_end(), &*stderr), (SUM_TABLE.trim_end(), ""), "{master}");
     }
 }
 
 #[test]
 fn a_flag_beats_conf_which_beats_the_properties_file() {
-    let desk = Desk::with(&[
+    let session = TestSession::with(&[
         ("job.sql", "SELECT '${spark.a} ${spark.b} ${spark.app.name}' AS settings"),
         ("defaults.conf", "spark.a file\nspark.b file\nspark.app.name file"),
     ]);
     let flags =
         "--name flag -c spark.app.name=conf --conf spark.b=x=y --properties-file defaults.conf";
-    assert_contains(&desk.run(&format!("submit {flags} job.sql"), 0).0, "|file x=y flag|");
+    assert_contains(&session.run(&format!("submit {flags} job.sql"), 0).0, "|file x=y flag|");
 }
 
 #[test]
 fn a_failing_statement_keeps_earlier_output_and_names_its_line() {
-    let desk = Desk::with(&[("job.sql", &format!("{SUM};\n\nSELECT nothing FROM range(1);"))]);
-    let (stdout, stderr) = desk.run("submit --master local-cluster[1,1,512] job.sql", 1);
+    let session =
+        TestSession::with(&[("job.sql", &format!("{SUM};\n\nSELECT nothing FROM range(1);"))]);
+    let (stdout, stderr) = session.run("submit --master local-cluster[1,1,512] job.sql", 1);
     assert_contains(&stdout, SUM_TABLE);
     assert_contains(&stderr, "line 3");
     assert_contains(&stderr, "nothing");
@@ -33,7 +34,7 @@ fn a_failing_statement_keeps_earlier_output_and_names_its_line() {
 
 #[test]
 fn what_cannot_work_is_refused_by_name() {
-    let desk = Desk::with(&[("job.sql", SUM)]);
+    let session = TestSession::with(&[("job.sql", SUM)]);
     for (arguments, exit_code, cause) in [
         ("missing.sql", 1, "cannot read missing.sql"),
         ("job.R", 1, "only SQL scripts and Python"),
@@ -49,7 +50,7 @@ fn what_cannot_work_is_refused_by_name() {
         ("--conf novalue job.sql", 2, "KEY=VALUE"),
         ("--deploy-mode cluster job.sql", 2, "client"),
     ] {
-        let (stdout, stderr) = desk.run(&format!("submit {arguments}"), exit_code);
+        let (stdout, stderr) = session.run(&format!("submit {arguments}"), exit_code);
         assert_eq!(stdout, "");
         assert_contains(&stderr, cause);
     }
@@ -57,9 +58,9 @@ fn what_cannot_work_is_refused_by_name() {
 
 #[test]
 fn what_has_no_effect_is_listed_and_secrets_are_not_printed() {
-    let desk = Desk::with(&[("job.sql", SUM)]);
+    let session = TestSession::with(&[("job.sql", SUM)]);
     let flags = "-v --num-executors 9 -c spark.serializer=kryo -c spark.db.password=hunter2";
-    let (stdout, stderr) = desk.run(&format!("submit {flags} job.sql --master local"), 0);
+    let (stdout, stderr) = session.run(&format!("submit {flags} job.sql --master local"), 0);
     assert_contains(&stdout, SUM_TABLE);
     assert_contains(&stderr, "no effect: spark.serializer, spark.executor.instances");
     assert_contains(&stderr, "no effect: --master local");

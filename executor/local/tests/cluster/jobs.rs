@@ -116,7 +116,7 @@ fn an_error_that_repeats_fails_the_job_at_once_and_any_other_climbs_the_ladder()
     run(async {
         let (rig, jobs) = Rig::start(1, &[]).await;
         for (repeats, attempts) in [(true, 1), (false, 20)] {
-            let error = TaskError::Failed { message: "a bad cast".into(), repeats };
+            let error = TaskError::Failed { message: "a bad cast".into(), repeats, detail: None };
             let code = rig.engine.add(move |_, _| Box::pin(ready(Err(error.clone()))));
             let error = collect(&jobs, &source(&jobs, 1), 1, &code).await.unwrap_err();
             assert!(error.to_string().contains("a bad cast"), "{error}");

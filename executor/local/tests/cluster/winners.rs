@@ -199,6 +199,6 @@ fn a_result_never_mixes_two_versions_of_indeterminate_output() {
         rig.lose(1);
         rig.start_executor(2).await;
         let rest = results.try_next().await;
-        assert!(matches!(rest, Err(JobError::RolledBack | JobError::Failed(_))), "{rest:?}");
+        assert!(matches!(rest, Err(JobError::RolledBack | JobError::Failed { .. })), "{rest:?}");
     });
 }

@@ -52,7 +52,7 @@ class DeltaTable:
         try:
             cls.forPath(sparkSession, identifier)
         except AnalysisException as error:
-            if "DELTA_MISSING_DELTA_TABLE" not in str(error):
+            if error.getCondition() != "DELTA_MISSING_DELTA_TABLE":
                 raise
             return False
         return True

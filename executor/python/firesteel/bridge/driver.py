@@ -20,13 +20,17 @@ from .stand_in import getters
 class SparkError(Py4JJavaError):  # type: ignore[misc]
     """Programs expect what fails in Spark's driver to be a `Py4JJavaError`."""
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, parameters: dict[str, str] | None = None) -> None:
         Exception.__init__(self, message)
+        self._parameters = parameters or {}
         self.errmsg = message
         self.java_exception = getters(getMessage=message, toString=message, getCause=None)
 
     def __str__(self) -> str:
         return str(self.errmsg)
+
+    def getMessageParameters(self) -> dict[str, str]:
+        return self._parameters
 
 
 # Tracebacks and logs then show the name that users search for.
@@ -68,7 +72,7 @@ class Driver:
             if self._merged < answer["updates"]:
                 self._merge(*self._exchange({"op": "updates"}, b""))
         if "error" in answer:
-            raise SparkError(answer["error"])
+            raise SparkError(answer["error"], answer["parameters"])
         return answer, body
 
     def handle(self, request: Header, body: bytes = b"") -> Handle:

@@ -53,8 +53,9 @@ def _leave(number: int, _frame: object) -> None:
 
 def _last_words(error: BaseException) -> str:
     """The exception's own line. For a failed job that is the worker's, followed by the place."""
-    place, found, rest = str(error).partition("\nTraceback (most recent call last):")
-    if not found:
+    parameters = getattr(error, "getMessageParameters", dict)() or {}
+    if not (in_worker := parameters.get("pythonException")):
         return "".join(traceback.format_exception_only(type(error), error)).strip()
-    *_, cause, nodes = rest.split("\n")
-    return f"{cause}\n{place.rstrip(': ')}{nodes}"
+    # The scheduler's words stand around the traceback: the task before it, the nodes after it.
+    place, nodes = str(error).partition("\nTraceback")[0], str(error).rpartition("\n")[2]
+    return f"{in_worker}\n{place.rstrip(': ')}{nodes}"

@@ -20,6 +20,7 @@ from pyspark import BarrierTaskContext, Broadcast, SparkFiles, TaskContext, task
 from pyspark.accumulators import _accumulatorRegistry
 from pyspark.core import broadcast
 from pyspark.core.broadcast import _broadcastRegistry
+from pyspark.errors import PySparkException
 
 from .. import frames
 from ..stage import Stage
@@ -50,7 +51,7 @@ def serve(folder: str) -> None:
                 stage = _load(code, files)
             Task(connection, launch, stage).run()
         except BaseException as error:
-            connection.send({"op": "failed", "message": _describe(error)})
+            connection.send({"op": "failed", **_describe(error)})
 
 
 def _load(code: bytes, files: Path) -> Stage:
@@ -76,7 +77,7 @@ def _find_broadcast(blob: int) -> Broadcast:
     return _broadcastRegistry.setdefault(blob, _Broadcast(path=blob))
 
 
-def _describe(error: BaseException) -> str:
+def _describe(error: BaseException) -> dict[str, str | None]:
     report = traceback.TracebackException.from_exception(error)
     ours = str(Path(__file__).parents[1])
     own = [frame for frame in report.stack if not frame.filename.startswith(ours)]
@@ -84,7 +85,12 @@ def _describe(error: BaseException) -> str:
     text = "".join(report.format()).encode(errors="replace")
     if len(text) > _TRACEBACK_BYTES:
         text = text[: _TRACEBACK_BYTES // 2] + b"\n...\n" + text[-_TRACEBACK_BYTES // 2 :]
-    return "\n" + text.decode(errors="replace")
+    exception = "".join(report.format_exception_only()).strip()
+    return {
+        "message": "\n" + text.decode(errors="replace"),
+        "exception": exception.encode(errors="replace").decode(),
+        "condition": error.getCondition() if isinstance(error, PySparkException) else None,
+    }
 
 
 def _gather(_place: object, _secret: object, _kind: int, message: str | None = None) -> object:

@@ -44,7 +44,7 @@ impl DagScheduler {
         if generation == stage.generation(&env.outputs) {
             self.count_delivery(env, key, partition);
         } else {
-            self.abort_stage(env, stage.id, &cannot_roll_back(stage));
+            self.abort_stage(env, stage.id, &cannot_roll_back(stage), None);
         }
     }
 

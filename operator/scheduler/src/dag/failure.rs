@@ -1,5 +1,7 @@
 //! The retry ladder's upper rungs: a failed stage attempt is retried, or its jobs fail.
 
+use firesteel_protocol::control::{ErrorDetail, JobEnded};
+
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -15,7 +17,7 @@ const RETRY_DELAY: Duration = Duration::from_millis(200);
 impl DagScheduler {
     /// The stage's attempt has stopped launching tasks.
     pub(super) fn attempt_failed(&mut self, env: &mut Env, failure: SetFailure) {
-        let SetFailure { stage: id, cause, message } = failure;
+        let SetFailure { stage: id, cause, message, detail } = failure;
         let Some(stage) = self.stages.get_mut(&id) else { return };
         self.unsettled = true;
         let retries = &env.config.retries;
@@ -44,7 +46,7 @@ impl DagScheduler {
             let times =
                 if attempts > 1 { format!(" after {attempts} attempts") } else { "".into() };
             let cause = format!("{stage} failed{times}: {message}");
-            return self.abort_stage(env, id, &cause);
+            return self.abort_stage(env, id, &cause, detail);
         }
         stage.history.not_before = env.now + RETRY_DELAY;
         env.out.observe(Observation::StageRetried);
@@ -56,7 +58,13 @@ impl DagScheduler {
     }
 
     /// Fails every job that still needs the stage.
-    pub(super) fn abort_stage(&mut self, env: &mut Env, id: StageId, cause: &str) {
+    pub(super) fn abort_stage(
+        &mut self,
+        env: &mut Env,
+        id: StageId,
+        cause: &str,
+        detail: Option<ErrorDetail>,
+    ) {
         let Some(stage) = self.stages.get_mut(&id) else { return };
         stage.history = History { attempts: stage.history.attempts, ..History::default() };
         self.tasks.stop_stage(env, id, stage.key);
@@ -66,7 +74,10 @@ impl DagScheduler {
             env.out.warn("StageAborted", cause.to_owned());
         }
         for job in jobs {
-            self.end_job(env, job, Some(cause.to_owned()));
+            self.end_job(
+                env,
+                JobEnded { job, error: Some(cause.to_owned()), detail: detail.clone() },
+            );
         }
         self.unsettled = true;
     }

@@ -35,6 +35,11 @@ pub(super) struct SlotCheck {
     pub next: Duration,
 }
 
+/// The end of a job that no task's error has caused.
+pub(super) fn ending(job: u64, error: Option<String>) -> JobEnded {
+    JobEnded { job, error, detail: None }
+}
+
 impl DagScheduler {
     /// `basis` is what the driver has recorded for the job's result stage.
     pub fn submit_job(&mut self, env: &mut Env, job: Job, basis: Basis) {
@@ -48,7 +53,7 @@ impl DagScheduler {
             self.add_job(env, job, basis).err().map(|why| format!("job {id} is refused: {why}"))
         };
         if refusal.is_some() {
-            self.announce_end(env, id, refusal);
+            self.announce_end(env, ending(id, refusal));
         }
     }
 
@@ -144,7 +149,7 @@ impl DagScheduler {
         };
         let jobs = self.jobs.iter().filter(|(id, job)| hit(**id, job));
         for id in jobs.map(|(id, _)| *id).collect::<Vec<_>>() {
-            self.end_job(env, id, Some(format!("job {id} was cancelled")));
+            self.end_job(env, ending(id, Some(format!("job {id} was cancelled"))));
         }
         if let Target::CloseGroup(group) = target {
             self.close_group(env, group);
@@ -183,9 +188,10 @@ impl DagScheduler {
         }
     }
 
-    pub(super) fn end_job(&mut self, env: &mut Env, id: u64, error: Option<String>) {
+    pub(super) fn end_job(&mut self, env: &mut Env, ended: JobEnded) {
+        let id = ended.job;
         let Some(job) = self.jobs.remove(&id) else { return };
-        self.announce_end(env, id, error);
+        self.announce_end(env, ended);
         for stage in job.stages {
             let Some(users) = self.stages.get_mut(&stage).map(|stage| &mut stage.jobs) else {
                 continue;
@@ -198,11 +204,11 @@ impl DagScheduler {
         self.unsettled = true;
     }
 
-    fn announce_end(&mut self, env: &mut Env, job: u64, error: Option<String>) {
-        env.out.observe(Observation::JobEnded { succeeded: error.is_none() });
+    fn announce_end(&mut self, env: &mut Env, ended: JobEnded) {
+        env.out.observe(Observation::JobEnded { succeeded: ended.error.is_none() });
         match &mut self.missed {
-            Some(missed) => missed.push(JobEnded { job, error }),
-            None => env.out.tell_driver(to_driver::Message::JobEnded(JobEnded { job, error })),
+            Some(missed) => missed.push(ended),
+            None => env.out.tell_driver(to_driver::Message::JobEnded(ended)),
         }
     }
 

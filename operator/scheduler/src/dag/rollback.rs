@@ -44,14 +44,14 @@ impl DagScheduler {
             let cause = cannot_roll_back(stage);
             // The record makes the driver refuse what is still on its way.
             self.start_generation(env, id);
-            return self.abort_stage(env, id, &cause);
+            return self.abort_stage(env, id, &cause, None);
         }
         let message = "its input was computed again, and may have other rows".to_owned();
         env.out.warn("StageRolledBack", format!("{stage} starts over: {message}"));
         self.start_generation(env, id);
         if active {
             let cause = Cause::Input { counted: true };
-            self.attempt_failed(env, SetFailure { stage: id, cause, message });
+            self.attempt_failed(env, SetFailure { stage: id, cause, message, detail: None });
         }
     }
 

@@ -5,6 +5,7 @@ use std::ops::Bound::{Excluded, Unbounded};
 
 use firesteel_protocol::control::StageKey;
 
+use super::jobs::ending;
 use super::stage::{History, Stage};
 use super::{DagScheduler, StageId, inputs};
 use crate::env::{Env, Timer};
@@ -51,7 +52,7 @@ impl DagScheduler {
     fn advance(&mut self, env: &mut Env, job: u64, visited: &mut Set<StageId>) {
         let Some(goal) = self.goal_of(job) else { return };
         if goal.is_complete(&env.outputs) {
-            return self.end_job(env, job, None);
+            return self.end_job(env, ending(job, None));
         }
         let mut stack = vec![goal.id];
         if !self.has_slots_for_barriers(env, job) {
@@ -110,7 +111,7 @@ impl DagScheduler {
                  executors have {slots} slots"
             );
             if check.failures > env.config.barrier_checks {
-                self.end_job(env, id, Some(message));
+                self.end_job(env, ending(id, Some(message)));
                 return false;
             }
             env.out.warn("BarrierLacksSlots", message);
@@ -127,7 +128,7 @@ impl DagScheduler {
         let limit = env.config.retries.stage_attempts;
         if stage.history.attempts >= limit {
             let cause = format!("{stage} has had the {limit} attempts that its settings allow");
-            return self.abort_stage(env, id, &cause);
+            return self.abort_stage(env, id, &cause, None);
         }
         if !self.fix_basis(env, id) {
             return;

@@ -14,7 +14,7 @@ use std::time::Duration;
 pub(crate) use cache::CacheTracker;
 pub(crate) use cluster::{Cluster, HostId, RackId};
 pub(crate) use executor::{Attempt, Drain, Executor, Link};
-pub(crate) use outbox::{Outbox, summary};
+pub(crate) use outbox::{Outbox, is_brief, summary};
 pub(crate) use outputs::MapOutputTracker;
 pub(crate) use records::{Basis, Records};
 pub(crate) use shuffle::ShuffleStatus;

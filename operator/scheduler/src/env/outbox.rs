@@ -1,6 +1,6 @@
 //! The actions that the current event has caused.
 
-use firesteel_protocol::control::{happening, to_driver, to_executor};
+use firesteel_protocol::control::{ErrorDetail, happening, to_driver, to_executor};
 
 use crate::{Action, ExecutorId, Observation, Warning};
 
@@ -42,4 +42,11 @@ impl Outbox {
 /// The start of a message that a pod wrote.
 pub(crate) fn summary(message: &str) -> &str {
     &message[..message.floor_char_boundary(SUMMARY_BYTES)]
+}
+
+/// Whether a task's detail is small enough to keep and pass on.
+pub(crate) fn is_brief(detail: &ErrorDetail) -> bool {
+    let parameters = detail.parameters.iter().map(|(name, value)| 8 + name.len() + value.len());
+    detail.condition.len() + detail.python_exception.len() + parameters.sum::<usize>()
+        <= SUMMARY_BYTES
 }

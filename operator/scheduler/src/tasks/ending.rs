@@ -6,7 +6,7 @@ use firesteel_protocol::control::{Failure, Fate, TaskAttempt, Work};
 
 use super::{Cause, TaskRef, TaskScheduler};
 use crate::dag::StageId;
-use crate::env::{Attempt, Env, summary};
+use crate::env::{Attempt, Env, is_brief, summary};
 use crate::{ExecutorId, Observation, Outcome};
 
 /// How many of a set's failures are announced one by one.
@@ -142,13 +142,16 @@ impl TaskScheduler {
     /// The task's own code has failed.
     pub fn failed(&mut self, env: &mut Env, on: ExecutorId, attempt: &Attempt, failure: &Failure) {
         let Some(task) = attempt.task.filter(|_| !attempt.killed) else { return };
-        let message = summary(&failure.message);
+        let (message, earlier) = (summary(&failure.message), self.failures.len());
         if failure.refused || failure.repeats && env.config.retries.ladder.is_some() {
             let place = env.cluster.describe(on, env.cluster.host_of(on));
             let message = format!("partition {} failed in {place}: {message}", attempt.partition);
             self.fail_set(env, task.set, Cause::Fatal, message);
         } else {
             self.count_failure(env, task, on, message, true);
+        }
+        if let Some(given_up) = self.failures.get_mut(earlier) {
+            given_up.detail = failure.detail.clone().filter(is_brief);
         }
     }
 

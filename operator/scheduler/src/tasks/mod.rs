@@ -19,7 +19,7 @@ mod speculation;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use firesteel_protocol::control::happening::Kind;
-use firesteel_protocol::control::{StageKey, to_executor};
+use firesteel_protocol::control::{ErrorDetail, StageKey, to_executor};
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
 
@@ -52,6 +52,8 @@ pub(crate) struct SetFailure {
     pub stage: StageId,
     pub cause: Cause,
     pub message: String,
+    /// Of the task's own error, if that made the set give up.
+    pub detail: Option<ErrorDetail>,
 }
 
 pub(crate) enum Cause {
@@ -206,7 +208,7 @@ impl TaskScheduler {
     pub fn fail_set(&mut self, env: &mut Env, id: SetId, cause: Cause, message: String) {
         if self.sets.get(&id).is_some_and(|set| !set.zombie) {
             self.retire(env, id, false);
-            self.failures.push_back(SetFailure { stage: id.stage, cause, message });
+            self.failures.push_back(SetFailure { stage: id.stage, cause, message, detail: None });
         }
     }
 

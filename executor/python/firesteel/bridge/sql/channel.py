@@ -45,6 +45,7 @@ class Channel(ChannelBuilder):  # type: ignore[misc]
         answer, body = self._jobs.query(request, body, method in ("ExecutePlan", "Open"))
         if failure := answer["value"].get("failure"):
             metadata = {"classes": json.dumps([failure["class"]])}
+            metadata["messageParameters"] = json.dumps(failure["parameters"])
             if failure["condition"]:
                 metadata["errorClass"] = failure["condition"]
             raise convert_exception(ErrorInfo(metadata=metadata), failure["message"], None)

@@ -13,7 +13,12 @@ fn attempts(rig: &mut Rig, job: Job, repeats: bool) -> usize {
         rig.end(
             "r1.0",
             None,
-            Ending::Failure(Failure { message: "boom".into(), repeats, refused: false }),
+            Ending::Failure(Failure {
+                message: "boom".into(),
+                repeats,
+                refused: false,
+                detail: None,
+            }),
         );
         rig.wait(200);
     }

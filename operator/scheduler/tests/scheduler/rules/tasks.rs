@@ -83,7 +83,12 @@ fn task_07_output_that_the_driver_refuses_aborts_the_set_at_once() {
     rig.end(
         "r1.0",
         None,
-        Ending::Failure(Failure { message: "too large".into(), refused: true, repeats: false }),
+        Ending::Failure(Failure {
+            message: "too large".into(),
+            refused: true,
+            repeats: false,
+            detail: None,
+        }),
     );
     rig.assert_failed(1, "too large");
 }

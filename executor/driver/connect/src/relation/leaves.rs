@@ -1,0 +1,192 @@
+//! Where a DataFrame's rows come from: files, tables, functions and the client's own data.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::compute::concat_batches;
+use arrow::datatypes::{DataType, Field};
+use bytes::Bytes;
+use firesteel_functions::{Shape, interchange, types};
+use firesteel_session::{Run, positional, source};
+use firesteel_settings::known;
+use firesteel_sql::plan::LocalTable;
+use firesteel_sql::tree::{Call, Expression, Files, PythonFunction, Relation, RelationKind};
+use firesteel_sql::{Result, SparkError, parse_table_name, parse_type};
+use itertools::Itertools;
+
+use super::Translator;
+use crate::error::{malformed, present};
+use crate::proto::common_inline_user_defined_table_function::Function;
+use crate::proto::read::ReadType;
+use crate::proto::{self, CommonInlineUserDefinedTableFunction};
+
+/// The option `path` counts as a path.
+pub fn files(
+    run: &Run,
+    format: Option<&str>,
+    mut paths: Vec<String>,
+    options: &HashMap<String, String>,
+) -> Files {
+    let format = format
+        .filter(|own| !own.is_empty())
+        .or(run.settings().text(known::DEFAULT_FORMAT))
+        .unwrap_or_default();
+    let mut options: std::collections::BTreeMap<_, _> =
+        options.iter().map(|(key, value)| (key.to_lowercase(), value.clone())).collect();
+    paths.extend(options.remove("path"));
+    Files { format: format.to_lowercase(), paths, options }
+}
+
+pub fn range(own: &proto::Range) -> Relation {
+    let bounds =
+        [own.start(), own.end, own.step].into_iter().chain(own.num_partitions.map(i64::from));
+    let call = Call {
+        name: "range".to_owned(),
+        arguments: bounds.map(Expression::literal).collect(),
+        ..Call::default()
+    };
+    RelationKind::TableFunction(call.into()).into()
+}
+
+pub fn table_function(
+    message: &CommonInlineUserDefinedTableFunction,
+) -> Result<Arc<PythonFunction>> {
+    let Function::PythonUdtf(own) = present(message.function.as_ref(), "a function")?;
+    Ok(Arc::new(PythonFunction {
+        name: message.function_name.clone(),
+        kind: own.eval_type,
+        command: own.command[..].into(),
+        python_version: own.python_ver.clone(),
+        returns: own.return_type.as_ref().map(crate::types::read).transpose()?,
+        deterministic: message.deterministic,
+    }))
+}
+
+fn parse_row(schema: &str) -> Result<(DataType, Shape)> {
+    let (row, shape) = parse_type(schema)?;
+    Ok(match types::is_struct(&row) {
+        true => (row, shape),
+        false => {
+            (types::structure([("value".to_owned(), row)]), Shape::new(false).with_parts([shape]))
+        }
+    })
+}
+
+impl Translator<'_> {
+    pub(super) fn read(&self, own: proto::Read) -> Result<Relation> {
+        match present(own.read_type, "a source")? {
+            _ if own.is_streaming => Err(SparkError::unsupported("streaming")),
+            ReadType::NamedTable(table) if table.options.is_empty() => {
+                Ok(RelationKind::Table(parse_table_name(&table.unparsed_identifier)?).into())
+            }
+            ReadType::NamedTable(table) => {
+                let options = table
+                    .options
+                    .iter()
+                    .map(|(name, own)| (name.to_lowercase(), Expression::literal(own.as_str())));
+                Ok(RelationKind::TableWith(
+                    parse_table_name(&table.unparsed_identifier)?,
+                    options.collect(),
+                )
+                .into())
+            }
+            ReadType::DataSource(own) => {
+                let schema = own
+                    .schema
+                    .as_deref()
+                    .filter(|own| !own.is_empty())
+                    .map(parse_row)
+                    .transpose()?;
+                let fields = schema.map(|(row, shape)| shape.declare(&row));
+                self.run.read(
+                    files(self.run, own.format.as_deref(), own.paths, &own.options),
+                    fields,
+                    own.predicates,
+                )
+            }
+        }
+    }
+
+    pub(super) fn parse(&self, own: &proto::Parse) -> Result<Relation> {
+        let format = match own.format() {
+            proto::parse::ParseFormat::Csv => "csv",
+            proto::parse::ParseFormat::Json => "json",
+            _ => return Err(SparkError::unsupported("reading XML")),
+        };
+        let schema = own
+            .schema
+            .as_ref()
+            .map(crate::types::read)
+            .transpose()?
+            .map(|(row, _)| types::parts(&row).into());
+        self.run.parse_lines(
+            &*self.frame(&own.input)?,
+            format,
+            files(self.run, None, Vec::new(), &own.options).options,
+            schema,
+        )
+    }
+
+    pub(super) fn blob(&self, hash: &str) -> Result<Bytes> {
+        present(self.client.blobs.lock().get(hash).cloned(), "the data that it has cached")
+    }
+
+    pub(super) fn chunked_relation(
+        &self,
+        own: &proto::ChunkedCachedLocalRelation,
+    ) -> Result<Relation> {
+        let schema = own
+            .schema_hash
+            .as_ref()
+            .map(|hash| String::from_utf8(self.blob(hash)?.into()).map_err(malformed))
+            .transpose()?;
+        self.local_relation(
+            own.data_hashes.iter().map(|hash| self.blob(hash)).try_collect()?,
+            schema.as_deref(),
+        )
+    }
+
+    /// Without a `schema`, the Arrow streams give it.
+    pub(super) fn local_relation(
+        &self,
+        streams: Vec<Bytes>,
+        schema: Option<&str>,
+    ) -> Result<Relation> {
+        let batches: Vec<RecordBatch> =
+            streams.iter().map(|own| interchange::read(own)).try_collect()?;
+        let row = match schema {
+            Some(schema) => parse_row(schema)?,
+            None => {
+                let foreign = DataType::Struct(
+                    present(batches.first(), "a schema")?.schema().fields().clone(),
+                );
+                (
+                    interchange::native_type(&foreign)?,
+                    Shape::declared(&Field::new("", foreign, false)),
+                )
+            }
+        };
+        let schema = positional(&row.0);
+        let batches: Vec<_> = batches
+            .iter()
+            .map(|own| interchange::converted(own, schema.fields().clone()))
+            .try_collect()?;
+        Ok(source(LocalTable(concat_batches(&schema, &batches).map_err(SparkError::plain)?), row))
+    }
+
+    pub(super) fn call_table(
+        &self,
+        name: &str,
+        arguments: &[Bytes],
+        python: Option<Arc<PythonFunction>>,
+    ) -> Result<Relation> {
+        let call = Call {
+            name: name.to_lowercase(),
+            arguments: self.expressions(arguments)?,
+            python,
+            ..Call::default()
+        };
+        Ok(RelationKind::TableFunction(call.into()).into())
+    }
+}

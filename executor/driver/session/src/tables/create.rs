@@ -1,0 +1,450 @@
+//! Creating and replacing tables: `CREATE TABLE`, and a DataFrame's `saveAsTable`.
+//!
+//! A new table's rows are staged first. They are then published, and the entry stored, under one claim.
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field, FieldRef, Fields};
+use firesteel_functions::types::{self, same_name};
+use firesteel_settings::known;
+use firesteel_sql::tree::{FieldMatch, Files, IfExists, Insert, TableDefinition};
+use firesteel_sql::{Frame, Result, SparkError, match_fields};
+use firesteel_storage::{Format, Location, SaveMode};
+use itertools::Itertools;
+
+use super::conform::Rules;
+use super::handle::Layout;
+use super::insert::after_commit;
+use super::save::{Commit, Committer};
+use super::{
+    Kind, Save, TABLE_CHANGED, TableHandle, TableMetadata, kind_of, path_table, same_format,
+    table_changed,
+};
+use crate::Run;
+use crate::catalog::{Definition, TableIdent, already_exists};
+use crate::names::Ident;
+
+/// Options that belong to one write, and so not to the table that it creates.
+const OF_ONE_WRITE: [&str; 4] = ["txnappid", "txnversion", "overwriteschema", "replacewhere"];
+/// The same for a Delta table, whose readers take none of these.
+const OF_ONE_DELTA_WRITE: [&str; 2] = ["mergeschema", "compression"];
+/// With one of these, an overwrite changes a Delta table's rows and keeps the table.
+const PARTIAL_OVERWRITE: [&str; 3] = ["replacewhere", "partitionoverwritemode", "mergeschema"];
+
+/// One attempt to create a table.
+struct Creation<'a> {
+    ident: &'a TableIdent,
+    /// What it replaces.
+    old: Option<Definition>,
+    table: TableMetadata,
+    /// Whether the folder must have no files before the table's.
+    needs_empty_folder: bool,
+    /// Whether it overwrites an external folder, where a dynamic overwrite leaves other partitions.
+    overwrites_external: bool,
+}
+
+impl Creation<'_> {
+    /// Fails with [`TABLE_CHANGED`] unless the entry is still what the creation found.
+    fn check_entry(&self, entry: Option<&Definition>) -> Result<()> {
+        match (&self.old, entry) {
+            (None, None) => Ok(()),
+            (Some(old), Some(entry)) if old.is_same(entry) => Ok(()),
+            _ => Err(table_changed(self.ident)),
+        }
+    }
+}
+
+pub(super) fn check_unique_names<'a>(names: impl Iterator<Item = &'a String>) -> Result<()> {
+    match names.duplicates_by(|name| name.to_lowercase()).next() {
+        Some(name) => Err(SparkError::new(
+            "COLUMN_ALREADY_EXISTS",
+            format!("The column `{name}` is named twice."),
+        )),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn check_unique(columns: &Fields) -> Result<()> {
+    check_unique_names(columns.iter().map(|column| column.name()))
+}
+
+/// As in Spark, a table of plain files takes NULL anywhere, whatever it declares.
+fn nullable(field: &FieldRef) -> FieldRef {
+    let data_type = match field.data_type() {
+        DataType::List(element) => DataType::List(nullable(element)),
+        DataType::Map(entry, sorted) => {
+            let parts = types::parts(field.data_type());
+            let pair = DataType::Struct(vec![parts[0].clone(), nullable(&parts[1])].into());
+            DataType::Map(Field::clone(entry).with_data_type(pair).into(), *sorted)
+        }
+        row if types::is_struct(row) => {
+            DataType::Struct(types::parts(row).iter().map(nullable).collect())
+        }
+        other => other.clone(),
+    };
+    Field::clone(field).with_data_type(data_type).with_nullable(true).into()
+}
+
+/// The layout as a table of plain files keeps it, with the partition columns last. Refuses one that
+/// the files could not hold.
+pub(super) fn file_columns(
+    files: &Files,
+    Layout { columns, partitioned_by }: Layout,
+) -> Result<Layout> {
+    check_unique(&columns).and(check_unique_names(partitioned_by.iter()))?;
+    let partition_column =
+        |name: &String| match columns.iter().find(|column| same_name(column.name(), name)) {
+            Some(column) if types::parts(column.data_type()).is_empty() => Ok(column),
+            Some(_) => Err(SparkError::new(
+                "INVALID_PARTITION_COLUMN_DATA_TYPE",
+                format!("The nested column `{name}` cannot name a folder."),
+            )),
+            None => Err(SparkError::new(
+                "COLUMN_NOT_DEFINED_IN_TABLE",
+                format!("The table has no column `{name}` to be partitioned by."),
+            )),
+        };
+    let last: Vec<_> = partitioned_by.iter().map(partition_column).try_collect()?;
+    let stored = columns.iter().filter(|column| !last.contains(column)).map(nullable).collect_vec();
+    if stored.is_empty() {
+        let message = "A table needs a column that is not a partition column.";
+        return Err(SparkError::new("ALL_PARTITION_COLUMNS_NOT_ALLOWED", message));
+    }
+    let format = Format::named(&files.format)?;
+    if !files.paths.is_empty() {
+        format.check_types(&super::plain_fields(&stored.clone().into()))?;
+    }
+    Ok(Layout {
+        partitioned_by: last.iter().map(|column| column.name().clone()).collect(),
+        columns: stored.into_iter().chain(last.into_iter().map(nullable)).collect(),
+    })
+}
+
+fn mismatch(ident: &TableIdent, what: &str, has: &str, given: &str) -> SparkError {
+    let message = format!("The {what} of {ident} is ({has}), and the write asks for ({given}).");
+    SparkError::new("INCOMPATIBLE_WRITE_TO_TABLE", message)
+}
+
+impl Run<'_> {
+    /// `CREATE TABLE`. Temporary views of the name are neither in its way nor replaced.
+    pub fn create_table(
+        &self,
+        name: &[String],
+        if_exists: IfExists,
+        definition: TableDefinition,
+    ) -> Result<()> {
+        let mode = match if_exists {
+            IfExists::Replace => SaveMode::Overwrite,
+            IfExists::Keep => SaveMode::Ignore,
+            IfExists::Fail => SaveMode::ErrorIfExists,
+        };
+        self.create_or_append(name, mode, &definition, false)
+    }
+
+    /// A DataFrame's `saveAsTable`, whose rows are the definition's query.
+    pub fn save_as_table(
+        &self,
+        name: &[String],
+        mode: SaveMode,
+        definition: &TableDefinition,
+    ) -> Result<()> {
+        self.create_or_append(name, mode, definition, true)
+    }
+
+    fn create_or_append(
+        &self,
+        name: &[String],
+        mode: SaveMode,
+        definition: &TableDefinition,
+        is_from_writer: bool,
+    ) -> Result<()> {
+        let rows = definition.query.clone().map(|query| self.analyse(query)).transpose()?;
+        let by_path = path_table(name, &definition.files.options);
+        if let Some(files) = by_path.filter(|files| kind_of(files) == Kind::Delta) {
+            let definition = TableDefinition { files, ..definition.clone() };
+            return self.define_delta(&definition, mode, rows.as_ref(), &|_, commit| commit());
+        }
+        let ident = &self.table_ident(name)?;
+        self.retrying(TABLE_CHANGED, || match (self.load(ident)?, mode, &rows) {
+            (Some(_), SaveMode::Ignore, _) => Ok(()),
+            (Some(_), SaveMode::ErrorIfExists, _) => Err(already_exists(ident)),
+            (Some(Definition::Table(table)), _, Some(rows))
+                if mode == SaveMode::Append
+                    || is_from_writer
+                        && table.kind() == Kind::Delta
+                        && overwrites_in_part(&definition.files) =>
+            {
+                self.write_by_name(&self.handle(ident, &table), mode, definition, rows)
+            }
+            (Some(old), ..)
+                if old.table().is_none() && (!is_from_writer || mode == SaveMode::Append) =>
+            {
+                Err(crate::views::expects_table("This write", name))
+            }
+            (old, ..) => self.create(ident, old, mode, definition.clone(), rows.as_ref()),
+        })
+    }
+
+    /// `saveAsTable` into a table that exists. What the writer says of the table must be so.
+    fn write_by_name(
+        &self,
+        handle: &Arc<TableHandle>,
+        mode: SaveMode,
+        definition: &TableDefinition,
+        rows: &Arc<Frame>,
+    ) -> Result<()> {
+        let (table, Layout { columns, partitioned_by }) = (&handle.table, self.layout(handle)?);
+        let (Files { format, paths, options }, asked) =
+            (&definition.files, &definition.partitioned_by);
+        let Some(ident) = &handle.ident else { return Ok(()) };
+        if !format.is_empty() && !same_format(format, &table.files.format) {
+            return Err(mismatch(ident, "format", &table.files.format, format));
+        }
+        if !paths.is_empty() {
+            let (has, given) =
+                (table.files.paths.concat(), self.external_folder(&definition.files, ident, true)?);
+            if has != given {
+                return Err(mismatch(ident, "location", &has, &given));
+            }
+        }
+        let lower = |names: &[String]| names.join(", ").to_lowercase();
+        if !asked.is_empty() && lower(asked) != lower(&partitioned_by) {
+            return Err(mismatch(ident, "partitioning", &lower(&partitioned_by), &lower(asked)));
+        }
+        if table.kind() != Kind::Delta {
+            let given = rows.columns().map(|(name, ..)| name).collect_vec();
+            match_fields(&given, &columns, FieldMatch::Name, None)?;
+        }
+        let (overwrite, options) = (mode == SaveMode::Overwrite, options.clone());
+        let insert =
+            Insert { by_name: true, is_from_writer: true, overwrite, options, ..Insert::default() };
+        self.insert_into(handle, &insert, rows)
+    }
+
+    fn create(
+        &self,
+        ident: &TableIdent,
+        old: Option<Definition>,
+        mode: SaveMode,
+        mut definition: TableDefinition,
+        rows: Option<&Arc<Frame>>,
+    ) -> Result<()> {
+        self.require_database(&ident.database)?;
+        let replaced = old.as_ref().and_then(Definition::table);
+        let mut table = self.locate(ident, replaced.map(|table| &**table), &mut definition)?;
+        let kind = table.kind();
+        let is_in_place = replaced.is_some_and(|old| old.files.paths == table.files.paths);
+        let needs_empty_folder = match kind {
+            Kind::Held | Kind::Database => false,
+            _ if table.is_managed => !is_in_place,
+            _ => kind == Kind::Files && rows.is_some() && mode != SaveMode::Overwrite,
+        };
+        let query_columns = rows.map(|rows| rows.table_columns());
+        let layout = match (kind, definition.schema.clone().or(query_columns)) {
+            (Kind::Delta | Kind::Database, _) => None,
+            (_, Some(columns)) => {
+                let partitioned_by = definition.partitioned_by.clone();
+                Some(file_columns(&table.files, Layout { columns, partitioned_by })?)
+            }
+            (_, None) => Some(self.inferred_layout(&table, &definition)?),
+        };
+        if let Some(Layout { columns, partitioned_by }) = layout {
+            // As in Spark, folders that are already there count only once they are recovered.
+            let is_declared = definition.schema.is_some() || rows.is_some();
+            table.partitions = (is_declared && !partitioned_by.is_empty()).then(BTreeSet::new);
+            (table.columns, table.partitioned_by) = (Some(columns), Some(partitioned_by));
+        }
+        let overwrites_external = rows.is_some() && !table.is_managed && !needs_empty_folder;
+        let mut creation = Creation { ident, old, table, needs_empty_folder, overwrites_external };
+        if needs_empty_folder {
+            self.change_entry(ident, |claim| {
+                creation.check_entry(claim.entry())?;
+                self.require_empty(&creation.table.files, creation.table.is_managed)
+            })?;
+        }
+        let rows = match (rows, &creation.table.columns) {
+            (Some(rows), Some(columns)) => Some(self.created_rows(rows, columns)?),
+            (rows, _) => rows.cloned(),
+        };
+        if kind == Kind::Held {
+            creation.table.held = self.hold(rows.iter().map(|rows| rows.relation()))?;
+        }
+        let is_stored = Cell::new(false);
+        let committer = |written, commit: Commit| {
+            self.commit_creation(&creation, written, commit).map(|()| is_stored.set(true))
+        };
+        self.fill(&creation, mode, &definition, rows.as_ref(), &committer)?;
+        if is_stored.get() { Ok(()) } else { committer(BTreeSet::new(), Box::new(|| Ok(()))) }
+    }
+
+    /// The new table without its columns. The definition gets its format and its folder.
+    fn locate(
+        &self,
+        ident: &TableIdent,
+        replaced: Option<&TableMetadata>,
+        definition: &mut TableDefinition,
+    ) -> Result<TableMetadata> {
+        let adopts = definition.schema.is_none() && definition.query.is_none();
+        let (files, old_delta) =
+            (&mut definition.files, replaced.filter(|it| it.kind() == Kind::Delta));
+        if files.format.is_empty() {
+            let usual = self.settings().text(known::DEFAULT_FORMAT).unwrap_or_default();
+            files.format = old_delta.map_or(usual, |old| &old.files.format).to_lowercase();
+        }
+        let (kind, old_delta) =
+            (kind_of(files), old_delta.filter(|_| kind_of(files) == Kind::Delta));
+        let (mut id, mut is_managed) = (Some(uuid::Uuid::new_v4().to_string()), false);
+        if !files.paths.is_empty() {
+            files.paths = vec![self.external_folder(files, ident, adopts)?];
+        }
+        match (old_delta, replaced.filter(|old| old.is_managed && !old.is_held())) {
+            // Replacing a Delta table adds a version to it, wherever it lies.
+            (Some(old), _) if files.paths.is_empty() || files.paths == old.files.paths => {
+                (id, is_managed) = (old.id.clone(), old.is_managed);
+                files.paths.clone_from(&old.files.paths);
+            }
+            (Some(old), _) => {
+                return Err(mismatch(
+                    ident,
+                    "location",
+                    &old.files.paths.concat(),
+                    &files.paths.concat(),
+                ));
+            }
+            _ if kind == Kind::Database || !files.paths.is_empty() => {}
+            (_, Some(old)) if old.kind() != kind => {
+                let what =
+                    "replacing a managed Delta table by plain files, or the reverse. Drop it first";
+                return Err(SparkError::unsupported(what));
+            }
+            (_, Some(old)) => (is_managed, files.paths) = (true, old.files.paths.clone()),
+            (_, None) => {
+                let for_delta = (kind == Kind::Delta).then(|| Location::parse("spark-warehouse"));
+                let root = self.tables_folder()?.or(for_delta.transpose()?);
+                files.paths.extend(root.map(|root| self.managed_folder(&root, ident)).transpose()?);
+                is_managed = true;
+            }
+        }
+        let mut files = files.clone();
+        files.options.retain(|name, _| {
+            let name = name.as_str();
+            !(OF_ONE_WRITE.contains(&name)
+                || kind == Kind::Delta && OF_ONE_DELTA_WRITE.contains(&name))
+        });
+        let (properties, comment) = (definition.properties.clone(), definition.comment.clone());
+        Ok(TableMetadata { id, files, properties, comment, is_managed, ..TableMetadata::default() })
+    }
+
+    /// Takes the columns from the files that are there.
+    fn inferred_layout(
+        &self,
+        table: &TableMetadata,
+        definition: &TableDefinition,
+    ) -> Result<Layout> {
+        if !definition.partitioned_by.is_empty() {
+            let message =
+                "A table with no list of columns takes its partition columns from its folders.";
+            return Err(SparkError::new("SPECIFY_PARTITION_IS_NOT_ALLOWED", message));
+        }
+        let no_files = || {
+            let message = "A table needs its columns, a query, or a location that has files.";
+            SparkError::new("UNABLE_TO_INFER_SCHEMA", message)
+        };
+        if table.is_managed {
+            return Err(no_files());
+        }
+        let found = self.list(table).map_err(|error| match error.condition.as_deref() {
+            Some("PATH_NOT_FOUND") => SparkError { message: error.message, ..no_files() },
+            _ => error,
+        })?;
+        Ok(Layout { columns: found.columns().into(), partitioned_by: found.partition_columns() })
+    }
+
+    fn created_rows(&self, rows: &Arc<Frame>, columns: &Fields) -> Result<Arc<Frame>> {
+        let rules =
+            Rules { fields: FieldMatch::Name, policy: self.store_policy()?, ..Rules::UNCHANGED };
+        self.conformed(rows, columns, rules)
+    }
+
+    /// Writes the new table's first rows, or its empty log.
+    fn fill(
+        &self,
+        Creation { table, needs_empty_folder, .. }: &Creation,
+        mode: SaveMode,
+        definition: &TableDefinition,
+        rows: Option<&Arc<Frame>>,
+        committer: Committer,
+    ) -> Result<()> {
+        // Whether others have come first is settled under the claim.
+        let mode = if *needs_empty_folder { SaveMode::Append } else { mode };
+        let mut save =
+            Save::new(definition.files.clone(), mode, table.partition_columns().to_vec());
+        match (table.kind(), rows) {
+            (Kind::Delta, _) => self.define_delta(definition, mode, rows, committer),
+            (Kind::Database, _) => {
+                rows.iter().try_for_each(|rows| self.save(rows, &save))?;
+                self.layout(&TableHandle::of_view(table.clone())).map(drop)
+            }
+            (Kind::Files, Some(rows)) => {
+                // Nothing of a managed table outlasts its replacement.
+                if table.is_managed {
+                    save.target.options.insert("partitionoverwritemode".into(), "static".into());
+                }
+                self.write(rows, &save, committer)
+            }
+            (Kind::Files, None) if table.is_managed => {
+                committer(BTreeSet::new(), Box::new(|| self.remove_files(table)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn commit_creation(
+        &self,
+        creation: &Creation,
+        written: BTreeSet<String>,
+        commit: Commit,
+    ) -> Result<()> {
+        let (ident, mut table) = (creation.ident, creation.table.clone());
+        self.change_entry(ident, |claim| {
+            creation.check_entry(claim.entry())?;
+            // A Delta write may have begun its log already, and settles its own conflicts.
+            if creation.needs_empty_folder && table.kind() != Kind::Delta {
+                self.require_empty(&table.files, table.is_managed)?;
+            }
+            let replaced = claim.entry().and_then(Definition::table);
+            let is_in_place = replaced.is_some_and(|old| old.files.paths == table.files.paths);
+            if let Some(old) = replaced.filter(|old| is_in_place && old.partitions.is_some()) {
+                // After a crash the old entry shows the new rows, and must show all of them.
+                let partitions = old.partitions.as_ref().map(|known| known | &written);
+                let both = TableMetadata { partitions, ..TableMetadata::clone(old) };
+                claim.store(Some(Definition::Table(both.into())))?;
+            }
+            let committed = commit();
+            self.forget_table(ident);
+            self.session.uncache_table(&Ident::Catalog(ident.clone()));
+            committed?;
+            if table.partitions.is_some() && !table.is_held() {
+                table.partitions = Some(written);
+            }
+            if creation.overwrites_external && table.partitions.is_some() {
+                table.partitions = Some(self.folders_with_files(&table).map_err(after_commit)?);
+            }
+            let holds_new = |old: &TableMetadata| {
+                let (old, new) = (old.files.paths.concat(), table.files.paths.concat());
+                format!("{new}/").starts_with(&format!("{old}/"))
+            };
+            let abandoned = replaced.filter(|old| !holds_new(old)).cloned();
+            claim.store(Some(Definition::Table(table.into()))).map_err(after_commit)?;
+            self.forget_table(ident);
+            abandoned.map_or(Ok(()), |old| self.remove_files(&old))
+        })
+    }
+}
+
+/// Whether an overwrite with these options replaces only some of a Delta table's rows, or adds columns.
+pub(super) fn overwrites_in_part(files: &Files) -> bool {
+    PARTIAL_OVERWRITE.iter().any(|name| files.options.contains_key(*name))
+}

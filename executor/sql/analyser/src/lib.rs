@@ -1,0 +1,48 @@
+//! Spark SQL, from text to an optimised DataFusion plan.
+//!
+//! [`parse_statement`] builds the unresolved [`tree`], [`Frame::analyse`] resolves it by Spark's rules, and
+//! [`optimise`] rewrites the plan without changing its answer.
+
+mod analyser;
+mod build;
+mod optimiser;
+mod parser;
+pub mod plan;
+pub mod tree;
+
+pub use analyser::{
+    Catalog, Frame, Namespace, Observation, Query, QueryView, View, function_names, match_fields,
+};
+pub use firesteel_errors::{CommitFate, Origin, Position, Result, SparkError};
+pub use optimiser::optimise;
+pub use parser::{
+    Parameters, StatementText, column_definitions, compose, parse_column_name, parse_expression,
+    parse_statement, parse_table_name, parse_target, parse_type, split_script, substitute,
+};
+
+pub use firesteel_settings::SPARK_VERSION;
+
+/// The only catalog that there is.
+pub const CATALOG: &str = "spark_catalog";
+
+/// How deep a statement may nest, counting the views and common table expressions that it uses.
+/// Chains of `AND`, `OR` and `UNION`, and lists, are flat.
+pub const MAX_DEPTH: usize = 1000;
+
+/// Views, common table expressions and aliases are expanded wherever they are used, so a short
+/// statement can stand for a vast one.
+const MAX_NODES: usize = 2_000_000;
+
+/// A stack that holds the analysis and optimisation of a statement nested [`MAX_DEPTH`] deep.
+pub const STACK_BYTES: usize = 256 << 20;
+
+pub fn too_deep(at: Position) -> SparkError {
+    let message = format!("The statement is nested more than {MAX_DEPTH} levels deep.");
+    at.error("FAILED_TO_PARSE_TOO_COMPLEX", message)
+}
+
+fn too_large() -> SparkError {
+    SparkError::unsupported(format!(
+        "a statement of more than {MAX_NODES} parts once its views and aliases are expanded"
+    ))
+}
