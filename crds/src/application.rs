@@ -13,7 +13,9 @@ use crate::support::Support;
 /// A manifest that has passed validation, with its defaults filled in.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Application {
+    /// The object's name, or the stem of its `generateName`.
     pub name: String,
+    /// What runs it.
     pub engine: Engine,
     /// Completes "it runs on that engine because".
     pub engine_reason: String,
@@ -21,26 +23,35 @@ pub struct Application {
     images: [Option<String>; 2],
     /// `sparkConf`, `hadoopConf`, and the fields that stand for settings.
     pub settings: Settings,
+    /// What the driver runs.
     pub program: Program,
+    /// The CPU and memory of the driver's pod.
     pub driver: PodSize,
+    /// The CPU and memory of each executor's pod.
     pub executor: PodSize,
     /// The tasks that one executor runs at once.
     pub slots: u32,
     /// The executors that it starts with.
     pub executors: u32,
+    /// Whether the number of executors follows the work.
     pub dynamic_allocation: bool,
     /// The fields and settings that are set and change nothing. Tell the user once.
     pub without_effect: Vec<String>,
 }
 
+/// What a driver runs.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Program {
+    /// Where its code comes from.
     pub source: Source,
+    /// The manifest's `arguments`.
     pub arguments: Vec<String>,
 }
 
+/// Where a program's code comes from.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Source {
+    /// The text of `mainApplicationSource`.
     Inline(String),
     /// A URL, or a path where the driver runs.
     File(String),
@@ -49,6 +60,8 @@ pub enum Source {
 }
 
 impl Application {
+    /// Validates a manifest and chooses its engine. Fails with the first field or setting that is
+    /// wrong, or with all that the chosen engine lacks.
     pub fn resolve(resource: &SparkApplication, native: &NativeImages) -> Result<Self, Invalid> {
         let name = checked_name(resource)?;
         let spec = &resource.spec;
@@ -63,7 +76,8 @@ impl Application {
             let (template, unknown) = template(spec, role, &settings)?;
             let main = template.spec.and_then(|pod| pod.containers.into_iter().next());
             let named = [&spec.role(role).image, &spec.image, &main.and_then(|main| main.image)];
-            images[role as usize] = named.into_iter().flatten().find(|it| !it.is_empty()).cloned();
+            images[role as usize] =
+                named.into_iter().flatten().find(|image| !image.is_empty()).cloned();
             strays.extend(unknown);
         }
         let needs = std::mem::take(&mut support.needs_jvm);
@@ -89,6 +103,7 @@ impl Application {
         })
     }
 
+    /// The role's image, or `None` if the manifest leaves it to the installation.
     pub fn image(&self, role: Role) -> Option<&str> {
         self.images[role as usize].as_deref()
     }
@@ -102,6 +117,7 @@ impl Application {
         Ok(template(spec, role, &self.settings)?.0)
     }
 
+    /// The CPU and memory of the role's pods.
     pub fn size(&self, role: Role) -> &PodSize {
         match role {
             Role::Driver => &self.driver,
@@ -134,8 +150,8 @@ fn check_placement(resource: &SparkApplication, settings: &Settings) -> Result<(
         }
     }
     match (settings.get(NAMESPACE), &resource.metadata.namespace) {
-        (Some(set), Some(own)) if set != own => {
-            Err(settings.invalid(NAMESPACE, format!("the application is in {own}")).into())
+        (Some(set), Some(namespace)) if set != namespace => {
+            Err(settings.invalid(NAMESPACE, format!("the application is in {namespace}")).into())
         }
         _ => Ok(()),
     }
@@ -153,7 +169,8 @@ fn template(
         written.read(&format!("spec.{role}.template"))?;
     let name = settings.get(&format!("spark.kubernetes.{role}.podTemplateContainerName"));
     let containers = &mut template.spec.get_or_insert_default().containers;
-    let main = containers.iter().position(|it| it.name == name.unwrap_or(role.container()));
+    let main =
+        containers.iter().position(|container| container.name == name.unwrap_or(role.container()));
     main.into_iter().for_each(|main| containers[..=main].rotate_right(1));
     Ok((template, unknown))
 }
@@ -172,12 +189,13 @@ fn check_counts(spec: &SparkApplicationSpec, settings: &Settings) -> Result<(), 
 
 fn check_exposures(spec: &SparkApplicationSpec) -> Result<(), Invalid> {
     let all = spec.driver_ingress_options.as_deref().unwrap_or_default();
-    for (index, own) in all.iter().enumerate() {
-        let (port, format) = (own.service_port, &own.ingress_url_format);
+    for (index, exposure) in all.iter().enumerate() {
+        let (port, format) = (exposure.service_port, &exposure.ingress_url_format);
         let mut earlier = all[..index].iter();
         if port.is_none()
             || format.is_none()
-            || earlier.any(|it| it.service_port == port || it.ingress_url_format == *format)
+            || earlier
+                .any(|other| other.service_port == port || other.ingress_url_format == *format)
         {
             let reason = "needs a servicePort and an ingressURLFormat of its own";
             return Err(Invalid::field(format!("spec.driverIngressOptions[{index}]"), reason));
@@ -227,9 +245,11 @@ fn settings(name: &str, spec: &SparkApplicationSpec) -> Settings {
     set(settings, "kubernetes.memoryOverheadFactor", spec.memory_overhead_factor.as_ref());
 
     let given: Settings = spec.spark_conf.iter().flatten().collect();
-    let mut opened = spec.driver_ingress_options.iter().flatten().filter_map(|it| it.service_port);
-    let shows_ui = spec.spark_ui_options.as_ref().is_some_and(|own| *own != Default::default())
-        || opened.any(|port| given.value(known::UI_PORT).map(i32::from) == Ok(port));
+    let mut opened =
+        spec.driver_ingress_options.iter().flatten().filter_map(|exposure| exposure.service_port);
+    let shows_ui =
+        spec.spark_ui_options.as_ref().is_some_and(|options| *options != Default::default())
+            || opened.any(|port| given.value(known::UI_PORT).map(i32::from) == Ok(port));
     settings.extend(shows_ui.then_some((known::UI_IS_PUBLIC.key, "true")));
 
     settings.extend(given.iter());
@@ -246,7 +266,7 @@ fn settings(name: &str, spec: &SparkApplicationSpec) -> Settings {
             set(
                 settings,
                 key,
-                paths.as_ref().filter(|own| !own.is_empty()).map(|own| own.join(",")),
+                paths.as_ref().filter(|list| !list.is_empty()).map(|list| list.join(",")),
             );
         }
     }

@@ -31,6 +31,7 @@ pub struct Exposure {
     pub ingress_tls: Option<Vec<IngressTLS>>,
 }
 
+/// How a batch scheduler queues the application.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct BatchSchedulerOptions {
@@ -42,6 +43,7 @@ pub struct BatchSchedulerOptions {
     pub resources: Option<BTreeMap<String, Quantity>>,
 }
 
+/// How an application on the JVM exposes its metrics.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Monitoring {
@@ -57,12 +59,18 @@ pub struct Monitoring {
     pub prometheus: Option<JmxExporter>,
 }
 
+/// The Java agent that serves a JVM's metrics to Prometheus.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct JmxExporter {
+    /// The path of the agent's jar in the image.
     pub jmx_exporter_jar: String,
+    /// The port that it listens on. The default is 8090.
     pub port: Option<i32>,
+    /// That port's name. The default is jmx-exporter.
     pub port_name: Option<String>,
+    /// The path of its configuration in the image. It wins over configuration.
     pub config_file: Option<String>,
+    /// The text of its configuration.
     pub configuration: Option<String>,
 }

@@ -54,6 +54,7 @@ pub struct ConnectSpec {
     pub security: Security,
 }
 
+/// The pod and the Service of a Spark Connect server.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ServerSpec {
     /// As in a SparkApplication.
@@ -67,6 +68,7 @@ pub struct ServerSpec {
     pub service: Option<Opaque>,
 }
 
+/// The executors of a Spark Connect server.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ExecutorSpec {
     /// With 0, executors start when there is work.
@@ -80,6 +82,7 @@ pub struct ExecutorSpec {
     pub template: Option<Opaque>,
 }
 
+/// How a Spark Connect server and its clients know each other.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Security {
@@ -103,12 +106,15 @@ pub struct ConnectStatus {
     pub server: ServerStatus,
     /// How many executors are in each state.
     pub executors: BTreeMap<String, u32>,
+    /// When the operator first acted on the object.
     pub start_time: Option<Time>,
+    /// When this status last changed.
     pub last_update_time: Option<Time>,
     /// The generation of the spec that this status is about.
     pub observed_generation: Option<i64>,
 }
 
+/// Where a Spark Connect server runs.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ServerStatus {

@@ -14,7 +14,7 @@ pub(crate) const SCHEMA: &str = "/spec/versions/0/schema/openAPIV3Schema";
 /// Kubernetes asks for it in a `k8s.io` group.
 const APPROVAL: &str = "https://github.com/kubeflow/spark-operator/pull/1298";
 
-/// As the chart installs them.
+/// The CustomResourceDefinitions of the three resources, as the chart installs them.
 pub fn definitions() -> [Value; 3] {
     [of::<SparkApplication>(), of::<ScheduledSparkApplication>(), of::<SparkConnect>()]
 }
@@ -27,7 +27,7 @@ pub(crate) fn of<K: CustomResourceExt>() -> Value {
     }
     for place in ["", "/properties/template"] {
         let spec = definition.pointer_mut(&format!("{SCHEMA}/properties/spec{place}"));
-        if let Some(spec) = spec.filter(|it| it["properties"]["driver"].is_object()) {
+        if let Some(spec) = spec.filter(|schema| schema["properties"]["driver"].is_object()) {
             refine_application(spec);
         }
     }

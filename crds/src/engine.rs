@@ -9,11 +9,14 @@ use crate::error::Invalid;
 use crate::role::Role;
 use crate::spec::{ApplicationType, SparkApplicationSpec};
 
-const OWN_IMAGE: &str = "firesteel-python";
+const PYTHON_IMAGE: &str = "firesteel-python";
 
+/// What runs an application.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Engine {
+    /// Firesteel's driver and executors, with no JVM.
     Firesteel,
+    /// Apache Spark, from the application's image.
     #[serde(rename = "JVM")]
     Jvm,
 }
@@ -37,7 +40,7 @@ impl NativeImages {
     /// The image without its tag and digest.
     pub fn repository(image: &str) -> &str {
         let named = without_digest(image);
-        named.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(named, |it| it.0)
+        named.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(named, |(name, _)| name)
     }
 
     fn has(&self, image: &str) -> bool {
@@ -46,7 +49,7 @@ impl NativeImages {
             Some(start) => image.starts_with(start),
             None => [image, named, repository].contains(&entry.as_str()),
         };
-        repository.rsplit('/').next() == Some(OWN_IMAGE) || self.0.iter().any(matches)
+        repository.rsplit('/').next() == Some(PYTHON_IMAGE) || self.0.iter().any(matches)
     }
 }
 

@@ -3,6 +3,8 @@
 //! [`read_manifests`] reads YAML, and [`Application::resolve`] validates one application and gives
 //! its engine, settings, program and pod sizes. Field names and shapes are the Kubeflow operator's.
 
+#![deny(missing_docs)]
+
 mod application;
 mod companions;
 mod connect;

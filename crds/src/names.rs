@@ -2,9 +2,11 @@
 
 use twox_hash::XxHash64;
 
+/// The longest name that can be a label's value or a Service's name.
 pub const MAX_LENGTH: usize = 63;
 
-/// A name that is too long is cut, and a hash keeps it apart from others that begin alike.
+/// `name-suffix`. If that is too long, `name` is cut, and a hash keeps it apart from others that
+/// begin alike.
 pub fn with_suffix(name: &str, suffix: &str) -> String {
     let room = MAX_LENGTH.saturating_sub(suffix.len() + 1);
     if name.len() <= room {

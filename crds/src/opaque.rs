@@ -10,12 +10,13 @@ use serde_json::{Map, Value};
 use crate::error::Invalid;
 use crate::unknown::dropped_fields;
 
-/// It is stored as it was written.
+/// A Kubernetes object, such as a pod template, that is stored as it was written.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Opaque(pub Map<String, Value>);
 
 impl Opaque {
-    /// Also gives the fields that `T` lacks.
+    /// Reads it as a `T`, and gives the fields that `T` lacks too. Those and any error are named
+    /// under `path`.
     pub fn read<T: DeserializeOwned + Serialize>(
         &self,
         path: &str,

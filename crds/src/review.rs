@@ -80,6 +80,7 @@ const ROLE_SETTINGS: &[&str] = &[
     "volumes.",
 ];
 
+/// The settings of an application that Firesteel will not act on.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct SettingsReview {
     /// Accepted, and to be listed once.
@@ -89,6 +90,7 @@ pub struct SettingsReview {
 }
 
 impl SettingsReview {
+    /// Reviews every setting that has a value.
     pub fn of(settings: &Settings) -> Self {
         let mut review = Self::default();
         for (key, value) in settings.iter().filter(|(_, value)| !value.is_empty()) {

@@ -11,13 +11,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::opaque::Opaque;
 
+/// The two kinds of pod that a manifest describes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
+    /// The pod that runs the program.
     Driver,
+    /// The pods that run tasks.
     Executor,
 }
 
 impl Role {
+    /// The driver, then the executor.
     pub const BOTH: [Self; 2] = [Self::Driver, Self::Executor];
 
     /// The name of its pods' main container.
@@ -49,6 +53,7 @@ impl fmt::Display for Role {
     }
 }
 
+/// The driver's pod, or each executor's.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RoleSpec {
@@ -97,6 +102,7 @@ pub struct RoleSpec {
     pub annotations: Option<BTreeMap<String, String>>,
     /// Executors use the driver's unless they have their own. On Firesteel it needs no rights.
     pub service_account: Option<String>,
+    /// As in a pod's spec.
     pub affinity: Option<core::Affinity>,
     /// As in a pod's spec.
     pub tolerations: Option<Vec<core::Toleration>>,
@@ -114,7 +120,9 @@ pub struct RoleSpec {
     pub init_containers: Option<Vec<core::Container>>,
     /// More ports of the main container.
     pub ports: Option<Vec<Port>>,
+    /// Hooks of the main container.
     pub lifecycle: Option<core::Lifecycle>,
+    /// As in a pod's spec.
     pub dns_config: Option<core::PodDNSConfig>,
     /// As in a pod's spec.
     pub host_aliases: Option<Vec<core::HostAlias>>,
@@ -138,44 +146,65 @@ pub struct RoleSpec {
     pub service_annotations: Option<BTreeMap<String, String>>,
 }
 
+/// An extended resource that each pod takes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Gpu {
+    /// The resource's name, such as nvidia.com/gpu.
     pub name: String,
+    /// How many each pod takes.
     pub quantity: u64,
 }
 
+/// One value in a Secret.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SecretKey {
+    /// The Secret's name.
     pub name: String,
+    /// The value's key.
     pub key: String,
 }
 
+/// A ConfigMap that the main container mounts.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ConfigMapMount {
+    /// The ConfigMap's name.
     pub name: String,
+    /// The folder in which its keys appear as files.
     pub path: String,
 }
 
+/// A Secret that the main container mounts.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SecretMount {
+    /// The Secret's name.
     pub name: String,
+    /// The folder in which its keys appear as files.
     pub path: String,
+    /// Which variable, if any, points at it.
     pub secret_type: SecretType,
 }
 
+/// What a mounted Secret holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum SecretType {
+    /// Anything. No variable is set.
     Generic,
+    /// A key.json, which GOOGLE_APPLICATION_CREDENTIALS points at.
     #[serde(rename = "GCPServiceAccount")]
     GcpServiceAccount,
+    /// A hadoop.token, which HADOOP_TOKEN_FILE_LOCATION points at.
     HadoopDelegationToken,
 }
 
+/// A port of the main container.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Port {
+    /// The name by which a Service may refer to it.
     pub name: String,
+    /// As in a container's ports, such as TCP.
     pub protocol: String,
+    /// Its number.
     pub container_port: i32,
 }

@@ -52,12 +52,16 @@ pub struct ScheduleSpec {
     pub failed_run_history_limit: Option<u32>,
 }
 
+/// What happens when a run is due and an earlier one has not ended.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ConcurrencyPolicy {
+    /// Both run.
     #[default]
     #[serde(alias = "")]
     Allow,
+    /// The new run does not start while the earlier one goes on.
     Forbid,
+    /// The earlier run is deleted, and the new one starts.
     Replace,
 }
 
@@ -69,7 +73,9 @@ pub struct ScheduleStatus {
     pub schedule_state: Option<String>,
     /// Why it failed validation.
     pub reason: Option<String>,
+    /// When the next run is due.
     pub next_run: Option<Time>,
+    /// When the latest run was made.
     pub last_run: Option<Time>,
     /// The latest application that it made.
     pub last_run_name: Option<String>,
@@ -84,7 +90,8 @@ pub struct ScheduleStatus {
 }
 
 impl ScheduledSparkApplication {
-    /// Also checks the name, which becomes a label's value on each run.
+    /// When its runs are due. Fails if the schedule or the time zone is malformed, or if the name
+    /// is too long to be a label's value on each run.
     pub fn timetable(&self) -> Result<Timetable, Invalid> {
         if self.name_any().len() > names::MAX_LENGTH {
             return Err(Invalid::field("metadata.name", "expected at most 63 characters"));
@@ -92,7 +99,8 @@ impl ScheduledSparkApplication {
         Timetable::of(&self.spec)
     }
 
-    /// Named after the time at which it is due, so that no tick can start two.
+    /// The application for the run that is due at this time. It is named after that time, so that
+    /// no tick can start two.
     pub fn run(&self, due: Timestamp) -> SparkApplication {
         let mut labels = self.labels().clone();
         labels.insert(SCHEDULE_LABEL.into(), self.name_any());

@@ -9,18 +9,23 @@ use crate::spec::{ApplicationType, SparkApplicationSpec};
 const DEFAULT_OVERHEAD_FACTOR: f64 = 0.1;
 const PYTHON_OVERHEAD_FACTOR: f64 = 0.4;
 
+/// The CPU and memory of a driver's or an executor's pod.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PodSize {
+    /// Spark's `cores`, which give an executor its task slots.
     pub cores: u32,
-    /// A Kubernetes quantity.
+    /// The CPU request, as a Kubernetes quantity.
     pub cpu_request: String,
-    /// A Kubernetes quantity.
+    /// The CPU limit, as a Kubernetes quantity, if there is one.
     pub cpu_limit: Option<String>,
-    /// Without its overhead.
+    /// Spark's `memory`, without its overhead.
     pub memory_mib: u64,
+    /// Spark's `memoryOverhead`.
     pub overhead_mib: u64,
-    /// Both, and what Python workers and off-heap storage are given.
+    /// The memory request: memory, overhead, and what Python workers and off-heap storage are
+    /// given.
     pub memory_request_mib: u64,
+    /// The memory limit, which is never below the request.
     pub memory_limit_mib: u64,
 }
 
@@ -31,7 +36,7 @@ impl PodSize {
         settings: &Settings,
     ) -> Result<Self, Invalid> {
         let spec = application.role(role);
-        let cores = settings.value(own(role, known::DRIVER_CORES, known::EXECUTOR_CORES))?;
+        let cores = settings.value(for_role(role, known::DRIVER_CORES, known::EXECUTOR_CORES))?;
         let cpu = |bound| settings.get(&format!("spark.kubernetes.{role}.{bound}.cores"));
         let (memory_mib, overhead_mib, other_mib) = memory(role, application.kind, settings)?;
         let memory_request_mib = memory_mib + overhead_mib + other_mib;
@@ -72,19 +77,19 @@ fn memory(
     settings: &Settings,
 ) -> Result<(u64, u64, u64), Invalid> {
     let mib = |setting| settings.value(setting).map(|bytes: u64| bytes / MIB);
-    let setting = || own(role, known::DRIVER_MEMORY, known::EXECUTOR_MEMORY);
+    let setting = || for_role(role, known::DRIVER_MEMORY, known::EXECUTOR_MEMORY);
     let memory = mib(setting())?;
     if memory == 0 {
         return Err(settings.invalid(setting().key, "expected at least 1m").into());
     }
     let is_scripted = matches!(kind, ApplicationType::Python | ApplicationType::R);
     let factor = settings
-        .given(own(role, known::DRIVER_OVERHEAD_FACTOR, known::EXECUTOR_OVERHEAD_FACTOR))?
+        .given(for_role(role, known::DRIVER_OVERHEAD_FACTOR, known::EXECUTOR_OVERHEAD_FACTOR))?
         .or(settings.given(known::OVERHEAD_FACTOR)?)
         .unwrap_or(if is_scripted { PYTHON_OVERHEAD_FACTOR } else { DEFAULT_OVERHEAD_FACTOR });
-    let least = mib(own(role, known::DRIVER_MIN_OVERHEAD, known::EXECUTOR_MIN_OVERHEAD))?;
+    let least = mib(for_role(role, known::DRIVER_MIN_OVERHEAD, known::EXECUTOR_MIN_OVERHEAD))?;
     let overhead = settings
-        .given(own(role, known::DRIVER_OVERHEAD, known::EXECUTOR_OVERHEAD))?
+        .given(for_role(role, known::DRIVER_OVERHEAD, known::EXECUTOR_OVERHEAD))?
         .map_or(least.max((factor * memory as f64) as u64), |bytes| bytes / MIB);
     let added = |applies: bool, setting| match applies && role == Role::Executor {
         true => mib(setting),
@@ -94,6 +99,6 @@ fn memory(
     Ok((memory, overhead, off_heap + added(settings.is_python(), known::PYTHON_MEMORY)?))
 }
 
-fn own<T>(role: Role, driver: Setting<T>, executor: Setting<T>) -> Setting<T> {
+fn for_role<T>(role: Role, driver: Setting<T>, executor: Setting<T>) -> Setting<T> {
     if role == Role::Driver { driver } else { executor }
 }

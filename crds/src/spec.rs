@@ -115,10 +115,12 @@ pub struct SparkApplicationSpec {
 }
 
 impl SparkApplicationSpec {
+    /// Whether the main class is Spark's Connect server, which Firesteel runs without a JVM.
     pub fn is_connect_server(&self) -> bool {
         self.main_class.as_deref() == Some(firesteel_settings::connect::MAIN_CLASS)
     }
 
+    /// The field `driver` or the field `executor`.
     pub fn role(&self, role: Role) -> &RoleSpec {
         match role {
             Role::Driver => &self.driver,
@@ -127,16 +129,23 @@ impl SparkApplicationSpec {
     }
 }
 
+/// The language of an application's program.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum ApplicationType {
+    /// A script of SQL statements. Only Firesteel runs it.
     #[serde(rename = "SQL")]
     Sql,
+    /// A PySpark program, on either engine.
     Python,
+    /// A jar written in Scala. It needs the JVM.
     Scala,
+    /// A jar written in Java. It needs the JVM.
     Java,
+    /// A SparkR program. It needs the JVM.
     R,
 }
 
+/// Files and libraries that every process gets.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Dependencies {
@@ -156,13 +165,17 @@ pub struct Dependencies {
     pub repositories: Option<Vec<String>>,
 }
 
+/// Spark's deploy mode. The driver runs in a pod under either.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum DeployMode {
+    /// The driver runs in the cluster.
     Cluster,
+    /// Accepted, and listed as having no effect.
     Client,
 }
 
+/// How the number of executors follows the work.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DynamicAllocation {
@@ -180,6 +193,7 @@ pub struct DynamicAllocation {
     pub shuffle_tracking_timeout: Option<u64>,
 }
 
+/// Whether, how often and how soon an application runs again.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RestartPolicy {
@@ -196,9 +210,13 @@ pub struct RestartPolicy {
     pub on_submission_failure_retry_interval: Option<NonZeroU32>,
 }
 
+/// Which endings are followed by another run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum RestartType {
+    /// None.
     Never,
+    /// Failures, as many times as the policy's retries allow.
     OnFailure,
+    /// Successes and failures alike, without limit.
     Always,
 }

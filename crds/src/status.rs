@@ -35,8 +35,10 @@ pub struct SparkApplicationStatus {
     /// New for each submission.
     #[serde(rename = "submissionID", skip_serializing_if = "Option::is_none")]
     pub submission_id: Option<String>,
+    /// When the latest submission was made.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_submission_attempt_time: Option<Time>,
+    /// When the latest run ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub termination_time: Option<Time>,
     /// Every submission.
@@ -67,6 +69,7 @@ pub struct SparkApplicationStatus {
     pub leader_term: Option<u32>,
 }
 
+/// How many of an application's tasks are done.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Progress {
@@ -79,11 +82,13 @@ pub struct Progress {
 }
 
 impl Progress {
+    /// The progress with `tasks_done` out of `tasks`, and its summary.
     pub fn new(tasks_done: u64, tasks: u64) -> Self {
         Self { tasks_done, tasks, summary: format!("{tasks_done}/{tasks}") }
     }
 }
 
+/// An application's state, and the cause of a failure.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ApplicationState {
@@ -95,29 +100,45 @@ pub struct ApplicationState {
     pub error_message: Option<String>,
 }
 
+/// Where an application is in its life. The names are those of Kubeflow's operator.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum State {
+    /// It has not been submitted yet.
     #[default]
     #[serde(rename = "")]
     New,
+    /// It is submitted, and its driver does not run yet.
     Submitted,
+    /// Its driver runs.
     Running,
+    /// The run has succeeded, and the restart policy is yet to be applied.
     Succeeding,
+    /// The run has failed, and the restart policy is yet to be applied.
     Failing,
+    /// It has succeeded and will not run again.
     Completed,
+    /// It has failed and will not run again.
     Failed,
+    /// Its driver could not be made. The restart policy may have it submitted again.
     SubmissionFailed,
+    /// It will be submitted again once the last run's pods are gone.
     PendingRerun,
+    /// Its spec has changed, so the current run is being stopped.
     Invalidating,
+    /// `spec.suspend` is set, and its pods are being stopped.
     Suspending,
+    /// `spec.suspend` is set, and it has no pods.
     Suspended,
+    /// `spec.suspend` is no longer set, and it will be submitted again.
     Resuming,
+    /// The driver's state is not known, or the stored state is none of these.
     #[serde(other)]
     Unknown,
 }
 
 impl State {
+    /// Whether the application has ended for good, unless its spec changes.
     pub fn is_final(self) -> bool {
         matches!(self, Self::Completed | Self::Failed)
     }
@@ -128,6 +149,7 @@ impl State {
     }
 }
 
+/// The driver's pod, and how its web UI is reached.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DriverInfo {
@@ -151,17 +173,24 @@ pub struct DriverInfo {
     pub web_ui_ingress_address: Option<String>,
 }
 
+/// How an executor's pod is doing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum ExecutorState {
+    /// It has not started.
     Pending,
+    /// It has started and not ended.
     Running,
+    /// It has ended without a failure.
     Completed,
+    /// It has failed or was lost.
     Failed,
+    /// Its state is not known.
     Unknown,
 }
 
 impl ExecutorState {
+    /// Whether it has completed or failed.
     pub fn has_ended(self) -> bool {
         matches!(self, Self::Completed | Self::Failed)
     }

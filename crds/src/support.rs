@@ -36,8 +36,8 @@ impl Support {
         check_forbidden(settings)?;
         let written = serde_json::to_value(spec).map_err(|error| Invalid::field("spec", error))?;
         for role in Role::BOTH {
-            let (own, path) = (&written[role.to_string()], format!("spec.{role}"));
-            let misplaced = set_fields(own, &path, role.foreign_fields());
+            let (role_spec, path) = (&written[role.to_string()], format!("spec.{role}"));
+            let misplaced = set_fields(role_spec, &path, role.foreign_fields());
             if !misplaced.is_empty() {
                 return Err(Invalid::UnknownFields(misplaced));
             }
@@ -92,7 +92,7 @@ impl Support {
 fn program_needs(spec: &SparkApplicationSpec) -> Vec<String> {
     let is_native = matches!(spec.kind, ApplicationType::Sql | ApplicationType::Python);
     let scheme = spec.main_application_file.as_ref().and_then(|file| file.split_once("://"));
-    let scheme = scheme.map(|it| it.0).filter(|scheme| !NATIVE_SCHEMES.contains(scheme));
+    let scheme = scheme.map(|(scheme, _)| scheme).filter(|scheme| !NATIVE_SCHEMES.contains(scheme));
     let needs = [
         (!is_native && !spec.is_connect_server()).then(|| format!("spec.type: {:?}", spec.kind)),
         (spec.python_version.as_deref() == Some("2")).then(|| "spec.pythonVersion: 2".into()),
@@ -103,8 +103,9 @@ fn program_needs(spec: &SparkApplicationSpec) -> Vec<String> {
 
 fn check_forbidden(settings: &Settings) -> Result<(), Invalid> {
     let owned = |key: &&str| *key == "spark.master" || key.starts_with("spark.kubernetes.");
-    let shapes_pods = |key: &&str| [".label.", ".annotation."].iter().any(|it| key.contains(it));
-    for key in settings.iter().map(|it| it.0).filter(|key| owned(key) && !shapes_pods(key)) {
+    let shapes_pods =
+        |key: &&str| [".label.", ".annotation."].iter().any(|part| key.contains(part));
+    for key in settings.iter().map(|(key, _)| key).filter(|key| owned(key) && !shapes_pods(key)) {
         if let Some((_, hint)) = FORBIDDEN.iter().find(|(end, _)| key.ends_with(&format!(".{end}")))
         {
             return Err(Invalid::field("spec.sparkConf", format!("cannot set {key}: {hint}")));

@@ -9,12 +9,16 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use crate::error::Invalid;
 use crate::scheduled::ScheduleSpec;
 
+/// The times at which a schedule starts runs.
 pub enum Timetable {
+    /// At a fixed interval, from `@every`.
     Every(SignedDuration),
+    /// Whenever the cron expression matches the time in this zone.
     Cron(Box<Cron>, Tz),
 }
 
 impl Timetable {
+    /// Reads `schedule` and `timeZone`. Fails, naming the field, if either is malformed.
     pub fn of(spec: &ScheduleSpec) -> Result<Self, Invalid> {
         Self::parse(&spec.schedule, spec.time_zone.as_deref().unwrap_or_default())
     }
@@ -33,7 +37,7 @@ impl Timetable {
                 .map_err(|_| Invalid::field(field, format!("{name} is no IANA time zone")))?,
         };
         if let Some(span) = schedule.trim().strip_prefix("@every ") {
-            let span = span.trim().parse().ok().filter(|it: &SignedDuration| it.as_secs() > 0);
+            let span = span.trim().parse().ok().filter(|span: &SignedDuration| span.as_secs() > 0);
             let expected = || invalid("@every takes a span of 1s or more, such as 1h30m".into());
             return span.map(Self::Every).ok_or_else(expected);
         }
@@ -42,7 +46,8 @@ impl Timetable {
         Ok(Self::Cron(cron.map_err(|cause| invalid(cause.to_string()))?.into(), zone))
     }
 
-    /// A whole second.
+    /// The first whole second after `time` at which a run is due. Fails if there is none, as for 30
+    /// February.
     pub fn next_after(&self, time: Timestamp) -> Result<Timestamp, Invalid> {
         let second = time.as_second();
         let next = match self {

@@ -10,18 +10,25 @@ use crate::error::Invalid;
 use crate::unknown::dropped_fields;
 use crate::{ScheduledSparkApplication, SparkApplication, SparkConnect};
 
+/// Why a file holds no manifest that can be read.
 #[derive(Debug, thiserror::Error)]
 pub enum ManifestError {
+    /// It is not YAML. This is the parser's message.
     #[error("not valid YAML: {0}")]
     Syntax(String),
+    /// It is YAML, but holds none of the three resources.
     #[error("no document is a SparkApplication, a ScheduledSparkApplication or a SparkConnect")]
     NoApplication,
 }
 
+/// One of the resources that users apply.
 #[derive(Debug, Clone)]
 pub enum Manifest {
+    /// A program that runs once, or as its restart policy says.
     Application(Box<SparkApplication>),
+    /// An application that is started at set times.
     Schedule(Box<ScheduledSparkApplication>),
+    /// A Spark Connect server.
     Connect(Box<SparkConnect>),
 }
 
@@ -62,6 +69,7 @@ pub fn decode<K: DeserializeOwned>(object: &Value) -> Result<K, Invalid> {
         .map_err(|error| Invalid::field(error.path().to_string(), error.inner()))
 }
 
+/// Writes `value` as one YAML document.
 pub fn to_yaml(value: &impl Serialize) -> Result<String, ManifestError> {
     serde_yaml::to_string(value).map_err(|error| ManifestError::Syntax(error.to_string()))
 }

@@ -40,6 +40,6 @@ for name in arguments.suites:
 
 charted = [comparisons[name] for name in CHARTED if name in comparisons]
 is_whole = not arguments.jobs and not mistakes and len(charted) == len(CHARTED)
-if is_whole and all(list(own.engines) == ENGINES for own in charted):
+if is_whole and all(list(comparison.engines) == ENGINES for comparison in charted):
     chart.draw(charted, ROOT / "docs/speed.svg")
 sys.exit("\n".join(mistakes) or 0)

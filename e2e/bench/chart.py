@@ -20,9 +20,11 @@ def draw(comparisons: Sequence[Comparison], file: Path) -> None:
     for (panel,), comparison in zip(panels, comparisons, strict=True):
         seconds = {engine: comparison.seconds(engine) for engine in comparison.engines}
         jobs = set.intersection(*map(set, seconds.values()))
-        totals = {engine: sum(own[job] for job in jobs) for engine, own in seconds.items()}
+        totals = {engine: sum(by_job[job] for job in jobs) for engine, by_job in seconds.items()}
         colours = ["#e8590c" if engine == OURS else "#adb5bd" for engine in totals]
-        bars = panel.barh([NAMES[own] for own in totals], list(totals.values()), color=colours)
+        bars = panel.barh(
+            [NAMES[engine] for engine in totals], list(totals.values()), color=colours
+        )
         labels = [
             f"{total:.1f} s" + ("" if engine == OURS else f" ({total / totals[OURS]:.1f}x)")
             for engine, total in totals.items()

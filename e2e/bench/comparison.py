@@ -18,12 +18,14 @@ class Comparison:
 
     def seconds(self, engine: str) -> dict[str, float]:
         """Of the jobs that it completed."""
-        own = self.engines[engine].items()
-        return {job: outcome["seconds"] for job, outcome in own if "seconds" in outcome}
+        outcomes = self.engines[engine].items()
+        return {job: outcome["seconds"] for job, outcome in outcomes if "seconds" in outcome}
 
     def ratios(self, peer: str) -> dict[str, float]:
         ours = self.seconds(OURS)
-        return {job: own / ours[job] for job, own in self.seconds(peer).items() if job in ours}
+        return {
+            job: theirs / ours[job] for job, theirs in self.seconds(peer).items() if job in ours
+        }
 
     def total_ratio(self, peer: str) -> float:
         """Over the jobs that both completed."""
@@ -35,8 +37,8 @@ class Comparison:
         sparks = self.engines.get("spark", {})
         return [
             job
-            for job, own in self.engines[engine].items()
-            if "error" in own or own["answer"] != sparks.get(job, {}).get("answer", own["answer"])
+            for job, run in self.engines[engine].items()
+            if "error" in run or run["answer"] != sparks.get(job, {}).get("answer", run["answer"])
         ]
 
     def lines(self) -> Iterator[str]:
@@ -56,12 +58,13 @@ class Comparison:
         yield f"{OURS}: {sum(self.seconds(OURS).values()):.1f} s"
         if "spark" not in self.engines:
             yield "No answer was checked, since Spark did not run."
-        for peer, own in ratios.items():
-            if own:
-                least = min(own, key=own.__getitem__)
+        for peer, by_job in ratios.items():
+            if by_job:
+                least = min(by_job, key=by_job.__getitem__)
                 yield (
-                    f"{peer}: {sum(self.seconds(peer).values()):.1f} s for {len(own)} jobs,"
+                    f"{peer}: {sum(self.seconds(peer).values()):.1f} s for {len(by_job)} jobs,"
                     f" {self.total_ratio(peer):.1f}x in all, geometric mean"
-                    f" {geometric_mean(own.values()):.1f}x, least {own[least]:.2f}x ({least});"
+                    f" {geometric_mean(by_job.values()):.1f}x,"
+                    f" least {by_job[least]:.2f}x ({least});"
                     f" {len(wrong[peer])} failed or unlike Spark's (!)"
                 )

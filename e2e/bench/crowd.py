@@ -31,7 +31,7 @@ def application(number: int) -> Object:
 
 def created(kind: str, selector: str) -> list[float]:
     times = kube.kubectl("get", kind, selector, "-o", "jsonpath={..metadata.creationTimestamp}")
-    return sorted(datetime.fromisoformat(own).timestamp() for own in times.split())
+    return sorted(datetime.fromisoformat(stamp).timestamp() for stamp in times.split())
 
 
 def weigh_idle_executor(cluster: Cluster) -> None:

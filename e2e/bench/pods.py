@@ -20,8 +20,10 @@ def run(name: str, scale: int, memory: str | None = None, on_spark: bool = False
         out.chmod(0o777)
         script = workload.script(out)
         if on_spark:
-            statements = [own for own in script.split(";\n") if own]
-            spec = spark.manifest(name, f"{SESSION}for own in {statements}: spark.sql(own)", 2)
+            statements = [statement for statement in script.split(";\n") if statement]
+            spec = spark.manifest(
+                name, f"{SESSION}for statement in {statements}: spark.sql(statement)", 2
+            )
         else:
             spec = manifest(name, script, executors=2)
         if memory:
@@ -45,7 +47,7 @@ def run(name: str, scale: int, memory: str | None = None, on_spark: bool = False
 
 
 def main() -> None:
-    roomy, small = (run(f"tpch-10-in-{own}", 10, memory=own) for own in ["6g", "1g"])
+    roomy, small = (run(f"tpch-10-in-{memory}", 10, memory=memory) for memory in ["6g", "1g"])
     print(f"1 GiB takes {small / roomy:.2f} times as long as 6 GiB")
     ours, sparks = run("tpch-1", 1), run("tpch-1-on-spark", 1, on_spark=True)
     print(f"Spark takes {sparks / ours:.1f} times as long")

@@ -25,11 +25,15 @@ def main() -> None:
     try:
         application = cluster.start(spec)
         application.completes()
-        lines = [own.split() for own in application.log().splitlines() if own.startswith("seconds")]
+        lines = [
+            line.split() for line in application.log().splitlines() if line.startswith("seconds")
+        ]
         restarts = cluster.metrics.growth().total("firesteel_executor_restarts_total")
     finally:
         cluster.clean_up()
-    even, skewed = (statistics.median(float(own) for _, own in lines[at::2]) for at in (2, 3))
+    even, skewed = (
+        statistics.median(float(seconds) for _, seconds in lines[at::2]) for at in (2, 3)
+    )
     print(f"even {even:.2f} s, skewed {skewed:.2f} s, ratio {skewed / even:.2f}")
     print(f"{restarts:.0f} executors restarted")
 

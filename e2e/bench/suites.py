@@ -48,9 +48,15 @@ class Suite:
         command = [str(firesteel), "submit", "--master", MASTER] if ours else ["python"]
         log.write_text("")
         while True:
-            own = nullcontext(os.environ.copy()) if ours else peers.session(engine, self.sail_slots)
+            session = (
+                nullcontext(os.environ.copy()) if ours else peers.session(engine, self.sail_slots)
+            )
             jobs = {"BENCH_JOBS": only, "BENCH_DONE": str(len(read(log)))}
-            with own as environment, tempfile.TemporaryDirectory() as folder, log.open("a") as out:
+            with (
+                session as environment,
+                tempfile.TemporaryDirectory() as folder,
+                log.open("a") as out,
+            ):
                 environment |= jobs | {"PYTHONPATH": str(peers.ROOT), "TZ": "UTC"}
                 ended = subprocess.run(command + arguments, env=environment, cwd=folder, stdout=out)
             if ended.returncode != SERVER_CRASHED:

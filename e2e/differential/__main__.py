@@ -14,20 +14,20 @@ parser.add_argument("--subject", action="append", default=[], help="only this fu
 arguments = parser.parse_args()
 
 outcomes = [
-    own
+    outcome
     for seed in arguments.seeds
-    for own in compare.run(
+    for outcome in compare.run(
         arguments.firesteel.resolve(), seed, arguments.queries, arguments.subject
     )
 ]
-differing = [own for own in outcomes if own.difference()]
-for outcome in sorted(differing, key=lambda own: own.query.subject):
+differing = [outcome for outcome in outcomes if outcome.difference()]
+for outcome in sorted(differing, key=lambda outcome: outcome.query.subject):
     query = outcome.query
     print(f"-- ANSI {'on' if query.ansi else 'off'}, {query.zone}")
     print(query.text, outcome.difference(), "", sep="\n")
-with_rows = sum(bool(own.spark.get("rows")) for own in outcomes)
-crashes = sum(own.crashed_spark() for own in outcomes)
-subjects = {own.query.subject for own in outcomes}
+with_rows = sum(bool(outcome.spark.get("rows")) for outcome in outcomes)
+crashes = sum(outcome.crashed_spark() for outcome in outcomes)
+subjects = {outcome.query.subject for outcome in outcomes}
 print(
     f"{len(outcomes)} queries on {len(subjects)} subjects, {with_rows} with rows, "
     f"{crashes} crashed Spark, {len(differing)} differ"

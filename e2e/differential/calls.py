@@ -224,7 +224,7 @@ _WHOLE = {
 
 
 def by_name(table: dict[str, str]) -> dict[str, str]:
-    return {name: own for names, own in table.items() for name in names.split()}
+    return {name: template for names, template in table.items() for name in names.split()}
 
 
 def _from_signature(parameters: str) -> str:

@@ -18,10 +18,12 @@ files = tempfile.TemporaryDirectory()
 
 def create(name: str, columns: list[str], rows: list[str], declared: list[str] | None) -> None:
     """If `spread`, the rows lie in their order in several partitions, and one of those is empty."""
-    whole = f"SELECT * FROM VALUES {', '.join(rows)} AS own({', '.join(columns)})"
+    whole = f"SELECT * FROM VALUES {', '.join(rows)} AS literals({', '.join(columns)})"
     ranges = ["id < 3", "id < 0", "id >= 3 AND id < 7", "id >= 7"] if spread else ["true"]
     spark.sql(whole).createOrReplaceTempView(f"all_{name}")
-    table = spark.sql(" UNION ALL ".join(f"SELECT * FROM all_{name} WHERE {own}" for own in ranges))
+    table = spark.sql(
+        " UNION ALL ".join(f"SELECT * FROM all_{name} WHERE {condition}" for condition in ranges)
+    )
     if declared:
         path = f"{files.name}/{name}"
         table.write.parquet(path)

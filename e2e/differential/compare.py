@@ -62,21 +62,22 @@ class Outcome:
             # Where several rows would each fail, a cast of a whole column can fail first.
             agree |= ours.get("error") == "CAST_INVALID_INPUT" and spark.get("error") in _OF_A_ROW
             return None if agree else f"Spark: {_told(spark)}\nours:  {_told(ours)}"
-        for theirs, own in zip(
+        for theirs, our_column in zip(
             map(_described, spark["schema"]), map(_described, ours["schema"]), strict=False
         ):
-            if theirs != own:
-                return f"Spark: {theirs}\nours:  {own}"
-        inexact = [_tolerance(json.dumps(own["type"])) for own in spark["schema"]]
+            if theirs != our_column:
+                return f"Spark: {theirs}\nours:  {our_column}"
+        inexact = [_tolerance(json.dumps(column["type"])) for column in spark["schema"]]
         ordered = bool(re.search(r"ORDER BY [^()]*$", self.query.text))
         expected, found = (
-            own["rows"] if ordered else sorted(own["rows"], key=_place) for own in (spark, ours)
+            answer["rows"] if ordered else sorted(answer["rows"], key=_place)
+            for answer in (spark, ours)
         )
         if len(expected) != len(found) or len(spark["schema"]) != len(ours["schema"]):
             return f"Spark: {_told(spark)}\nours:  {_told(ours)}"
-        for theirs, own in zip(expected, found, strict=False):
-            if not all(map(_same_cell, theirs, own, inexact)):
-                return f"Spark: {theirs}\nours:  {own}"
+        for theirs, our_row in zip(expected, found, strict=False):
+            if not all(map(_same_cell, theirs, our_row, inexact)):
+                return f"Spark: {theirs}\nours:  {our_row}"
         return None
 
 
@@ -112,12 +113,12 @@ def _tolerance(described: str) -> float:
 def _same_cell(expected: str, found: str, inexact: float) -> bool:
     if expected == found or not inexact:
         return expected == found
-    theirs, own = _FLOAT.split(expected), _FLOAT.split(found)
+    theirs, ours = _FLOAT.split(expected), _FLOAT.split(found)
     close = (
         math.isclose(float(a), float(b), rel_tol=inexact, abs_tol=inexact)
-        for a, b in zip(theirs[1::2], own[1::2], strict=False)
+        for a, b in zip(theirs[1::2], ours[1::2], strict=False)
     )
-    return theirs[::2] == own[::2] and all(close)
+    return theirs[::2] == ours[::2] and all(close)
 
 
 def run(firesteel: Path, seed: int, count: int, subjects: Collection[str] = ()) -> list[Outcome]:
@@ -137,7 +138,9 @@ def run(firesteel: Path, seed: int, count: int, subjects: Collection[str] = ()) 
     with tempfile.TemporaryDirectory() as folder:
         command: list[str | Path] = [firesteel, "submit", "--master", THREE_EXECUTORS, CLIENT]
         _answer(command, task, Path(folder), None, "spread")
-        spark, ours = (json.loads(Path(own, "answers.json").read_text()) for own in (known, folder))
+        spark, ours = (
+            json.loads(Path(place, "answers.json").read_text()) for place in (known, folder)
+        )
     return list(map(Outcome, asked, spark, ours))
 
 

@@ -28,11 +28,11 @@ def _chosen(template: str, random: Random) -> str:
     """Makes each choice, innermost first, and puts in each part."""
     while True:
         template, choices = re.subn(
-            r"<([^<>]*)>", lambda own: random.choice(own[1].split("|")), template
+            r"<([^<>]*)>", lambda match: random.choice(match[1].split("|")), template
         )
         if not choices:
             template, parts = re.subn(
-                r"\[([a-z]+)\]", lambda own: _PARTS.get(own[1], own[0]), template
+                r"\[([a-z]+)\]", lambda match: _PARTS.get(match[1], match[0]), template
             )
             if not parts or "<" not in template:
                 return template.translate(_SYMBOLS)
@@ -73,13 +73,13 @@ def _over_t(family: str, name: str, template: str, random: Random) -> str:
 def generate(random: Random, subjects: Collection[str] = ()) -> Iterator[Query]:
     """Each round has every function, operator and kind of query, or those among the `subjects`."""
     listed = [
-        (family, *own)
+        (family, *function)
         for family, all_ in calls.functions().items()
-        for own in all_.items()
-        if own[1]
+        for function in all_.items()
+        if function[1]
     ]
-    listed += [("Operators", "operator", own) for own in calls.OPERATORS * 3]
-    listed += [("Relations", "relation", own) for own in relations.QUERIES * 3]
+    listed += [("Operators", "operator", template) for template in calls.OPERATORS * 3]
+    listed += [("Relations", "relation", template) for template in relations.QUERIES * 3]
     for subject, templates in combinations.QUERIES.items():
         listed += [("Relations", subject, template) for template in templates * 3]
     if unknown := set(subjects) - {subject for _, subject, _ in listed}:

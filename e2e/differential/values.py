@@ -31,7 +31,7 @@ def _bare(type_: str, tame: str, wild: str = "") -> Kind:
 
 def _text(tame: str, wild: str = "", type_: str = "STRING") -> Kind:
     def quoted(values: list[str]) -> list[str]:
-        return ["'" + own.replace("\\", "\\\\").replace("'", "\\'") + "'" for own in values]
+        return ["'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'" for value in values]
 
     kind = _bare(type_, tame, wild)
     return Kind(type_, quoted(kind.tame), quoted(kind.wild))
@@ -123,7 +123,7 @@ def tables(random: Random) -> dict[str, Table]:
 
     def table(kinds: dict[str, Kind], rows: int) -> Table:
         cells = (
-            [str(row), *(own.cell(random, row >= FIRST_WILD_ROW) for own in kinds.values())]
+            [str(row), *(kind.cell(random, row >= FIRST_WILD_ROW) for kind in kinds.values())]
             for row in range(rows)
         )
         return Table(["id", *kinds], [f"({', '.join(row)})" for row in cells])

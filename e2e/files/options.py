@@ -1,6 +1,6 @@
 """Prints the options that Spark has for each source. Run it with Spark's Python:
 
-python options.py > executor/storage/core/tests/spark_options.txt
+python options.py > executor/storage/formats/tests/spark_options.txt
 """
 
 from pyspark.sql import SparkSession

@@ -59,7 +59,7 @@ class Cluster:
 
     def _orphans_have_gone(self) -> bool:
         """The applications of schedules and servers, and their pods, go by garbage collection."""
-        if all(own["kind"] not in PARENTS for own in self._applied):
+        if all(applied["kind"] not in PARENTS for applied in self._applied):
             return True
         return not any(kube.select("sparkapp,pods", "-l", label) for label in PARENTS.values())
 

@@ -80,8 +80,8 @@ def mebibytes(pod: Object) -> float:
     time.sleep(20)  # The kubelet's figures lag.
     summary = kubectl("get", "--raw", f"/api/v1/nodes/{node_of(pod)}/proxy/stats/summary")
     pods = json.loads(summary)["pods"]
-    own = next(own for own in pods if own["podRef"]["uid"] == pod["metadata"]["uid"])
-    return float(own["memory"]["workingSetBytes"]) / 2**20
+    usage = next(usage for usage in pods if usage["podRef"]["uid"] == pod["metadata"]["uid"])
+    return float(usage["memory"]["workingSetBytes"]) / 2**20
 
 
 def until(what: str, probe: Callable[[], T | None], patience: float = PATIENCE) -> T:

@@ -21,7 +21,12 @@ def pod() -> Object:
         found = kube.select("leases,pods", selector, namespace=OPERATOR_NAMESPACE)
         holder = found[0]["spec"].get("holderIdentity")
         return next(
-            (it for it in found[1:] if kube.name_of(it) == holder and kube.is_ready(it)), None
+            (
+                replica
+                for replica in found[1:]
+                if kube.name_of(replica) == holder and kube.is_ready(replica)
+            ),
+            None,
         )
 
     return kube.until("the operator's leader", leader)

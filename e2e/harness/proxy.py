@@ -19,6 +19,7 @@ class Proxy:
         # The share of requests that are throttled, and of the pieces of answers that are lost.
         self.fault_rate, self.faults = 0.0, 0
         # Called with what a client has sent, once the server has it and before any answer passes.
+        # A ConnectionError from it cuts the client off. Any other error fails the test.
         self.watch: Callable[[bytes], None] = lambda _: None
         # Given what a client has sent, each says whether to cut that client off. With the first,
         # the server gets the request. With the second it does not, and its end stays open.
@@ -40,12 +41,23 @@ class Proxy:
     def _pass(
         self, direction: Callable[..., None], ends: tuple[socket.socket, ...], turn: threading.Lock
     ) -> None:
-        with contextlib.suppress(OSError):
-            direction(*ends, turn)
-        for end in ends:
+        try:
             with contextlib.suppress(OSError):
-                end.shutdown(socket.SHUT_RDWR)
-        ends[direction == self._answers].close()
+                direction(*ends, turn)
+        finally:
+            for end in ends:
+                with contextlib.suppress(OSError):
+                    end.shutdown(socket.SHUT_RDWR)
+            ends[direction == self._answers].close()
+
+    def _show(self, data: bytes) -> None:
+        try:
+            self.watch(data)
+        except ConnectionError:
+            raise
+        except OSError as error:
+            # It would otherwise pass for a broken connection.
+            raise AssertionError("the proxy's watcher failed") from error
 
     def _strikes(self) -> bool:
         strikes = self._random.random() < self.fault_rate
@@ -63,7 +75,7 @@ class Proxy:
                 if self.loses_answer(data):
                     client.shutdown(socket.SHUT_RDWR)
                 server.sendall(data)
-                self.watch(data)
+                self._show(data)
         return None
 
     def _answers(self, client: socket.socket, server: socket.socket, turn: threading.Lock) -> None:

@@ -62,7 +62,7 @@ class S3:
 
     def keys(self, folder: str) -> list[str]:
         found = self.client().get_file_info(fs.FileSelector(folder, True, recursive=True))
-        return sorted(own.path.removeprefix(f"{folder}/") for own in found if own.is_file)
+        return sorted(entry.path.removeprefix(f"{folder}/") for entry in found if entry.is_file)
 
     def open_uploads(self) -> set[Path]:
         return set(self.folder.glob(".minio.sys/multipart/*/*/xl.meta"))
@@ -72,12 +72,14 @@ class S3:
 def s3() -> Iterator[S3]:
     # No client and no server looks beyond this machine.
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
-    own = {"MINIO_ROOT_USER": USER, "MINIO_ROOT_PASSWORD": PASSWORD}
-    own |= {"MINIO_BROWSER": "off", "MINIO_UPDATE": "off", "MINIO_CALLHOME_ENABLE": "off"}
+    variables = {"MINIO_ROOT_USER": USER, "MINIO_ROOT_PASSWORD": PASSWORD}
+    variables |= {"MINIO_BROWSER": "off", "MINIO_UPDATE": "off", "MINIO_CALLHOME_ENABLE": "off"}
     with tempfile.TemporaryDirectory() as folder:
         server = S3(free_port(host()), Path(folder))
         line = ["minio", "server", "--quiet", f"--address={host()}:{server.port}", folder]
-        with subprocess.Popen(line, env=os.environ | own, stdout=subprocess.DEVNULL) as running:
+        with subprocess.Popen(
+            line, env=os.environ | variables, stdout=subprocess.DEVNULL
+        ) as running:
             try:
                 kube.until("the S3 server", lambda: _listens(server.port))
                 yield server

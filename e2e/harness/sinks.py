@@ -32,7 +32,7 @@ class Sinks:
         """In order."""
         if kind == "jdbc":
             rows = self.postgres.run(f"SELECT id FROM t{self.bucket}")
-            return sorted(int(str(own)) for [own] in rows)
+            return sorted(int(str(value)) for [value] in rows)
         if kind == "delta":
             table = DeltaTable(f"s3://{self.bucket}/delta", storage_options=self.s3.delta_options())
             found = pa.table(
@@ -45,7 +45,7 @@ class Sinks:
     def leftovers(self) -> list[object]:
         keys, client = self.s3.keys(self.bucket), self.s3.client()
         logs = [f"{self.bucket}/{key}" for key in keys if key.endswith(".json")]
-        named = b"".join(client.open_input_stream(own).read() for own in logs).decode()
+        named = b"".join(client.open_input_stream(log).read() for log in logs).decode()
         orphans = [key for key in keys if key.startswith("delta/part") and key[6:] not in named]
         staged = [key for key in keys if "_staging" in key or "_publishing" in key]
         return [*orphans, *staged, *self.postgres.staging_tables()]

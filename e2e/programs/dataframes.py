@@ -73,7 +73,7 @@ print(earlier.first()[0], [table.name for table in spark.catalog.listTables()])
 
 # What is cached or checkpointed is computed once.
 calls = spark.sparkContext.accumulator(0)
-counted = sf.udf(lambda own: calls.add(1) or own, "long")
+counted = sf.udf(lambda value: calls.add(1) or value, "long")
 cached = spark.range(0, 10, 1, 2).select(counted("id").alias("id")).cache()
 print(cached.count(), cached.where("id > 6").agg(sf.sum("id")).first()[0], calls.value)
 cut = cached.unpersist().localCheckpoint()

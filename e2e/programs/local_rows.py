@@ -61,3 +61,14 @@ show([], "a long")
 
 pickled = sf.udf(lambda: ([1.7, 2, True], half), "a array<long>, d decimal(2,1)", useArrow=False)
 print(spark.range(1).select(pickled().alias("r")).collect())
+
+not_strings = [
+    {"b": [1, {"c": None}], "a": 2.5},
+    {"zebra": 1, "apple": 2, "mango": 3, "é😀": 4},
+    {17: 1, 1: 2, -5: 3, 2**40: 1},
+    [1, None, True, "x"],
+    1e20,
+]
+as_string = sf.udf(lambda index: not_strings[index], "string", useArrow=False)
+for (text,) in spark.range(0, len(not_strings), 1, 1).select(as_string("id")).collect():
+    print(text)

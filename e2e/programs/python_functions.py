@@ -36,7 +36,7 @@ def hour(at: pd.Series) -> pd.Series:
 
 @sf.pandas_udf("double")
 def halved(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
-    return (own / 2 for own in batches)
+    return (batch / 2 for batch in batches)
 
 
 @sf.pandas_udf("double")
@@ -73,9 +73,9 @@ def both(left, right):
 
 show(rows.groupBy("k").applyInPandas(summary, "k long, rows int, last timestamp"))
 show(few.groupBy("v").cogroup(rows.where("v > 2").groupBy("v")).applyInPandas(both, "l int, r int"))
-show(rows.mapInPandas(lambda frames: (own[own.id < 2] for own in frames), rows.schema))
+show(rows.mapInPandas(lambda frames: (frame[frame.id < 2] for frame in frames), rows.schema))
 doubled = few.select("id").mapInArrow(
-    lambda batches: (pa.record_batch([pc.multiply(own[0], 2)], ["id"]) for own in batches),
+    lambda batches: (pa.record_batch([pc.multiply(batch[0], 2)], ["id"]) for batch in batches),
     "id long",
 )
 print(sorted(row.id for row in doubled.collect()))
@@ -110,6 +110,6 @@ show(spark.sql("SELECT id, n FROM range(4), LATERAL upto(id)"))
 show(spark.sql("SELECT * FROM total('sum', TABLE(rows) PARTITION BY k)"))
 
 try:
-    few.select(sf.udf(lambda own: 1 // own, "long")("id")).collect()
+    few.select(sf.udf(lambda value: 1 // value, "long")("id")).collect()
 except PythonException as error:
     print("ZeroDivisionError" in str(error))

@@ -24,8 +24,8 @@ import time
 
 def port(_):
     lines = [line.split() for line in open("/proc/net/tcp")]
-    own = [it[1] for it in lines if it[3] == "0A" and not it[1].startswith("0100007F")]
-    return int(own[0].split(":")[1], 16)
+    addresses = [row[1] for row in lines if row[3] == "0A" and not row[1].startswith("0100007F")]
+    return int(addresses[0].split(":")[1], 16)
 
 print("ports", port(0), *sc.range(1, numSlices=1).map(port).collect())
 time.sleep(600)
@@ -79,11 +79,16 @@ def join(nobody: Caller, scheduler: str, token: bytes) -> Caller | Code:
 
 
 def test_the_scheduler_the_driver_and_the_shuffle(cluster: Cluster) -> None:
-    ours, theirs = cluster.apply(*(python_manifest(it, PRINTS_PORTS) for it in ["ours", "theirs"]))
+    ours, theirs = cluster.apply(
+        *(python_manifest(name, PRINTS_PORTS) for name in ["ours", "theirs"])
+    )
     ours.until("its ports", lambda: ours.running("driver") and "ports" in ours.log())
     [ports] = re.findall(r"ports (\d+) (\d+)", ours.log())
     [driver], [executor], [stranger] = ours.pods("driver"), ours.executors(1), theirs.executors(1)
-    variables = {own["name"]: own.get("value") for own in driver["spec"]["containers"][0]["env"]}
+    variables = {
+        variable["name"]: variable.get("value")
+        for variable in driver["spec"]["containers"][0]["env"]
+    }
     nobody = Caller(variables["FIRESTEEL_AUTHORITY"].encode())
     scheduler = f"{operator.pod()['status']['podIP']}:7077"
     member, other = (join(nobody, scheduler, token_of(pod)) for pod in [executor, stranger])

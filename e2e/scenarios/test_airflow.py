@@ -27,7 +27,8 @@ with DAG("spark", schedule=None) as dag:
         )
 
 if __name__ == "__main__":
-    print("states", sorted(f"{it.task_id} {it.state}" for it in dag.test().get_task_instances()))
+    tasks = dag.test().get_task_instances()
+    print("states", sorted(f"{task.task_id} {task.state}" for task in tasks))
 """
 PROGRAMS = {
     "good": "print('the sum is', sc.range(101).sum())",
@@ -45,8 +46,10 @@ def test_airflow_streams_logs_and_reports_success_and_failure(tmp_path: Path) ->
         spec = python_manifest(name, source)
         spec["metadata"]["labels"] = {"dag": "spark"}
         (dags / f"{name}.json").write_text(json.dumps(spec))
-    own = {"AIRFLOW_HOME": str(tmp_path), "AIRFLOW__CORE__LOAD_EXAMPLES": "false"}
-    environment = peers.environment("airflow") | own | {"KUBECONFIG": os.environ["KUBECONFIG"]}
+    variables = {"AIRFLOW_HOME": str(tmp_path), "AIRFLOW__CORE__LOAD_EXAMPLES": "false"}
+    environment = (
+        peers.environment("airflow") | variables | {"KUBECONFIG": os.environ["KUBECONFIG"]}
+    )
     subprocess.run(["airflow", "db", "migrate"], env=environment, check=True)
     log = subprocess.check_output(
         ["python", dags / "spark.py"], env=environment, stderr=subprocess.STDOUT, text=True

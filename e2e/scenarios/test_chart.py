@@ -21,10 +21,10 @@ def test_each_alert_fires_when_it_should() -> None:
 
 def test_the_alerts_and_the_dashboard_name_only_metrics_that_exist(cluster: Cluster) -> None:
     parts = ",".join(
-        f"prometheus.{own}.create=true" for own in ["podMonitor", "rules", "dashboard"]
+        f"prometheus.{option}.create=true" for option in ["podMonitor", "rules", "dashboard"]
     )
     made = yaml.safe_load_all(operator.helm("template", operator.CHART, "--set", parts))
-    kinds = {own["kind"]: own for own in made if own}
+    kinds = {resource["kind"]: resource for resource in made if resource}
     panels = json.loads(kinds["ConfigMap"]["data"]["firesteel.json"])["panels"]
     queries = [target["expr"] for panel in panels for target in panel["targets"]]
     queries += [rule["expr"] for rule in kinds["PrometheusRule"]["spec"]["groups"][0]["rules"]]
@@ -41,5 +41,5 @@ def test_the_alerts_and_the_dashboard_name_only_metrics_that_exist(cluster: Clus
     assert named - {key.split("{")[0] for key in cluster.metrics.now().series} == set()
     ports = kinds["Deployment"]["spec"]["template"]["spec"]["containers"][0]["ports"]
     assert kinds["PodMonitor"]["spec"]["podMetricsEndpoints"][0]["port"] in [
-        it["name"] for it in ports
+        port["name"] for port in ports
     ]

@@ -19,7 +19,7 @@ def test_the_page_of_functions_is_current(command: Command) -> None:
 
 @pytest.mark.parametrize(
     "name",
-    ["tpch-0.01", *(pytest.param(own, marks=pytest.mark.long) for own in ["tpch-1", "tpcds-1"])],
+    ["tpch-0.01", *(pytest.param(name, marks=pytest.mark.long) for name in ["tpch-1", "tpcds-1"])],
 )
 def test_a_workload_gives_sparks_schemas_and_rows(command: Command, name: str) -> None:
     workload = workloads.load(name)
@@ -33,5 +33,7 @@ def test_random_queries_give_what_spark_gives(
     command: Command, request: pytest.FixtureRequest, subjects: list[str]
 ) -> None:
     outcomes = compare.run(command.program, int(request.config.getoption("seed")), 2000, subjects)
-    assert {own.query.text: own.difference() for own in outcomes if own.difference()} == {}
-    assert sum(bool(own.spark.get("rows")) for own in outcomes) >= len(outcomes) / 2
+    assert {
+        outcome.query.text: outcome.difference() for outcome in outcomes if outcome.difference()
+    } == {}
+    assert sum(bool(outcome.spark.get("rows")) for outcome in outcomes) >= len(outcomes) / 2

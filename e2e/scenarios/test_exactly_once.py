@@ -1,5 +1,7 @@
 """Loads into PostgreSQL, Delta and Parquet on the cluster, under faults. Every row lands once."""
 
+import subprocess
+import threading
 import time
 import uuid
 from itertools import count
@@ -36,8 +38,8 @@ def loader(
 @pytest.mark.parametrize(
     "seed",
     [
-        pytest.param(own, marks=pytest.mark.long if own else pytest.mark.sampled)
-        for own in range(10)
+        pytest.param(seed, marks=pytest.mark.long if seed else pytest.mark.sampled)
+        for seed in range(10)
     ],
 )
 def test_copies_kills_and_a_healed_node_double_no_row(
@@ -72,19 +74,31 @@ def test_copies_kills_and_a_healed_node_double_no_row(
 
 
 def kill_at(step: int, application: Application, relay: proxy.Proxy, first: bytes) -> bool:
-    """Kills the driver at that message of its publishing. False if there are fewer."""
+    """Kills the driver at that message of its publishing. False if it has ended before that."""
     pods = application.until("the driver", lambda: application.running("driver"))
     sent: list[bytes] = []
+    # The driver has several connections, each with a thread of the proxy.
+    watching, killed = threading.Lock(), threading.Event()
 
     def watch(data: bytes) -> None:
-        sent.extend([data] if sent or first in data else [])
-        if len(sent) == step + 1:
-            testbed.kill_container(pods[0])
+        with watching:
+            sent.extend([data] if sent or first in data else [])
+            if len(sent) != step + 1:
+                return
+            try:
+                testbed.kill_container(pods[0])
+            except subprocess.CalledProcessError:
+                # A last message needs no answer, so the driver may have exited. One that still
+                # needs an answer gets none until this returns, and so cannot complete.
+                application.completes()
+            else:
+                killed.set()
 
     relay.watch = watch
     kube.until("its end", application.has_ended)
-    relay.watch = lambda _: None
-    return len(sent) > step
+    with watching:
+        relay.watch = lambda _: None
+    return killed.is_set()
 
 
 @pytest.mark.sampled

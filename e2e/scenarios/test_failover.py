@@ -55,8 +55,8 @@ def test_no_finished_task_runs_again(cluster: Cluster, out: Path, fault: str) ->
     def notes() -> list[list[list[str]]]:
         files = [out / application.name for application in applications]
         return [
-            [it.split() for it in own.read_text().splitlines()] if own.exists() else []
-            for own in files
+            [line.split() for line in file.read_text().splitlines()] if file.exists() else []
+            for file in files
         ]
 
     def carry_on() -> None:
@@ -86,10 +86,10 @@ def test_no_finished_task_runs_again(cluster: Cluster, out: Path, fault: str) ->
     for application in applications:
         application.completes()
         assert application.status()["executionAttempts"] == 1
-    tasks = Counter((number, *note[1:]) for number, own in enumerate(notes()) for note in own)
+    tasks = Counter((number, *note[1:]) for number, noted in enumerate(notes()) for note in noted)
     assert [task for task, runs in tasks.items() if runs > 1] == []
-    times = [[float(note[0]) for note in own] for own in notes()]
-    pause = max(b - a for own in times for a, b in pairwise(own) if b > struck)
+    times = [[float(note[0]) for note in noted] for noted in notes()]
+    pause = max(b - a for moments in times for a, b in pairwise(moments) if b > struck)
     print(f"{fault}: the longest pause between two tasks of an application was {pause:.1f} s")
     # What an executor had queued hides up to a second of the pause.
     assert pause < 19

@@ -12,7 +12,7 @@ from e2e.harness.command import Command
 from e2e.workloads import peers
 
 FILES = Path(__file__).parents[1] / "files"
-SPARKS_OPTIONS = Path(__file__).parents[2] / "executor/storage/core/tests/spark_options.txt"
+SPARKS_OPTIONS = Path(__file__).parents[2] / "executor/storage/formats/tests/spark_options.txt"
 
 
 @pytest.fixture(autouse=True)

@@ -19,7 +19,9 @@ def test_a_scala_application_has_the_same_states_and_metrics(cluster: Cluster) -
     spec["spec"] |= {"arguments": ["200"], "driverPodDisruptionBudget": True}
     application = cluster.start(spec)
     [executor] = application.executors(1)
-    owners = {own["kind"]: own.get("controller") for own in executor["metadata"]["ownerReferences"]}
+    owners = {
+        owner["kind"]: owner.get("controller") for owner in executor["metadata"]["ownerReferences"]
+    }
     assert owners == {"SparkApplication": None, "Pod": True}
     assert executor["spec"]["containers"][0]["resources"]["limits"] == {"memory": "1408Mi"}
     application.completes()

@@ -214,8 +214,8 @@ def capped(command: Command, limit: Limit, size: int) -> tuple[int, str, float]:
 @pytest.mark.parametrize(
     "limit",
     [
-        pytest.param(own, id=name, marks=[pytest.mark.long] * own.is_slow)
-        for name, own in LIMITS.items()
+        pytest.param(limit, id=name, marks=[pytest.mark.long] * limit.is_slow)
+        for name, limit in LIMITS.items()
     ],
 )
 def test_a_limit(
@@ -236,5 +236,5 @@ def test_every_stated_limit_is_tested() -> None:
     rows = re.findall(r"^\| (.+?) \| \d", (ROOT / "docs/limits.md").read_text(), re.MULTILINE)
     assert sorted(rows) == sorted([*LIMITS, *ELSEWHERE])
     files = [*ROOT.glob("operator/**/*.rs"), *ROOT.glob("executor/**/*.rs")]
-    sources = "".join(own.read_text() for own in [*files, *ROOT.glob("e2e/scenarios/*.py")])
+    sources = "".join(file.read_text() for file in [*files, *ROOT.glob("e2e/scenarios/*.py")])
     assert set(ELSEWHERE.values()) <= set(re.findall(r"(?:fn|def) (\w+)\(", sources))

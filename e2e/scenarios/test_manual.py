@@ -29,10 +29,10 @@ OURS = "sparkapp,scheduledsparkapp,sparkconn"
 def examples(page: Path) -> list[tuple[str, str]]:
     """As shell scripts, each with what it must print."""
     return [
-        own
+        script
         for excuse, language, text in BLOCK.findall(page.read_text())
         if not excuse
-        for own in as_scripts(language, dedent(text))
+        for script in as_scripts(language, dedent(text))
     ]
 
 
@@ -58,7 +58,9 @@ def as_scripts(language: str, text: str) -> Iterator[tuple[str, str]]:
             assert language == "text", f"no way to run a block of {language!r}"
 
 
-@pytest.mark.parametrize("page", [own for own in PAGES if examples(own)], ids=lambda own: own.stem)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if examples(page)], ids=lambda page: page.stem
+)
 def test_the_examples_run(
     page: Path, command: Command, tmp_path: Path, request: pytest.FixtureRequest
 ) -> None:
@@ -94,7 +96,7 @@ def test_the_examples_run(
 def test_the_links_lead_somewhere() -> None:
     def anchors(page: Path) -> set[str]:
         headings = re.findall(r"^#+ (.*)$", page.read_text(), re.MULTILINE)
-        return {re.sub(r"[^\w -]", "", own).lower().replace(" ", "-") for own in headings}
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
     links = [
         (page, *link)

@@ -13,7 +13,7 @@ EVERY_TYPE = """SELECT * FROM VALUES
     (true, 1S, 2, 3L, 1.5F, double('NaN'), -12345678901234567890.12345BD, 'é''; --', X'00FF', DATE '1899-12-31',
      TIMESTAMP '2024-11-03 06:30:00.000001Z', array(1, NULL), array(0.05BD), array('a', NULL)),
     (NULL, NULL, NULL, NULL, NULL, NULL, 0.00001BD, '', NULL, NULL, NULL, array(), NULL, NULL)
-    AS own(a, b, c, d, e, f, g, `odd "name"; --`, i, j, k, l, m, n)"""
+    AS literals(a, b, c, d, e, f, g, `odd "name"; --`, i, j, k, l, m, n)"""
 
 
 def run(command: Command, postgres: Postgres, source: str) -> list[str]:
@@ -38,16 +38,16 @@ def test_a_table_of_the_servers_own_types_is_read_and_appended_to(
     command: Command, postgres: Postgres
 ) -> None:
     postgres.run("""CREATE TYPE mood AS ENUM ('calm');
-        CREATE TABLE own (n serial PRIMARY KEY, id uuid, doc jsonb, mood mood, code char(3), at timestamp, x numeric);
-        INSERT INTO own VALUES (DEFAULT, '00000000-0000-4000-8000-000000000001', '{"a":1}', 'calm', 'x', '2024-07-01 12:00', 1.5)""")
+        CREATE TABLE typed (n serial PRIMARY KEY, id uuid, doc jsonb, mood mood, code char(3), at timestamp, x numeric);
+        INSERT INTO typed VALUES (DEFAULT, '00000000-0000-4000-8000-000000000001', '{"a":1}', 'calm', 'x', '2024-07-01 12:00', 1.5)""")
     source = """
-        rows = spark.read.jdbc(url, "own").where("mood = 'calm' AND code = 'x  '").drop("n")
+        rows = spark.read.jdbc(url, "typed").where("mood = 'calm' AND code = 'x  '").drop("n")
         print(*rows.selectExpr("id", "doc", "string(at)", "x").first(), sep="|")
-        rows.write.mode("append").jdbc(url, "own")
+        rows.write.mode("append").jdbc(url, "typed")
     """
     first = '00000000-0000-4000-8000-000000000001|{"a": 1}|2024-07-01 12:00:00|1.500000000000000000'
     assert run(command, postgres, source) == [first]
-    assert postgres.run("SELECT count(*) FROM own GROUP BY id, doc, mood, code, at, x") == [(2,)]
+    assert postgres.run("SELECT count(*) FROM typed GROUP BY id, doc, mood, code, at, x") == [(2,)]
 
 
 def test_partitions_cover_every_row_and_the_server_filters(
@@ -59,7 +59,7 @@ def test_partitions_cover_every_row_and_the_server_filters(
         rows = spark.read.jdbc(url, "wide", "n", 0, 100, 4)
         print(rows.rdd.getNumPartitions(), rows.count(), rows.where("n < 400 OR n IS NULL").agg({"trap": "count"}).first()[0])
         print(rows.where(rows.Name.isin("v1", "v'; --")).first().trap)
-        print(spark.read.jdbc(url, "(SELECT n FROM wide) AS own", predicates=["n = 1", "n > 998"]).count())
+        print(spark.read.jdbc(url, "(SELECT n FROM wide) AS subquery", predicates=["n = 1", "n > 998"]).count())
     """
     assert run(command, postgres, source) == ["4 1021 420", "0", "3"]
 
@@ -101,7 +101,7 @@ def test_names_and_columns_have_limits(command: Command, postgres: Postgres) -> 
     source = """
         for names in [["n" * 63], ["n" * 64], range(1599), range(1600)]:
             try:
-                spark.range(1).selectExpr(*(f"true AS `{own}`" for own in names)).write.jdbc(url, "at_the_limits", "overwrite")
+                spark.range(1).selectExpr(*(f"true AS `{name}`" for name in names)).write.jdbc(url, "at_the_limits", "overwrite")
                 print("written")
             except Exception as error:
                 print(error)

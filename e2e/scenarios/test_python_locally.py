@@ -111,7 +111,9 @@ def test_a_killed_command_leaves_no_python_behind(command: Command) -> None:
         processes = [Path("/proc", pid.decode()) for pid in running.stderr.readline().split()]
         assert [process.exists() for process in processes] == [True, True]
         running.kill()
-    kube.until("them to end", lambda: not any((own / "exe").exists() for own in processes), 30)
+    kube.until(
+        "them to end", lambda: not any((process / "exe").exists() for process in processes), 30
+    )
 
 
 def test_a_full_cache_evicts_and_recomputes(command: Command) -> None:

@@ -37,15 +37,20 @@ def test_rows_come_back_through_throttling_and_dropped_connections(
         table = DeltaTable(f"s3://{bucket}/a b/é/parts", storage_options=s3.delta_options())
         assert table.count() == 400_000
     # An upload whose first answer was lost has no id by which to abort it, and holds no bytes.
-    assert not [own for own in s3.open_uploads() - uploads if list(own.parent.glob("*/part.*"))]
+    assert not [
+        upload for upload in s3.open_uploads() - uploads if list(upload.parent.glob("*/part.*"))
+    ]
 
 
 @pytest.mark.parametrize(("kind", "commit"), [("parquet", b"is_first"), ("delta", b"commitInfo")])
 def test_a_write_succeeds_once_though_its_commit_is_never_answered(
     command: Command, s3: S3, kind: str, commit: bytes
 ) -> None:
+    cuts = []
+
     def cut(data: bytes) -> None:
         if commit in data:
+            cuts.append(data)
             time.sleep(0.2)
             raise ConnectionResetError
 
@@ -57,6 +62,7 @@ def test_a_write_succeeds_once_though_its_commit_is_never_answered(
     with proxy.before(s3.port) as relay:
         relay.watch = cut
         assert command.python(source, s3.settings(relay.port)) == "9\n"
+    assert cuts, "no commit was seen, so no answer was lost"
 
 
 def test_a_listing_of_several_pages_is_whole(command: Command, s3: S3) -> None:

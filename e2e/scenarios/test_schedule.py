@@ -20,8 +20,8 @@ def status() -> Object:
 
 
 def runs() -> dict[str, Object]:
-    own = kube.select("sparkapp", "-l", "sparkoperator.k8s.io/scheduled-app-name=nightly")
-    return {kube.name_of(run): run.get("status", {}) for run in own}
+    selected = kube.select("sparkapp", "-l", "sparkoperator.k8s.io/scheduled-app-name=nightly")
+    return {kube.name_of(run): run.get("status", {}) for run in selected}
 
 
 def test_forbidden_runs_take_turns_and_old_ones_go(cluster: Cluster) -> None:
@@ -30,7 +30,7 @@ def test_forbidden_runs_take_turns_and_old_ones_go(cluster: Cluster) -> None:
 
     def has_run_thrice() -> bool:
         present = runs()
-        assert sum("terminationTime" not in own for own in present.values()) <= 1
+        assert sum("terminationTime" not in status for status in present.values()) <= 1
         seen.update(present)
         return len(seen) >= 3
 

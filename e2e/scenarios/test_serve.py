@@ -86,7 +86,7 @@ def test_a_large_local_table_is_uploaded_and_can_be_cached(spark: SparkSession) 
 def test_a_query_shows_progress_until_its_tag_is_interrupted(spark: SparkSession) -> None:
     tasks: list[int] = []
     spark.registerProgressHandler(
-        lambda stages, **_: tasks.extend(own.num_tasks for own in stages or [])
+        lambda stages, **_: tasks.extend(stage.num_tasks for stage in stages or [])
     )
 
     def query() -> None:
@@ -113,12 +113,12 @@ def test_a_result_is_resumed_after_its_stream_breaks(spark: SparkSession) -> Non
     request.plan.CopyFrom(rows._plan.to_proto(client))
     request.request_options.add().reattach_options.reattachable = True
     stream = stub.ExecutePlan(request, metadata=metadata)
-    first = next(own for own in stream if own.HasField("arrow_batch"))
+    first = next(response for response in stream if response.HasField("arrow_batch"))
     stream.cancel()
     ids = {"session_id": request.session_id, "operation_id": request.operation_id}
     again = proto.ReattachExecuteRequest(**ids, last_response_id=first.response_id)
     rest = list(stub.ReattachExecute(again, metadata=metadata))
-    assert sum(own.arrow_batch.row_count for own in [first, *rest]) == 100_000
+    assert sum(response.arrow_batch.row_count for response in [first, *rest]) == 100_000
     assert rest[-1].HasField("result_complete")
 
 

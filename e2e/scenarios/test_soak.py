@@ -32,7 +32,9 @@ def test_soak(
         return [maker.make(number, draw) for number in islice(numbers, amount)]
 
     def write_to_each() -> None:
-        soak.run([maker.make(next(numbers), draw, own) for own in DESTINATIONS], [], [])
+        soak.run(
+            [maker.make(next(numbers), draw, destination) for destination in DESTINATIONS], [], []
+        )
         kube.until("the pods to go", lambda: not kube.select("pods"))
 
     def weigh() -> tuple[object, float]:
@@ -56,17 +58,25 @@ def test_soak(
     assert soak.mistakes == []
     for kind in DESTINATIONS:
         ids = sorted(pq.read_table(out)["id"].to_pylist()) if kind == FOLDER else sinks.ids(kind)
-        own = sorted((it for it in soak.ended if it.destination == kind), key=lambda it: it.number)
+        trials = sorted(
+            (trial for trial in soak.ended if trial.destination == kind),
+            key=lambda trial: trial.number,
+        )
         # One that failed may have passed its commit point.
         present = {row // ROWS for row in ids}
-        expected = [row for it in own if not it.error or it.number in present for row in it.ids]
+        expected = [
+            row
+            for trial in trials
+            if not trial.error or trial.number in present
+            for row in trial.ids
+        ]
         is_exact = ids == expected
         assert is_exact, f"{kind} has {len(ids)} rows, and should have {len(expected)}"
 
     assert sinks.leftovers() == []
     assert [*out.glob("_staging*"), *out.glob("_publishing*")] == []
     assert [
-        own for own in sinks.s3.open_uploads() - uploads if any(own.parent.glob("*/part*"))
+        upload for upload in sinks.s3.open_uploads() - uploads if any(upload.parent.glob("*/part*"))
     ] == []
     kept = "var/lib/kubelet/pods/*/volumes/*/*/firesteel-*"
     roots = list(map(testbed.root_of, nodes))

@@ -24,13 +24,13 @@ pytestmark = [
 @pytest.fixture
 def values() -> Iterator[str]:
     """Those of the release, which is uninstalled meanwhile."""
-    own = operator.helm("get", "values", operator.RELEASE, "-o", "json")
+    installed = operator.helm("get", "values", operator.RELEASE, "-o", "json")
     operator.helm("uninstall", operator.RELEASE, "--wait")
     # The files are for a plain kubectl apply, whose annotation has a limit.
     for verb in ["delete", "apply", "delete"]:
         kube.kubectl(verb, "-f", str(operator.CHART / "crds"))
-    yield own
-    install(own)
+    yield installed
+    install(installed)
     kube.kubectl("delete", "sparkapp", "--all")
 
 
@@ -82,9 +82,9 @@ def test_nothing_is_rerun_or_lost_either_way(values: str) -> None:
     kube.kubectl("wait", "--for=condition=Running", "sparkapp/running")
     applications[-1].completes()
     states = ["COMPLETED", "FAILED", "COMPLETED"]
-    assert [own.state() for own in applications] == states
+    assert [application.state() for application in applications] == states
     assert list(map(facts, applications)) == before
-    assert {own.status()["engine"] for own in applications} == {"JVM"}
+    assert {application.status()["engine"] for application in applications} == {"JVM"}
 
     operator.helm("uninstall", operator.RELEASE, "--wait")
     kube.kubectl("replace", "-f", DEFINITIONS)
@@ -95,5 +95,5 @@ def test_nothing_is_rerun_or_lost_either_way(values: str) -> None:
             kube.kubectl(
                 "replace", "--dry-run=server", "--validate=false", *part, "-f-", stdin=whole
             )
-    assert [own.state() for own in applications] == states
+    assert [application.state() for application in applications] == states
     assert list(map(facts, applications)) == before

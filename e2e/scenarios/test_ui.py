@@ -60,8 +60,8 @@ class Run:
         """Ends the program."""
         (self.folder / "stop").touch()
         self.application.completes()
-        [own] = (self.folder / "logs").iterdir()
-        return own
+        [file] = (self.folder / "logs").iterdir()
+        return file
 
 
 @pytest.fixture
@@ -71,11 +71,12 @@ def run(cluster: Cluster, out: Path) -> Run:
     spec["spec"]["arguments"] = [str(out / "stop")]
     spec["spec"]["executor"]["instances"] = 2
     share(spec, out)
-    own = cluster.start(spec)
-    own.until(
-        "its jobs", lambda: own.running("driver") and "see http://localhost:4040" in own.log()
+    application = cluster.start(spec)
+    application.until(
+        "its jobs",
+        lambda: application.running("driver") and "see http://localhost:4040" in application.log(),
     )
-    return Run(own, out)
+    return Run(application, out)
 
 
 @pytest.fixture
@@ -120,7 +121,7 @@ def test_the_ui_and_the_report_show_the_same_pages(
 def test_sparks_history_server_opens_the_log(run: Run) -> None:
     name, port = run.log().name.removeprefix("eventlog_v2_"), free_port(servers.host())
     options = f"-Dspark.history.fs.logDirectory={run.folder}/logs -Dspark.history.ui.port={port}"
-    own = {"SPARK_HISTORY_OPTS": options, "SPARK_LOCAL_IP": "127.0.0.1"}
+    variables = {"SPARK_HISTORY_OPTS": options, "SPARK_LOCAL_IP": "127.0.0.1"}
     line = ["spark-class", "org.apache.spark.deploy.history.HistoryServer"]
 
     def ask(path: str) -> Any:  # noqa: ANN401
@@ -130,7 +131,7 @@ def test_sparks_history_server_opens_the_log(run: Run) -> None:
         except OSError:  # It is still starting.
             return None
 
-    with subprocess.Popen(line, env=peers.environment("spark") | own) as server:
+    with subprocess.Popen(line, env=peers.environment("spark") | variables) as server:
         try:
             assert kube.until("the History Server", lambda: ask(""))["attempts"][0]["completed"]
             assert {job["status"] for job in ask("/jobs")} == {"SUCCEEDED"}
@@ -147,8 +148,14 @@ def test_a_pods_ui_is_open_to_the_network_only_if_the_manifest_asks(cluster: Clu
     specs = [python_manifest(name, source) for name in ["closed", "open"]]
     specs[1]["spec"]["sparkUIOptions"] = {"servicePort": 80}
     closed, opened = cluster.apply(*specs)
-    for own in [closed, opened]:
-        own.until("its job", lambda own=own: own.running("driver") and "up" in own.log().split())  # type: ignore[misc]
+
+    def await_job(application: Application) -> None:
+        application.until(
+            "its job", lambda: application.running("driver") and "up" in application.log().split()
+        )
+
+    await_job(closed)
+    await_job(opened)
 
     address = opened.status()["driverInfo"]["webUIAddress"].replace(":", ".cluster.local:")
     assert b"count at " in DIRECT.open(f"http://{address}").read()

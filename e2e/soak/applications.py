@@ -40,7 +40,7 @@ RDDS = """
     counts = pairs.mapValues(lambda _: 1).reduceByKey(int.__add__, 2)
     counts.count()
     time.sleep({pause})
-    answer = pairs.join(counts, 3).map(lambda own: own[1][0] * own[1][1]).sum()
+    answer = pairs.join(counts, 3).map(lambda pair: pair[1][0] * pair[1][1]).sum()
     kept = pairs.values().map(lambda id: (id,)).toDF("id bigint")
 """
 ENDING = """

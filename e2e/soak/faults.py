@@ -56,7 +56,7 @@ def fill_disk(pod: Object, draw: random.Random) -> bool:
 
 def damage(change: Callable[[Path, int], None]) -> Callable[[Object, random.Random], bool]:
     def strike(pod: Object, draw: random.Random) -> bool:
-        files = [own for own in shuffle_disk(pod).glob("*/shuffle/*") if own.stat().st_size]
+        files = [file for file in shuffle_disk(pod).glob("*/shuffle/*") if file.stat().st_size]
         for file in files:
             change(file, draw.randrange(file.stat().st_size))
         # Only a restart reads an index.
@@ -68,9 +68,9 @@ def damage(change: Callable[[Path, int], None]) -> Callable[[Object, random.Rand
 
 
 def flip_bit(file: Path, place: int) -> None:
-    with file.open("r+b", buffering=0) as own:
-        flipped = os.pread(own.fileno(), 1, place)[0] ^ (1 << place % 8)
-        os.pwrite(own.fileno(), bytes([flipped]), place)
+    with file.open("r+b", buffering=0) as stream:
+        flipped = os.pread(stream.fileno(), 1, place)[0] ^ (1 << place % 8)
+        os.pwrite(stream.fileno(), bytes([flipped]), place)
 
 
 POD_FAULTS = {

@@ -63,23 +63,23 @@ class Soak:
     def _look(self) -> list[Object]:
         """Judges the applications that have ended, and gives the pods of the others."""
         found = kube.select("sparkapp,pods", "--request-timeout=10s")
-        for own in found:
-            name = own["metadata"].get("labels", {}).get(OWNER, kube.name_of(own))
+        for resource in found:
+            name = resource["metadata"].get("labels", {}).get(OWNER, kube.name_of(resource))
             if not (trial := self._running.get(name)):
                 continue
-            if own["kind"] != "Pod":
-                self._judge(trial, own.get("status", {}).get("applicationState", {}))
-            elif _role(own) == "driver" and (fault := self._troubled.get(_node(own))):
+            if resource["kind"] != "Pod":
+                self._judge(trial, resource.get("status", {}).get("applicationState", {}))
+            elif _role(resource) == "driver" and (fault := self._troubled.get(_node(resource))):
                 trial.excuses.add(NODE_FAULTS[fault])
-        pods = [own for own in found if own["kind"] == "Pod"]
-        return [own for own in pods if own["metadata"]["labels"].get(OWNER) in self._running]
+        pods = [resource for resource in found if resource["kind"] == "Pod"]
+        return [pod for pod in pods if pod["metadata"]["labels"].get(OWNER) in self._running]
 
     def _judge(self, trial: Trial, ending: Object) -> None:
         mistake = None
         if ending.get("state") == "FAILED":
             trial.error = ending["errorMessage"]
             print(f"{trial.name} failed: {trial.error}", flush=True)
-            if not any(re.search(own, ending["errorMessage"]) for own in trial.excuses):
+            if not any(re.search(excuse, ending["errorMessage"]) for excuse in trial.excuses):
                 mistake = f"nothing explains its failure, among {trial.excuses}: {trial.error}"
         elif time.monotonic() - trial.started > kube.PATIENCE:
             mistake = trial.error = f"it hangs in {ending}"

@@ -43,10 +43,11 @@ def main(verb: str, folder: str, *extra: str) -> None:
     spark = SparkSession.builder.config("spark.sql.session.timeZone", "Asia/Kolkata").getOrCreate()
     for kind, (columns, codecs) in FORMATS.items():
         values = [
-            ", ".join(f"{own[row]} AS {name}" for name, own in columns.items()) for row in (0, 1)
+            ", ".join(f"{literals[row]} AS {name}" for name, literals in columns.items())
+            for row in (0, 1)
         ]
         nulls = ", ".join(["NULL"] * len(columns))
-        rows = spark.sql(" UNION ALL ".join(f"SELECT {own}" for own in [*values, nulls]))
+        rows = spark.sql(" UNION ALL ".join(f"SELECT {cells}" for cells in [*values, nulls]))
         for codec in codecs if kind != "orc" or kind in extra else []:
             path, options = f"{folder}/{kind}-{codec}", {"header": True} if kind == "csv" else {}
             if verb == "write":

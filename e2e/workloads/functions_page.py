@@ -10,7 +10,7 @@ from pyspark.sql import SparkSession, functions
 # A call of each part of the API that Firesteel might lack.
 PROBES = {
     "DataFrame.checkpoint": "rows.checkpoint()",
-    "DataFrame.mapInArrow": "rows.mapInArrow(lambda own: own, rows.schema).collect()",
+    "DataFrame.mapInArrow": "rows.mapInArrow(lambda batches: batches, rows.schema).collect()",
     "DataFrame.mergeInto": "rows.mergeInto('d', rows.id > 0).whenMatched().delete().merge()",
     "DataFrame.pandas_api": "rows.pandas_api().head().to_pandas()",
     "DataFrame.rdd": "rows.rdd.collect()",
@@ -68,16 +68,17 @@ def main(folder: str) -> None:
     print("# Functions and APIs\n")
     print("`firesteel submit e2e/workloads/functions_page.py` prints this page.\n")
     print("## Functions that work\n\n`int?` may be left out, and `any...` may repeat.")
-    for family, own in groupby(
-        sorted(listed, key=lambda own: own.className or "~"), lambda own: own.className
+    for family, members in groupby(
+        sorted(listed, key=lambda function: function.className or "~"),
+        lambda function: function.className,
     ):
         print(f"\n### {family or 'Syntax, tables and facts of the session'}\n")
-        print(quoted([function.description or function.name for function in own]))
+        print(quoted([function.description or function.name for function in members]))
 
     known = {function.name for function in listed}
     sources = {
-        name: inspect.getsource(own)
-        for name, own in inspect.getmembers(functions, inspect.isfunction)
+        name: inspect.getsource(function)
+        for name, function in inspect.getmembers(functions, inspect.isfunction)
     }
     lacking = [
         name

@@ -67,8 +67,8 @@ def environment(peer: str) -> dict[str, str]:
 
 
 def run(peer: str, workload: Workload) -> dict[str, Answer]:
-    with session(peer) as own:
-        return _client(workload, own)
+    with session(peer) as variables:
+        return _client(workload, variables)
 
 
 def run_on_firesteel(program: Path, master: str, workload: Workload) -> dict[str, Answer]:

@@ -17,6 +17,6 @@ found = {}
 for name, query in workload.queries.items():
     frame = spark.sql(query)
     schema = to_arrow_schema(frame.schema, timezone="UTC")
-    found[name] = answers.summarise(schema, frame.collect())
+    found[name] = answers.summarise(query, schema, frame.collect())
 spark.stop()
 json.dump(found, sys.stdout)

@@ -24,10 +24,15 @@ def is_ordered(statement: str) -> bool:
     return "ORDER BY" in statement
 
 
+def is_assignment(statement: str) -> bool:
+    """Whether its table only repeats what it sets. `answers.rs` asks no answer of these."""
+    return statement.startswith("SET ") and ("=" in statement or " TIME ZONE " in statement)
+
+
 def answer(spark: "SparkSession", statement: str) -> list[str]:
     try:
         frame = spark.sql(statement)
-        if not frame.columns or statement.startswith("SET"):
+        if not frame.columns or is_assignment(statement):
             return []
         # The cells as `show` prints them, after the header.
         table = frame._jdf.getRows(MAX_ROWS + 1, 0)
@@ -39,7 +44,7 @@ def answer(spark: "SparkSession", statement: str) -> list[str]:
         return [f"error {condition[1]}"]
     rows = [table.apply(row).mkString(" | ").rstrip() for row in range(1, table.size())]
     assert len(rows) <= MAX_ROWS, f"too many rows: {statement}"
-    header = " | ".join(f"{name}: {own}" for name, own in frame.dtypes)
+    header = " | ".join(f"{name}: {data_type}" for name, data_type in frame.dtypes)
     return [f"{header} (ordered)", *rows] if is_ordered(statement) else [header, *sorted(rows)]
 
 

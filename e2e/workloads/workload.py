@@ -44,7 +44,7 @@ class Workload:
 
     def saved(self, out: Path) -> dict[str, Answer | None]:
         """What the script wrote."""
-        return {name: answers.read(out / name) for name in self.queries}
+        return {name: answers.read(query, out / name) for name, query in self.queries.items()}
 
     def mistakes(self, out: Path) -> list[str]:
         """Where that differs from Spark's answers."""

@@ -27,32 +27,38 @@ const UI_URL: &str = "spark.driver.appUIAddress";
 /// As Spark's `spark.port.maxRetries`.
 const PORTS_TRIED: u16 = 17;
 
-/// Serves and writes until it is finished.
-pub struct Witness {
+/// Serves a driver's web UI and writes its event log, until it is finished.
+pub struct Recorder {
     history: History,
     _ui: Option<AbortOnDropHandle<io::Result<()>>>,
     log: Option<(oneshot::Sender<()>, JoinHandle<Result<()>>)>,
 }
 
-impl Witness {
-    /// `own` are the settings that a program has made itself.
-    pub async fn start(mut membership: Membership, own: &Settings) -> Result<(Self, Driver)> {
+impl Recorder {
+    /// Starts the UI and the log, as the settings ask. `program_settings` are those that the
+    /// program has made itself.
+    pub async fn start(
+        mut membership: Membership,
+        program_settings: &Settings,
+    ) -> Result<(Self, Driver)> {
         let settings = &mut membership.settings.clone();
-        settings.extend(own.iter());
+        settings.extend(program_settings.iter());
         let is_logged = settings.value(known::EVENT_LOG)?;
         let folder = settings.text(known::EVENT_LOG_DIR).filter(|_| is_logged).map(str::to_owned);
         let history = if folder.is_some() { History::with_log() } else { History::default() };
         let listener = listen(settings).await?;
         let base = settings.get("spark.ui.proxyBase").unwrap_or_default().to_owned();
-        let server = listener.map(|it| firesteel_history::serve(it, history.clone(), base));
-        let id = introduce(&history, settings);
+        let server =
+            listener.map(|listener| firesteel_history::serve(listener, history.clone(), base));
+        let id = record_start(&history, settings);
         let mut log = None;
         if let Some(folder) = folder {
-            let own = Log { parts: Parts::new(&folder, &id), storage: Storage::new(settings) };
-            let own = own.work(|own| own.storage.put(&own.parts.marker(false), Vec::new())).await?;
-            let own = own.1.map(|()| own.0).context("cannot use spark.eventLog.dir")?;
+            let writer = Log { parts: Parts::new(&folder, &id), storage: Storage::new(settings) };
+            let mark = |log: &mut Log| log.storage.put(&log.parts.marker(false), Vec::new());
+            let (writer, marked) = writer.work(mark).await?;
+            marked.context("cannot use spark.eventLog.dir")?;
             let (finish, finished) = oneshot::channel();
-            log = Some((finish, tokio::spawn(own.keep(history.clone(), finished))));
+            log = Some((finish, tokio::spawn(writer.write_until(history.clone(), finished))));
         }
         membership.settings.extend(settings.get(UI_URL).map(|url| (UI_URL, url)));
         let driver = Driver { membership, history: history.clone() };
@@ -62,7 +68,8 @@ impl Witness {
         ))
     }
 
-    /// A log that cannot be completed does not fail the application, whose work is done.
+    /// Records the application's end, and completes the log. A log that cannot be completed does
+    /// not fail the application, whose work is done.
     pub async fn finish(self) {
         let end = event::Application { time: firesteel_history::now(), ..Default::default() };
         self.history.record(Event::ApplicationEnd(end));
@@ -95,8 +102,8 @@ async fn listen(settings: &mut Settings) -> Result<Option<TcpListener>> {
     Ok(Some(listener))
 }
 
-/// Gives the application's id.
-fn introduce(history: &History, settings: &Settings) -> String {
+/// Records the application's start and settings, and gives its id.
+fn record_start(history: &History, settings: &Settings) -> String {
     let time = firesteel_history::now();
     let id = settings.get("spark.app.id").map_or_else(|| format!("local-{time}"), str::to_owned);
     let name = settings.get("spark.app.name").unwrap_or_default().to_owned();
@@ -114,7 +121,7 @@ struct Log {
 }
 
 impl Log {
-    /// Stores wait in the thread that calls them.
+    /// Does `step` on a thread that may block, as a store's calls do, and hands the log back.
     async fn work<E: Into<SparkError>>(
         mut self,
         step: impl FnOnce(&mut Self) -> Result<(), E> + Send + 'static,
@@ -126,7 +133,12 @@ impl Log {
         Ok(done.await?)
     }
 
-    async fn keep(mut self, history: History, mut finished: oneshot::Receiver<()>) -> Result<()> {
+    /// Writes the new lines at intervals, and marks the log complete once `finished` resolves.
+    async fn write_until(
+        mut self,
+        history: History,
+        mut finished: oneshot::Receiver<()>,
+    ) -> Result<()> {
         loop {
             let is_last = timeout(LOG_INTERVAL, &mut finished).await.is_ok();
             let lines = history.take_lines();

@@ -8,18 +8,20 @@ use firesteel_local::{LocalCluster, Processes, Shape, Threads};
 use firesteel_settings::{Settings, known};
 use futures::future::OptionFuture;
 
-use crate::history::Witness;
+use crate::history::Recorder;
 use crate::program::{self, Program};
 use crate::python::{self, Host};
 use crate::signals;
 
+/// How a local run's executors are started, and how many there are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Executors {
     Threads(Shape),
     Processes(Shape),
 }
 
-/// `choose` picks the executors once the settings are known. A Python program may add to those.
+/// Runs the program to its end. `choose` picks the executors once the settings are known, since a
+/// Python program may add to those.
 pub async fn run(
     program: Program,
     mut settings: Settings,
@@ -29,25 +31,25 @@ pub async fn run(
     if settings.text(known::TABLES_FOLDER).is_none() {
         settings.set(known::TABLES_FOLDER.key, "spark-warehouse");
     }
-    let mut host = Laptop { settings: settings.clone(), choose, cluster: None, witness: None };
+    let mut host = LocalHost { settings: settings.clone(), choose, cluster: None, recorder: None };
     let outcome = program.run(settings, &mut host, async { signal.await.into() }).await;
     host.stop().await;
-    OptionFuture::from(host.witness.map(Witness::finish)).await;
+    OptionFuture::from(host.recorder.map(Recorder::finish)).await;
     outcome
 }
 
-struct Laptop<F> {
+struct LocalHost<F> {
     settings: Settings,
     choose: F,
     cluster: Option<LocalCluster>,
-    witness: Option<Witness>,
+    recorder: Option<Recorder>,
 }
 
-impl<F: Fn(&mut Settings) -> Result<Executors>> Host for Laptop<F> {
-    async fn start(&mut self, own: Settings) -> Result<Driver> {
-        warn_without_effect(&python::review(&own)?);
+impl<F: Fn(&mut Settings) -> Result<Executors>> Host for LocalHost<F> {
+    async fn start(&mut self, program_settings: Settings) -> Result<Driver> {
+        warn_without_effect(&python::review(&program_settings)?);
         let mut settings = self.settings.clone();
-        settings.extend(own.iter());
+        settings.extend(program_settings.iter());
         let cluster = match (self.choose)(&mut settings)? {
             Executors::Threads(shape) => {
                 LocalCluster::start(settings, shape, Threads(program::engine)).await?
@@ -59,8 +61,8 @@ impl<F: Fn(&mut Settings) -> Result<Executors>> Host for Laptop<F> {
             }
         };
         let membership = self.cluster.insert(cluster).driver().clone();
-        let (witness, driver) = Witness::start(membership, &own).await?;
-        self.witness = Some(witness);
+        let (recorder, driver) = Recorder::start(membership, &program_settings).await?;
+        self.recorder = Some(recorder);
         Ok(driver)
     }
 

@@ -44,10 +44,10 @@ fn main() -> ExitCode {
         console::say(format_args!("error: {message}"));
     }
     if in_pod {
-        pod::leave_last_words(&message);
+        pod::write_termination_log(&message);
     }
-    let own = exit.map(|exit| exit.code.into());
-    own.or(error.downcast_ref().map(Signal::exit_code)).unwrap_or(ExitCode::FAILURE)
+    let program_code = exit.map(|exit| exit.code.into());
+    program_code.or(error.downcast_ref().map(Signal::exit_code)).unwrap_or(ExitCode::FAILURE)
 }
 
 fn execute(command: Command) -> anyhow::Result<()> {

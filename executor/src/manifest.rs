@@ -39,7 +39,7 @@ pub async fn run(file: &Path) -> Result<()> {
     let installation = installation(vec!["*".into()]);
     let all: Vec<_> = load(file, &installation)?.into_iter().collect::<Result<_>>()?;
     if let Some(Checked { application, .. }) =
-        all.iter().find(|it| it.application.engine == Engine::Jvm)
+        all.iter().find(|checked| checked.application.engine == Engine::Jvm)
     {
         bail!("{} needs Spark's JVM, as {}", application.name, application.engine_reason);
     }
@@ -162,7 +162,8 @@ fn load(file: &Path, installation: &Installation) -> Result<Vec<Result<Checked>>
     let documents =
         read_manifests(&script::read(file)?).with_context(|| file.display().to_string())?;
     let checked = documents.into_iter().map(|(number, manifest)| {
-        let checked = manifest.map_err(Into::into).and_then(|it| Checked::new(it, installation));
+        let checked =
+            manifest.map_err(Into::into).and_then(|manifest| Checked::new(manifest, installation));
         checked.with_context(|| format!("{}: document {number}", file.display()))
     });
     Ok(checked.collect())

@@ -12,14 +12,15 @@ use firesteel_protocol::{Environment, Membership};
 use firesteel_settings::{Settings, env};
 use futures::future::OptionFuture;
 
-use crate::history::Witness;
+use crate::history::Recorder;
 use crate::program::{self, Program};
 use crate::python::{self, Host};
 use crate::{fence, local, signals};
 
 /// The kubelet keeps only the last 4096 bytes, and the cause comes first.
-const MAX_LAST_WORDS: usize = 4000;
+const MAX_TERMINATION_BYTES: usize = 4000;
 
+/// Joins the application as its driver, and runs the program that the operator sends.
 pub async fn driver() -> Result<()> {
     let mut signal = pin!(signals::next()?);
     let environment = Environment::of_this_process()?;
@@ -40,37 +41,40 @@ pub async fn driver() -> Result<()> {
     let program = Program::new(source, &program.arguments, &driver.settings)?;
     let mut settings = driver.settings.clone();
     settings.set("spark.master", "k8s://https://kubernetes.default.svc");
-    let mut host = Joined { driver, witness: None };
+    let mut host = PodHost { driver, recorder: None };
     let outcome = program.run(settings, &mut host, async { signal.await.into() }).await;
-    OptionFuture::from(host.witness.map(Witness::finish)).await;
+    OptionFuture::from(host.recorder.map(Recorder::finish)).await;
     outcome
 }
 
+/// Copies this binary to `target`, for a container of another image to run.
 pub fn copy_program(target: &Path) -> Result<()> {
     let copied = fs::copy(std::env::current_exe()?, target);
     copied.map(drop).with_context(|| format!("cannot write {}", target.display()))
 }
 
-/// The executors and the scheduler of a pod's application have started without its program.
-struct Joined {
+/// The host in a driver's pod, whose scheduler and executors have started before the program.
+struct PodHost {
     driver: Membership,
-    witness: Option<Witness>,
+    recorder: Option<Recorder>,
 }
 
-impl Host for Joined {
-    async fn start(&mut self, own: Settings) -> Result<Driver> {
-        let mut without_effect = python::review(&own)?;
+impl Host for PodHost {
+    async fn start(&mut self, program_settings: Settings) -> Result<Driver> {
+        let mut without_effect = python::review(&program_settings)?;
         let is_late =
             |key: &&str| *key == "spark.master" || firesteel_session::is_read_at_start(key);
-        without_effect.extend(own.iter().map(|(key, _)| key).filter(is_late).map(Into::into));
+        without_effect
+            .extend(program_settings.iter().map(|(key, _)| key).filter(is_late).map(Into::into));
         local::warn_without_effect(&without_effect);
-        let (witness, driver) = Witness::start(self.driver.clone(), &own).await?;
-        self.witness = Some(witness);
+        let (recorder, driver) = Recorder::start(self.driver.clone(), &program_settings).await?;
+        self.recorder = Some(recorder);
         Ok(driver)
     }
 }
 
-/// On a signal it hands its shuffle output to its peers before it exits.
+/// Joins the application as an executor, and runs tasks. On a signal it hands its shuffle output to
+/// its peers before it exits. With `child` it belongs to a local run.
 pub async fn executor(child: bool) -> Result<()> {
     let mut signal = pin!(signals::next()?);
     let environment = Environment::of_this_process()?;
@@ -93,9 +97,10 @@ pub async fn executor(child: bool) -> Result<()> {
 }
 
 /// Writes what becomes the application's `errorMessage`.
-pub fn leave_last_words(message: &str) {
+pub fn write_termination_log(message: &str) {
     if let Some(file) = std::env::var_os(env::TERMINATION_LOG)
-        && let Err(error) = fs::write(file, &message[..message.floor_char_boundary(MAX_LAST_WORDS)])
+        && let Err(error) =
+            fs::write(file, &message[..message.floor_char_boundary(MAX_TERMINATION_BYTES)])
     {
         tracing::warn!("cannot write the termination log: {error}");
     }

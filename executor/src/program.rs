@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use firesteel_crds::Source;
+use firesteel_operators::SqlEngine;
 use firesteel_python_bridge::Main;
 use firesteel_python_worker::PythonEngine;
 use firesteel_settings::Settings;
-use firesteel_stage::SqlEngine;
 use firesteel_worker::Resources;
 
 use crate::python::{self, Host};

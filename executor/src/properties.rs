@@ -1,10 +1,14 @@
 //! Java's properties format, in which `spark-defaults.conf` is written.
+//!
+//! The crate `java-properties` is not used, as it refuses the two `\u` escapes in which Java writes a
+//! character beyond the first 65,536.
 
 use std::str::Chars;
 
 use anyhow::{Context, Result};
 
-/// The keys and values, in order.
+/// The keys and values, in order, without the white space that is written around them. Refuses a
+/// malformed `\u` escape, with the number of its line.
 pub fn parse(text: &str) -> Result<Vec<(String, String)>> {
     let mut pairs = Vec::new();
     let mut lines = (1..).zip(text.lines().map(str::trim_start));
@@ -70,5 +74,10 @@ mod tests {
         for damaged in firesteel_testing::text_mutations(&[text], 5000) {
             assert!(parse(&damaged).is_ok() || damaged.contains('u'), "{damaged}");
         }
+    }
+
+    #[test]
+    fn two_escapes_make_one_character_beyond_the_first_65536() {
+        assert_eq!(parse(r"a=\ud83d\ude00").unwrap(), [("a".to_owned(), "😀".to_owned())]);
     }
 }

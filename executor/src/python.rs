@@ -11,15 +11,16 @@ use crate::console;
 
 /// Where a program's `SparkContext` gets its executors.
 pub trait Host {
-    /// `own` are the settings that the program has made itself.
-    async fn start(&mut self, own: Settings) -> Result<Driver>;
+    /// Starts the executors, or joins those that run. `program_settings` are those that the program
+    /// has made itself.
+    async fn start(&mut self, program_settings: Settings) -> Result<Driver>;
 
     /// Resolves if no job can finish any more.
     async fn failed(&mut self) -> anyhow::Error {
         std::future::pending().await
     }
 
-    /// Stops the executors, if they are its own.
+    /// Stops the executors, if `start` has started them.
     async fn stop(&mut self) {}
 }
 
@@ -32,22 +33,22 @@ pub async fn run(
     interruption: impl Future<Output = anyhow::Error>,
 ) -> Result<()> {
     firesteel_worker::raise_file_limit();
-    let (mut program, wishes) = Program::start(main, arguments, settings)?;
+    let (mut program, requests) = Program::start(main, arguments, settings)?;
     let error = tokio::select! {
         // Ctrl-C reaches the program too, and its own ending must not hide the signal.
         biased;
         error = interruption => error,
-        error = serve(wishes, host) => error,
+        error = serve(requests, host) => error,
         ended = program.wait() => return ended,
     };
     program.stop().await;
     Err(error)
 }
 
-async fn serve(mut wishes: mpsc::Receiver<HostRequest>, host: &mut impl Host) -> anyhow::Error {
+async fn serve(mut requests: mpsc::Receiver<HostRequest>, host: &mut impl Host) -> anyhow::Error {
     loop {
         tokio::select! {
-            Some(wish) = wishes.recv() => match wish {
+            Some(request) = requests.recv() => match request {
                 HostRequest::Context { settings, reply } => drop(reply.send(host.start(settings).await)),
                 HostRequest::LogLevel(level) => console::set_log_level(level),
             },
@@ -56,12 +57,13 @@ async fn serve(mut wishes: mpsc::Receiver<HostRequest>, host: &mut impl Host) ->
     }
 }
 
-/// Refuses what a program sets as it would be refused on submission, and gives what does nothing.
-pub fn review(own: &Settings) -> Result<Vec<String>> {
-    let mut own = own.clone();
-    own.unset("spark.master");
-    own.set(firesteel_settings::known::LANGUAGE.key, "python");
-    let without_effect = SettingsReview::of(&own).accept()?;
+/// Refuses the settings that a submission would refuse, and gives the names of those that have no
+/// effect.
+pub fn review(program_settings: &Settings) -> Result<Vec<String>> {
+    let mut reviewed = program_settings.clone();
+    reviewed.unset("spark.master");
+    reviewed.set(firesteel_settings::known::LANGUAGE.key, "python");
+    let without_effect = SettingsReview::of(&reviewed).accept()?;
     // PySpark sets one of these itself.
     Ok(without_effect
         .into_iter()

@@ -58,7 +58,8 @@ fn access(settings: &Settings) -> Result<Access> {
     let tls = |folder| anyhow::Ok((read(folder, "tls.crt")?, read(folder, "tls.key")?));
     let token = settings.text(known::CONNECT_TOKEN).map(str::to_owned);
     // A Secret that was made from a file often ends in a line break.
-    let token = env::var(connect::TOKEN_VARIABLE).ok().or(token).map(|it| it.trim().to_owned());
+    let token =
+        env::var(connect::TOKEN_VARIABLE).ok().or(token).map(|token| token.trim().to_owned());
     anyhow::ensure!(token.as_deref() != Some(""), "the Spark Connect token is empty");
     Ok(Access { token, tls: settings.text(known::CONNECT_TLS).map(tls).transpose()? })
 }

@@ -79,7 +79,8 @@ async fn run_pods(client: &Client) -> Result<()> {
                 let _ = api.delete(&name, &DeleteParams::default().grace_period(0)).await;
             }
         } else if pod.spec.as_ref().is_some_and(|spec| spec.node_name.is_some()) {
-            let life = async move { live(client, pod).await.inspect_err(|it| eprintln!("{it:#}")) };
+            let life =
+                async move { live(client, pod).await.inspect_err(|error| eprintln!("{error:#}")) };
             running.entry(name).or_insert_with(|| tokio::spawn(life).abort_handle());
         }
     }
@@ -103,8 +104,8 @@ async fn start(client: Client, pod: Pod) -> Result<Membership> {
     let (name, uid) = (pod.name_any(), pod.uid().context("no uid")?);
     let main = pod.spec.iter().flat_map(|spec| &spec.containers).next().context("no container")?;
     let variable = |wanted: &str| {
-        let own = main.env.iter().flatten().find(|it| it.name == wanted);
-        own.and_then(|it| it.value.clone()).context("a variable is missing")
+        let found = main.env.iter().flatten().find(|variable| variable.name == wanted);
+        found.and_then(|variable| variable.value.clone()).context("a variable is missing")
     };
     let bound = json!({"apiVersion": "v1", "kind": "Pod", "name": name, "uid": uid});
     let request: TokenRequest =

@@ -6,7 +6,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     tonic_prost_build::configure()
         .bytes(".")
         .type_attribute("firesteel.control.ErrorDetail", "#[derive(Eq)]")
-        .codec_path("crate::codec::Frugal")
+        .codec_path("crate::codec::SmallBufferCodec")
         .build_transport(false)
         .compile_fds(descriptors)?;
     Ok(())

@@ -16,19 +16,24 @@ pub struct Cause<'a> {
 impl Cause<'_> {
     pub fn condition(&self, kind: &str, is_true: bool) -> Condition {
         let status = if is_true { "True" } else { "False" };
-        let unchanged = self.earlier.iter().find(|it| it.type_ == kind && it.status == status);
+        let unchanged = self
+            .earlier
+            .iter()
+            .find(|condition| condition.type_ == kind && condition.status == status);
         Condition {
             type_: kind.into(),
             status: status.into(),
             reason: self.reason.into(),
             message: self.message.into(),
             observed_generation: self.generation,
-            last_transition_time: unchanged
-                .map_or_else(|| Time(Timestamp::now()), |it| it.last_transition_time.clone()),
+            last_transition_time: unchanged.map_or_else(
+                || Time(Timestamp::now()),
+                |condition| condition.last_transition_time.clone(),
+            ),
         }
     }
 }
 
 pub fn holds(conditions: &[Condition], kind: &str) -> bool {
-    conditions.iter().any(|it| it.type_ == kind && it.status == "True")
+    conditions.iter().any(|condition| condition.type_ == kind && condition.status == "True")
 }

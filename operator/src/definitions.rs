@@ -5,7 +5,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomRe
 use kube::api::{Patch, PatchParams};
 use kube::{Api, Client};
 
-/// Also over Kubeflow's. Stored objects stay as they are.
+/// Applies the definitions, over Kubeflow's too. Stored objects stay as they are.
 pub async fn apply(client: Client) -> anyhow::Result<()> {
     let api = Api::<CustomResourceDefinition>::all(client);
     let ours = PatchParams::apply(crate::FIELD_MANAGER).force();

@@ -16,7 +16,7 @@ use tokio::time::Instant;
 const QUEUE_LENGTH: usize = 8192;
 const WRITES_AT_ONCE: usize = 2;
 const MAX_MESSAGE_BYTES: usize = 1024;
-/// For each application, so that one cannot crowd out the others or fill etcd.
+/// The most events of one application in a minute, so that it cannot crowd out others or fill etcd.
 const MAX_PER_MINUTE: u32 = 100;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -73,7 +73,8 @@ pub struct Journal {
 }
 
 impl Journal {
-    /// For what can happen any number of times.
+    /// Writes an event of a kind that can repeat, unless the application has had too many this
+    /// minute.
     pub fn write_unless_flooded(&mut self, note: Note) {
         if self.minute.0.elapsed() > Duration::from_secs(60) {
             self.minute = (Instant::now(), 0);

@@ -8,7 +8,7 @@ use k8s_openapi::jiff::Timestamp;
 use k8s_openapi::serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::offers::NodeFacts;
+use crate::offers::NodeInfo;
 
 /// `changes` are laid over `base` as a JSON merge patch.
 pub fn object<T: DeserializeOwned>(mut base: Value, changes: Value) -> T {
@@ -26,10 +26,10 @@ pub fn application(namespace: &str, spec: Value) -> (SparkApplication, Applicati
     (resource, application)
 }
 
-pub fn node(name: &str, cpus: u32, changes: Value) -> NodeFacts {
+pub fn node(name: &str, cpus: u32, changes: Value) -> NodeInfo {
     let allocatable = json!({"cpu": cpus.to_string(), "memory": "64Gi", "pods": "110"});
     let base = json!({"metadata": {"name": name}, "status": {"allocatable": allocatable}});
-    NodeFacts::of(&object(base, changes))
+    NodeInfo::of(&object(base, changes))
 }
 
 pub fn not_ready_since(seconds: u64) -> Value {

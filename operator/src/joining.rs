@@ -17,17 +17,18 @@ use kube::{Api, Client};
 use parking_lot::Mutex;
 
 use crate::cluster::{Cluster, Owner};
+use crate::phrases;
 
 const POD_UID: &str = "authentication.kubernetes.io/pod-uid";
 
-pub struct Doorkeeper {
+pub struct TokenAuthenticator {
     reviews: Api<TokenReview>,
     cluster: Arc<Cluster>,
     /// Each application's current submission, and the slots of its executors.
     expected: Mutex<HashMap<Owner, (String, u32)>>,
 }
 
-impl Doorkeeper {
+impl TokenAuthenticator {
     pub fn new(client: Client, cluster: Arc<Cluster>) -> Self {
         Self { reviews: Api::all(client), cluster, expected: Mutex::default() }
     }
@@ -50,8 +51,8 @@ impl Doorkeeper {
                 Refusal::NotYet("the token cannot be reviewed now".into())
             })?;
         let verdict = review.status.unwrap_or_default();
-        // The API server also says this when it cannot look the pod up.
-        if verdict.error.as_ref().is_some_and(|error| error.contains("has been invalidated")) {
+        // The lookup may succeed later, so this refusal is not final.
+        if verdict.error.as_deref().is_some_and(phrases::lacks_pod_of_token) {
             return Err(Refusal::NotYet("the token's pod is not known".into()));
         }
         let uid = holder(verdict);
@@ -66,10 +67,10 @@ fn holder(verdict: TokenReviewStatus) -> Option<String> {
 }
 
 #[async_trait]
-impl Authenticator for Doorkeeper {
+impl Authenticator for TokenAuthenticator {
     async fn authenticate(&self, token: &str) -> Result<Pod, Refusal> {
         let not_yet = || Refusal::NotYet("the pod is not part of a running application".into());
-        let pod = self.cluster.own_pod(&self.pod_uid(token).await?).ok_or_else(not_yet)?;
+        let pod = self.cluster.managed_pod(&self.pod_uid(token).await?).ok_or_else(not_yet)?;
         let expected = self.expected.lock().get(&pod.owner).cloned();
         let current = expected.filter(|(submission, _)| pod.belongs_to(submission));
         let (submission, slots) = current.ok_or_else(not_yet)?;

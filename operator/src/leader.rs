@@ -13,7 +13,7 @@ use tokio::task::JoinSet;
 
 use crate::cluster::{self, Cluster};
 use crate::events::Recorder;
-use crate::joining::Doorkeeper;
+use crate::joining::TokenAuthenticator;
 use crate::market::Market;
 use crate::metrics::Metrics;
 use crate::mounts::Mounts;
@@ -26,12 +26,12 @@ const REQUESTS_AT_ONCE: usize = 8;
 /// What every application's reconciler works with.
 pub struct Leader {
     pub client: Client,
-    /// For what an application needs in order to start, which so waits behind nothing else.
+    /// A client for the requests that start an application, so that they queue behind no others.
     pub express: Client,
     pub cluster: Arc<Cluster>,
     pub mounts: Mounts,
     pub market: Arc<Market>,
-    pub doorkeeper: Arc<Doorkeeper>,
+    pub authenticator: Arc<TokenAuthenticator>,
     pub service: Service,
     pub installation: Installation,
     pub recorder: Recorder,
@@ -54,11 +54,12 @@ pub async fn lead(
     let cluster = cluster::watch(&client, options, &mut tasks).await;
 
     // Anyone who can reach the port may ask for a review, so those wait only for each other.
-    let doorkeeper = Arc::new(Doorkeeper::new(connect(REQUESTS_AT_ONCE).await?, cluster.clone()));
+    let authenticator =
+        Arc::new(TokenAuthenticator::new(connect(REQUESTS_AT_ONCE).await?, cluster.clone()));
     let leader = Arc::new(Leader {
         market: Market::open(cluster.clone(), options.offers, metrics.clone(), &mut tasks),
         installation: options.installation(authority.certificate_pem()),
-        service: Service::new(authority.into(), doorkeeper.clone(), metrics.tasks.clone(), term)
+        service: Service::new(authority.into(), authenticator.clone(), metrics.tasks.clone(), term)
             .leading_until(leads_until),
         recorder: Recorder::start(client.clone(), &mut tasks),
         metrics: metrics.clone(),
@@ -66,7 +67,7 @@ pub async fn lead(
         client,
         express,
         cluster,
-        doorkeeper,
+        authenticator,
         term,
     });
     for namespace in cluster::scopes(&options.namespaces) {

@@ -1,6 +1,6 @@
 //! The Kubernetes operator.
 //!
-//! Watches keep a picture of the [`cluster`]. Each application has a [`reconciler`], which takes it
+//! Watches keep a cache of the [`cluster`]. Each application has a [`reconciler`], which takes it
 //! from state to state, and while it is submitted a [`run`], which ties its pods to its scheduler.
 //! Runs get room for their pods from the [`market`]. Schedules and Spark Connect servers are
 //! [`parents`] of applications.
@@ -24,6 +24,7 @@ mod objects;
 mod offers;
 mod options;
 mod parents;
+mod phrases;
 mod pod_api;
 mod reconciler;
 mod refusal;
@@ -113,7 +114,7 @@ async fn asked_to_stop() -> io::Result<()> {
     }
 }
 
-/// On both IP families, or on IPv4 where the kernel has no IPv6.
+/// Listens on both IP families, or on IPv4 where the kernel has no IPv6.
 async fn listen(port: u16) -> anyhow::Result<TcpListener> {
     let addresses = [(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()];
     let listener = TcpListener::bind::<&[std::net::SocketAddr]>(&addresses).await;

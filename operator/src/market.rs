@@ -86,7 +86,8 @@ impl Market {
         seats.sort_unstable_by_key(|(owner, seat)| (!is_checked(seat), *owner));
         let claims: Vec<_> =
             seats.iter().map(|(_, seat)| (seat.claim.after(&seat.grant), seat.overtaken)).collect();
-        let (checked, unchecked) = claims.split_at(seats.partition_point(|it| is_checked(it.1)));
+        let (checked, unchecked) =
+            claims.split_at(seats.partition_point(|seat| is_checked(seat.1)));
         let mut grants = Vec::new();
         if offers {
             let promised = seats.iter().flat_map(|(_, seat)| seat.grant.pods(&seat.claim.shapes));

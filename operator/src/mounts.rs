@@ -10,9 +10,9 @@ use kube::api::ListParams;
 use kube::{Api, Client};
 use tokio::sync::Mutex;
 
-use crate::cluster::OwnPod;
+use crate::cluster::ManagedPod;
+use crate::phrases;
 
-const SIGNS: [&str; 3] = ["not found", "non-existent", "hostPath type check failed"];
 const FRESH_FOR: Duration = Duration::from_secs(10);
 
 pub struct Mounts {
@@ -26,19 +26,24 @@ impl Mounts {
         Self { client, suspects: Mutex::default() }
     }
 
-    /// The kubelet's complaint.
-    pub async fn missing_volume(&self, pod: &OwnPod) -> kube::Result<Option<String>> {
+    /// The kubelet's message, if it cannot mount one of the pod's volumes because that does not
+    /// exist.
+    pub async fn missing_volume(&self, pod: &ManagedPod) -> kube::Result<Option<String>> {
         if !self.is_suspect(pod).await? {
             return Ok(None);
         }
         let events = self.events(pod, &format!("involvedObject.uid={}", pod.uid)).await?;
         // An image is pulled only once the volumes are mounted.
-        let is_mounted =
-            events.iter().any(|it| matches!(it.reason.as_deref(), Some("Pulling" | "Pulled")));
-        Ok(events.into_iter().find(|it| !is_mounted && complains(it)).and_then(|it| it.message))
+        let is_mounted = events
+            .iter()
+            .any(|event| matches!(event.reason.as_deref(), Some("Pulling" | "Pulled")));
+        Ok(events
+            .into_iter()
+            .find(|event| !is_mounted && complains(event))
+            .and_then(|event| event.message))
     }
 
-    async fn is_suspect(&self, pod: &OwnPod) -> kube::Result<bool> {
+    async fn is_suspect(&self, pod: &ManagedPod) -> kube::Result<bool> {
         let (mut suspects, namespace) = (self.suspects.lock().await, &pod.owner.namespace);
         suspects.retain(|_, (listed, _)| listed.elapsed() < FRESH_FOR);
         if !suspects.contains_key(namespace) {
@@ -50,7 +55,7 @@ impl Mounts {
         Ok(suspects.get(namespace).is_some_and(|(_, uids)| uids.contains(&pod.uid)))
     }
 
-    async fn events(&self, pod: &OwnPod, fields: &str) -> kube::Result<Vec<Event>> {
+    async fn events(&self, pod: &ManagedPod, fields: &str) -> kube::Result<Vec<Event>> {
         let api = Api::<Event>::namespaced(self.client.clone(), &pod.owner.namespace);
         Ok(api.list(&ListParams::default().fields(fields)).await?.items)
     }
@@ -58,5 +63,5 @@ impl Mounts {
 
 fn complains(event: &Event) -> bool {
     let message = event.message.as_deref().unwrap_or_default();
-    event.reason.as_deref() == Some("FailedMount") && SIGNS.iter().any(|it| message.contains(it))
+    event.reason.as_deref() == Some("FailedMount") && phrases::lacks_volume(message)
 }

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use kube::api::{ApiResource, DynamicObject, Patch, PatchParams};
 use kube::runtime::watcher::Config;
 use kube::{Api, Client, Resource, ResourceExt};
@@ -21,6 +22,10 @@ use crate::user_object::UserObject;
 const PASS_TIMEOUT: Duration = Duration::from_secs(120);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(15);
+const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(FIRST_RETRY)
+    .with_max_delay(LONGEST_RETRY)
+    .without_max_times();
 
 /// The latest version of an object's spec and labels. It closes when the object is deleted.
 pub type Versions<T> = watch::Receiver<Arc<T>>;
@@ -33,7 +38,8 @@ struct Supervised<T> {
     task: tokio::task::Id,
 }
 
-/// For one namespace, or for all. `start` also gets the status that was stored.
+/// Runs a task for each object of kind `K`, in one namespace or in all. `start` makes the task from
+/// the object's versions and its stored status.
 pub async fn supervise<K, T, Task>(
     leader: &Leader,
     namespace: Option<&str>,
@@ -45,34 +51,39 @@ pub async fn supervise<K, T, Task>(
 {
     let (mut known, mut tasks) = (HashMap::<String, Supervised<T>>::new(), JoinSet::new());
     let set = |uid: String, object: Option<UserObject>| {
-        let object = object.map(|it| it.0);
+        let object = object.map(|object| object.0);
         for error in std::iter::from_fn(|| tasks.try_join_next()).filter_map(Result::err) {
             tracing::error!("a reconciler stopped: {error}");
             // The next change of its object starts another.
-            known.retain(|_, own| own.task != error.id());
+            known.retain(|_, supervised| supervised.task != error.id());
         }
-        let mut own = known.remove(&uid);
-        own.iter().flat_map(|own| &own.parent).for_each(|parent| leader.cluster.wake(parent));
-        let Some(mut object) = object.filter(|it| it.metadata.deletion_timestamp.is_none()) else {
+        let mut supervised = known.remove(&uid);
+        supervised
+            .iter()
+            .flat_map(|supervised| &supervised.parent)
+            .for_each(|parent| leader.cluster.wake(parent));
+        let Some(mut object) = object.filter(|object| object.metadata.deletion_timestamp.is_none())
+        else {
             return;
         };
         (object.metadata.managed_fields, object.metadata.annotations) = (None, None);
         let current = (object.metadata.generation, object.labels().clone());
-        if let Some(own) = own.as_mut() {
-            if own.current != current {
-                own.current = current;
-                own.versions.send_replace(read(object).into());
+        if let Some(supervised) = supervised.as_mut() {
+            if supervised.current != current {
+                supervised.current = current;
+                supervised.versions.send_replace(read(object).into());
             }
         } else {
             let controller =
-                object.owner_references().iter().find(|it| it.controller == Some(true));
-            let parent = controller.map(|it| Owner { uid: it.uid.clone(), ..Owner::of(&object) });
+                object.owner_references().iter().find(|owner| owner.controller == Some(true));
+            let parent =
+                controller.map(|owner| Owner { uid: owner.uid.clone(), ..Owner::of(&object) });
             let status = object.data.get_mut("status").map(Value::take).unwrap_or_default();
             let (versions, changes) = watch::channel(read(object).into());
             let task = tasks.spawn(start(changes, status)).id();
-            own = Some(Supervised { versions, current, parent, task });
+            supervised = Some(Supervised { versions, current, parent, task });
         }
-        known.extend(own.map(|own| (uid, own)));
+        known.extend(supervised.map(|supervised| (uid, supervised)));
     };
     follow(api::<K>(&leader.client, namespace), Config::default(), uid_of, set, None).await;
 }
@@ -88,7 +99,8 @@ pub fn api<K: Resource<DynamicType = ()>>(
     }
 }
 
-/// It is never put on a later object of the same name, nor unless the JSON patch `tests` hold.
+/// Replaces the object's status. Fails if the name now has another uid, or if one of the JSON patch
+/// `tests` does not hold.
 pub async fn write_status(
     api: &Api<UserObject>,
     (name, uid): (&str, &str),
@@ -102,17 +114,19 @@ pub async fn write_status(
     api.patch_status(name, &PatchParams::default(), &patch).await.map(drop)
 }
 
-/// The pause after a pass of a reconciler that has failed.
+/// The growing pauses between the failed passes of a reconciler. A success resets them.
 #[derive(Default)]
-pub struct Backoff(Option<Duration>);
+pub struct Backoff(Option<ExponentialBackoff>);
 
 impl Backoff {
-    /// False, after the pause, if the pass must be made again.
+    /// Runs one pass, and gives whether it succeeded. After a failure it pauses first.
     pub async fn try_pass(&mut self, pass: impl Future<Output = anyhow::Result<()>>) -> bool {
         let outcome = timeout(PASS_TIMEOUT, pass).await.unwrap_or_else(|late| Err(late.into()));
-        let last = self.0.take();
-        let Err(error) = outcome else { return true };
-        let pause = *self.0.insert(last.map_or(FIRST_RETRY, |last| LONGEST_RETRY.min(2 * last)));
+        let Err(error) = outcome else {
+            self.0 = None;
+            return true;
+        };
+        let pause = self.0.get_or_insert_with(|| RETRIES.build()).next().unwrap_or(LONGEST_RETRY);
         let error = error.to_string();
         tracing::warn!("trying again in {pause:?}: {}", firesteel_settings::redact(&error));
         sleep(pause).await;

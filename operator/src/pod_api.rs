@@ -12,7 +12,7 @@ use kube::{Api, ResourceExt};
 use serde_json::json;
 
 use crate::alarm::Alarm;
-use crate::cluster::{Cluster, OwnPod, Owner, Sighting, uid_of};
+use crate::cluster::{Cluster, ManagedPod, ObservedPod, Owner, uid_of};
 use crate::leader::Leader;
 use crate::refusal::{Refusal, only, unless_gone};
 
@@ -33,7 +33,11 @@ pub enum Dismissal {
 
 impl Dismissal {
     /// For a pod that has no more work. `None` if nothing is left to do.
-    pub fn of(Sighting { pod, node }: &Sighting, keep: bool, grace: Option<u32>) -> Option<Self> {
+    pub fn of(
+        ObservedPod { pod, node }: &ObservedPod,
+        keep: bool,
+        grace: Option<u32>,
+    ) -> Option<Self> {
         if keep && pod.has_ended() && !pod.has_running_sidecar {
             None
         } else if node.as_ref().is_some_and(|node| node.not_ready_since.is_some()) {
@@ -47,7 +51,7 @@ impl Dismissal {
     }
 
     /// Without the right to read Nodes, only time tells that one is lost.
-    pub fn if_overdue(Sighting { pod, node }: &Sighting, alarm: &mut Alarm) -> Option<Self> {
+    pub fn if_overdue(ObservedPod { pod, node }: &ObservedPod, alarm: &mut Alarm) -> Option<Self> {
         let due = pod.due_to_go.filter(|_| node.is_none())?;
         alarm.has_passed(OVERDUE, due).then_some(Self::Delete(Some(0)))
     }
@@ -57,7 +61,7 @@ pub struct PodApi {
     pods: Api<Pod>,
     drivers: Api<Pod>,
     cluster: Arc<Cluster>,
-    /// By uid. The picture lags, and would have these sent again.
+    /// By uid. The cache lags, and would have these sent again.
     sent: HashSet<(String, Dismissal)>,
 }
 
@@ -80,9 +84,10 @@ impl PodApi {
         Ok(uid_of(&created))
     }
 
-    pub async fn dismiss(&mut self, pods: Vec<(Arc<OwnPod>, Dismissal)>) -> kube::Result<()> {
-        self.sent.retain(|(uid, _)| self.cluster.own_pod(uid).is_some());
-        let is_new = |(pod, how): &(Arc<OwnPod>, _)| !self.sent.contains(&(pod.uid.clone(), *how));
+    pub async fn dismiss(&mut self, pods: Vec<(Arc<ManagedPod>, Dismissal)>) -> kube::Result<()> {
+        self.sent.retain(|(uid, _)| self.cluster.managed_pod(uid).is_some());
+        let is_new =
+            |(pod, how): &(Arc<ManagedPod>, _)| !self.sent.contains(&(pod.uid.clone(), *how));
         let requests = pods.into_iter().filter(is_new).map(|(pod, how)| self.send(pod, how));
         let requests: Vec<_> = requests.collect();
         let sent: Vec<_> =
@@ -91,11 +96,15 @@ impl PodApi {
         Ok(())
     }
 
-    pub fn is_leaving(&self, pod: &OwnPod) -> bool {
+    pub fn is_leaving(&self, pod: &ManagedPod) -> bool {
         pod.deletion.is_some() || self.sent.iter().any(|(uid, _)| *uid == pod.uid)
     }
 
-    async fn send(&self, pod: Arc<OwnPod>, how: Dismissal) -> kube::Result<(String, Dismissal)> {
+    async fn send(
+        &self,
+        pod: Arc<ManagedPod>,
+        how: Dismissal,
+    ) -> kube::Result<(String, Dismissal)> {
         let outcome = match how {
             Dismissal::Delete(grace_period_seconds) => {
                 let parameters = DeleteParams { grace_period_seconds, ..only(&pod.uid) };
@@ -110,12 +119,13 @@ impl PodApi {
         unless_gone(outcome).map(|()| (pod.uid.clone(), how))
     }
 
-    /// Takes pods out of the picture that came and went while the watch was not looking.
-    pub async fn confirm(&self, pods: &[Sighting], alarm: &mut Alarm) -> kube::Result<()> {
-        for Sighting { pod, .. } in pods.iter().filter(|it| it.pod.is_unconfirmed) {
+    /// Takes pods out of the cache that came and went while the watch was not looking.
+    pub async fn confirm(&self, pods: &[ObservedPod], alarm: &mut Alarm) -> kube::Result<()> {
+        for ObservedPod { pod, .. } in pods.iter().filter(|observed| observed.pod.is_unconfirmed) {
             if alarm.has_passed(CONFIRMATION_TIMEOUT, pod.since) {
                 alarm.ring_in(CONFIRMATION_TIMEOUT);
-                if self.pods.get_opt(&pod.name).await?.is_none_or(|it| uid_of(&it) != pod.uid) {
+                if self.pods.get_opt(&pod.name).await?.is_none_or(|found| uid_of(&found) != pod.uid)
+                {
                     self.cluster.set_pod(pod.uid.clone(), None);
                 }
             }
@@ -126,6 +136,7 @@ impl PodApi {
     /// Whether the pod of this name, if there is one, stems from an application of that name.
     pub async fn is_left_over(&self, pod: &str, application: &str) -> kube::Result<bool> {
         let pod = self.pods.get_opt(pod).await?;
-        Ok(pod.is_none_or(|pod| pod.owner_references().iter().any(|it| it.name == application)))
+        Ok(pod
+            .is_none_or(|pod| pod.owner_references().iter().any(|owner| owner.name == application)))
     }
 }

@@ -2,28 +2,28 @@
 
 use kube::api::{DeleteParams, Preconditions};
 
-pub const OVER_QUOTA: &str = "exceeded quota";
-/// These come with the code 403, like refusals that last.
-const PASSING: [&str; 3] =
-    [OVER_QUOTA, "status unknown for quota", "not yet ready to handle request"];
+use crate::phrases;
 
 /// Why an object was not created.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Refusal {
+    /// Another object has its name.
     NameTaken(String),
     /// Asking again may help.
     Passing(String),
+    /// Asking again would get the same answer.
     Lasting(String),
 }
 
 impl From<kube::Error> for Refusal {
     fn from(error: kube::Error) -> Self {
         let kube::Error::Api(status) = error else { return Self::Passing(error.to_string()) };
+        // These come with the code 403, like refusals that last.
+        let may_pass =
+            phrases::exceeds_quota(&status.message) || phrases::is_not_ready(&status.message);
         match status.code {
             _ if status.is_already_exists() => Self::NameTaken(status.message),
-            400 | 403 | 413 | 422 if !PASSING.iter().any(|it| status.message.contains(it)) => {
-                Self::Lasting(status.message)
-            }
+            400 | 403 | 413 | 422 if !may_pass => Self::Lasting(status.message),
             _ => Self::Passing(status.message),
         }
     }

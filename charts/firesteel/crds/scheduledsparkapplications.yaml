@@ -2318,7 +2318,7 @@ spec:
                         type: integer
                     type: object
                   engine:
-                    description: Unset, it is Firesteel for SQL and for Python on a native image with no JVM dependencies.
+                    description: What runs an application.
                     enum:
                     - Firesteel
                     - JVM
@@ -4489,7 +4489,7 @@ spec:
                     description: The share of a pod's memory that is added as overhead. The default is 0.1, or 0.4 for Python.
                     type: string
                   mode:
-                    description: 'Has no effect: the driver always has a pod of its own.'
+                    description: Spark's deploy mode. The driver runs in a pod under either.
                     enum:
                     - cluster
                     - client
@@ -5452,14 +5452,14 @@ spec:
             description: What has run and what comes next.
             properties:
               lastRun:
-                description: Time is a wrapper around time.Time which supports correct marshaling to YAML and JSON.  Wrappers are provided for many of the factory methods that the time package offers.
+                description: When the latest run was made.
                 format: date-time
                 type: string
               lastRunName:
                 description: The latest application that it made.
                 type: string
               nextRun:
-                description: Time is a wrapper around time.Time which supports correct marshaling to YAML and JSON.  Wrappers are provided for many of the factory methods that the time package offers.
+                description: When the next run is due.
                 format: date-time
                 type: string
               observedGeneration:

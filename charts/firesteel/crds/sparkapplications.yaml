@@ -118,7 +118,7 @@ spec:
                 description: The pod that runs the program and plans its queries.
                 properties:
                   affinity:
-                    description: Affinity is a group of affinity scheduling rules.
+                    description: As in a pod's spec.
                     properties:
                       nodeAffinity:
                         properties:
@@ -534,7 +534,7 @@ spec:
                     minimum: 1.0
                     type: integer
                   dnsConfig:
-                    description: PodDNSConfig defines the DNS parameters of a pod in addition to those generated from DNSPolicy.
+                    description: As in a pod's spec.
                     properties:
                       nameservers:
                         items:
@@ -1303,7 +1303,7 @@ spec:
                     description: For the pod.
                     type: object
                   lifecycle:
-                    description: Lifecycle describes actions that the management system should take in response to container lifecycle events. For the PostStart and PreStop lifecycle handlers, management of the container blocks until the action is complete, unless the container process fails, in which case the handler is aborted.
+                    description: Hooks of the main container.
                     properties:
                       postStart:
                         properties:
@@ -2362,7 +2362,7 @@ spec:
                     type: integer
                 type: object
               engine:
-                description: Unset, it is Firesteel for SQL and for Python on a native image with no JVM dependencies.
+                description: What runs an application.
                 enum:
                 - Firesteel
                 - JVM
@@ -2371,7 +2371,7 @@ spec:
                 description: The pods that run tasks.
                 properties:
                   affinity:
-                    description: Affinity is a group of affinity scheduling rules.
+                    description: As in a pod's spec.
                     properties:
                       nodeAffinity:
                         properties:
@@ -2790,7 +2790,7 @@ spec:
                     description: If false, executor pods that have ended are kept until the application is deleted.
                     type: boolean
                   dnsConfig:
-                    description: PodDNSConfig defines the DNS parameters of a pod in addition to those generated from DNSPolicy.
+                    description: As in a pod's spec.
                     properties:
                       nameservers:
                         items:
@@ -3561,7 +3561,7 @@ spec:
                     description: For the pod.
                     type: object
                   lifecycle:
-                    description: Lifecycle describes actions that the management system should take in response to container lifecycle events. For the PostStart and PreStop lifecycle handlers, management of the container blocks until the action is complete, unless the container process fails, in which case the handler is aborted.
+                    description: Hooks of the main container.
                     properties:
                       postStart:
                         properties:
@@ -4571,7 +4571,7 @@ spec:
                 description: The share of a pod's memory that is added as overhead. The default is 0.1, or 0.4 for Python.
                 type: string
               mode:
-                description: 'Has no effect: the driver always has a pod of its own.'
+                description: Spark's deploy mode. The driver runs in a pod under either.
                 enum:
                 - cluster
                 - client
@@ -4644,7 +4644,7 @@ spec:
                     minimum: 1.0
                     type: integer
                   type:
-                    description: The default is Never.
+                    description: Which endings are followed by another run.
                     enum:
                     - Never
                     - OnFailure
@@ -5606,7 +5606,7 @@ spec:
                     type: string
                 type: object
               engine:
-                description: What runs the latest submission.
+                description: What runs an application.
                 enum:
                 - Firesteel
                 - JVM
@@ -5642,7 +5642,7 @@ spec:
                 minimum: 0.0
                 type: integer
               lastSubmissionAttemptTime:
-                description: Time is a wrapper around time.Time which supports correct marshaling to YAML and JSON.  Wrappers are provided for many of the factory methods that the time package offers.
+                description: When the latest submission was made.
                 format: date-time
                 type: string
               leaderTerm:
@@ -5695,7 +5695,7 @@ spec:
                 description: New for each submission.
                 type: string
               terminationTime:
-                description: Time is a wrapper around time.Time which supports correct marshaling to YAML and JSON.  Wrappers are provided for many of the factory methods that the time package offers.
+                description: When the latest run ended.
                 format: date-time
                 type: string
               waitingFor:

@@ -64,7 +64,7 @@ spec:
                     type: integer
                 type: object
               engine:
-                description: Unset, it is chosen as for a Python application.
+                description: What runs an application.
                 enum:
                 - Firesteel
                 - JVM
@@ -179,7 +179,7 @@ spec:
                 description: How many executors are in each state.
                 type: object
               lastUpdateTime:
-                description: Time is a wrapper around time.Time which supports correct marshaling to YAML and JSON.  Wrappers are provided for many of the factory methods that the time package offers.
+                description: When this status last changed.
                 format: date-time
                 type: string
               observedGeneration:
@@ -200,7 +200,7 @@ spec:
                     type: string
                 type: object
               startTime:
-                description: Time is a wrapper around time.Time which supports correct marshaling to YAML and JSON.  Wrappers are provided for many of the factory methods that the time package offers.
+                description: When the operator first acted on the object.
                 format: date-time
                 type: string
               state:

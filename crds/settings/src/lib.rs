@@ -1,5 +1,7 @@
 //! Spark's settings and the way their values are written.
 
+#![deny(missing_docs)]
+
 pub mod connect;
 pub mod env;
 pub mod known;
@@ -26,8 +28,11 @@ pub const SPARK_VERSION: &str = "4.3.0";
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{key} is set to '{value}': {reason}")]
 pub struct InvalidSetting {
+    /// The setting's full name.
     pub key: String,
+    /// The value as it may be printed: one that looks secret is redacted.
     pub value: String,
+    /// What is wrong with the value, or what was expected.
     pub reason: String,
 }
 
@@ -37,14 +42,17 @@ pub struct InvalidSetting {
 pub struct Settings(BTreeMap<String, String>);
 
 impl Settings {
+    /// Gives `key` this value in place of any other. The value is checked when it is read.
     pub fn set(&mut self, key: impl Into<String>, value: impl Into<String>) {
         self.0.insert(key.into(), value.into());
     }
 
+    /// Removes `key`, so that its default applies again.
     pub fn unset(&mut self, key: &str) {
         self.0.remove(key);
     }
 
+    /// The value under exactly this name, as it is written. Defaults do not count.
     pub fn get(&self, key: &str) -> Option<&str> {
         self.0.get(key).map(String::as_str)
     }
@@ -60,7 +68,8 @@ impl Settings {
         let pattern = self.get(known::REDACTION.key).map(Regex::new);
         self.iter().map(move |(key, value)| {
             let matches = |pattern: &Regex| pattern.is_match(key) || pattern.is_match(value);
-            let is_hidden = pattern.as_ref().is_some_and(|it| it.as_ref().map_or(true, matches));
+            let is_hidden =
+                pattern.as_ref().is_some_and(|parsed| parsed.as_ref().map_or(true, matches));
             (key, if is_hidden { secrets::REDACTED.into() } else { shown(key, value) })
         })
     }
@@ -74,11 +83,15 @@ impl Settings {
 
     /// The settings under `prefix`, named without it.
     pub fn under(&self, prefix: &str) -> impl Iterator<Item = (String, String)> + use<> {
-        let own = self.iter().filter_map(|(key, value)| Some((key.strip_prefix(prefix)?, value)));
-        own.map(|(key, value)| (key.to_owned(), value.to_owned())).collect::<Vec<_>>().into_iter()
+        let matching =
+            self.iter().filter_map(|(key, value)| Some((key.strip_prefix(prefix)?, value)));
+        matching
+            .map(|(key, value)| (key.to_owned(), value.to_owned()))
+            .collect::<Vec<_>>()
+            .into_iter()
     }
 
-    /// The tasks that an executor of this many cores runs at once.
+    /// The tasks that an executor of this many cores runs at once. Fails if one task needs more.
     pub fn slots(&self, cores: u32) -> Result<u32, InvalidSetting> {
         match cores / self.value(known::TASK_CORES)? {
             0 => Err(self.invalid(known::TASK_CORES.key, "an executor has fewer cores")),
@@ -86,17 +99,19 @@ impl Settings {
         }
     }
 
+    /// Whether the application may run Python: it is a PySpark program or a Spark Connect server.
     pub fn is_python(&self) -> bool {
         self.text(known::LANGUAGE) == Some("python")
     }
 
-    /// Of a setting that has a default.
+    /// The setting's value, or its default if it is not set. Fails if the value is malformed. For a
+    /// setting without a default, use [`Self::given`].
     pub fn value<T>(&self, setting: Setting<T>) -> Result<T, InvalidSetting> {
         let parse = setting.parse;
         self.value_as(setting, parse)
     }
 
-    /// The same, for a type that this crate does not know.
+    /// As [`Self::value`], but read by `parser`, for a type that this crate does not know.
     pub fn value_as<T, E: ToString>(
         &self,
         Setting { key, default, .. }: Setting<impl Sized>,
@@ -107,7 +122,8 @@ impl Settings {
             .map_err(|reason| self.invalid(key, reason.to_string()))
     }
 
-    /// `None` unless it is set, whatever its default.
+    /// The setting's value, or `None` if it is not set, whatever its default. Fails if the value is
+    /// malformed.
     pub fn given<T>(&self, setting: Setting<T>) -> Result<Option<T>, InvalidSetting> {
         self.parse(self.name_in_use(setting.key), setting.parse)
     }
@@ -123,7 +139,7 @@ impl Settings {
         names.find(|name| self.0.contains_key(**name)).map_or(key, |name| *name)
     }
 
-    /// The trimmed value as `parser` reads it.
+    /// The trimmed value under `key` as `parser` reads it, or `None` if it is not set.
     pub fn parse<T, E: ToString>(
         &self,
         key: &str,

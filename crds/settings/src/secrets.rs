@@ -30,7 +30,7 @@ pub(crate) fn is_secret(key: &str) -> bool {
     };
     let looks_secret = SECRET_PARTS.iter().any(|part| name.contains(part))
         || name.match_indices("key").any(is_real_key)
-        || name.split(|it: char| !it.is_alphabetic()).any(|word| word == "pass")
+        || name.split(|c: char| !c.is_alphabetic()).any(|word| word == "pass")
         || ["pass", "Pass", "PASS"].iter().any(|end| key.ends_with(end))
             && !name.ends_with("bypass");
     looks_secret && !support::is_listed(key)
@@ -126,7 +126,7 @@ fn hide_labelled(text: &str) -> Cow<'_, str> {
 }
 
 fn is_call_or_index(code: &str) -> bool {
-    let rest = code.trim_start_matches(|it: char| it.is_alphanumeric() || it == '_' || it == '.');
+    let rest = code.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_' || c == '.');
     rest.starts_with(['(', '['])
 }
 

@@ -8,12 +8,20 @@ use crate::units::{MIB, parse_duration, parse_size};
 
 type Parsed<T> = Result<T, String>;
 
-/// One of those in [`crate::known`].
+/// A setting whose value has the type `T`. Those that no table format owns are in [`crate::known`].
 pub struct Setting<T> {
+    /// The full name, such as `spark.task.maxFailures`.
     pub key: &'static str,
     /// As a user would write it. Empty if there is none, or if it depends on other things.
     pub default: &'static str,
     pub(crate) parse: fn(&str) -> Parsed<T>,
+}
+
+impl Setting<bool> {
+    /// A table format's setting that is `false` unless it is set. `key` is its full name.
+    pub const fn off(key: &'static str) -> Self {
+        Self { key, default: "false", parse: flag }
+    }
 }
 
 impl<T> fmt::Display for Setting<T> {
@@ -24,8 +32,11 @@ impl<T> fmt::Display for Setting<T> {
 
 /// A setting as the manual lists it.
 pub struct Entry {
+    /// The full name.
     pub key: &'static str,
+    /// As in [`Setting::default`].
     pub default: &'static str,
+    /// What the setting does, in Markdown.
     pub meaning: &'static str,
 }
 
@@ -72,16 +83,24 @@ pub(crate) fn positive(text: &str) -> Parsed<u32> {
 }
 
 pub(crate) fn share(text: &str) -> Parsed<f64> {
-    checked(number(text), |own| *own > 0.0 && *own <= 1.0, "expected more than 0 and at most 1")
+    checked(
+        number(text),
+        |share| *share > 0.0 && *share <= 1.0,
+        "expected more than 0 and at most 1",
+    )
 }
 
 pub(crate) fn factor(text: &str) -> Parsed<f64> {
     let rule = "expected more than 0 and at most 1000000";
-    checked(number(text), |own| *own > 0.0 && *own <= 1e6, rule)
+    checked(number(text), |factor| *factor > 0.0 && *factor <= 1e6, rule)
 }
 
 pub(crate) fn overhead(text: &str) -> Parsed<f64> {
-    checked(number(text), |own| (0.0..=100.0).contains(own), "expected a number from 0 to 100")
+    checked(
+        number(text),
+        |factor| (0.0..=100.0).contains(factor),
+        "expected a number from 0 to 100",
+    )
 }
 
 // In these, the name says what a bare number counts.

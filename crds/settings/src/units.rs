@@ -2,19 +2,26 @@
 
 use std::time::Duration;
 
+/// The bytes in a size of `1k`.
 pub const KIB: u64 = 1 << 10;
+/// The bytes in a size of `1m`.
 pub const MIB: u64 = 1 << 20;
+/// The bytes in a size of `1g`.
 pub const GIB: u64 = 1 << 30;
 
 /// The form that [`parse_size`] accepts, for schemas.
 pub const SIZE_PATTERN: &str = r"^\s*[0-9]+([bB]|[kKmMgGtTpP][iI]?[bB]?)?\s*$";
 
+/// Why a text is not a size or a span of time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum UnitError {
+    /// It is not a whole number with a unit of size.
     #[error("expected a whole number with b, k, m, g, t or p, such as 1536m")]
     Size,
+    /// It is not a whole number with a unit of time.
     #[error("expected a whole number with us, ms, s, min, h or d, such as 1500ms")]
     Duration,
+    /// Its bytes or microseconds do not fit in 64 bits.
     #[error("the number is too large")]
     TooLarge,
 }

@@ -3,7 +3,8 @@ use firesteel_crds::Engine::{self, Firesteel, Jvm};
 use crate::{manifest, refusal, resolve};
 
 fn engine(kind: &str, fields: &str) -> Result<(Engine, String), String> {
-    resolve(&manifest(fields).replace("SQL", kind)).map(|it| (it.engine, it.engine_reason))
+    resolve(&manifest(fields).replace("SQL", kind))
+        .map(|resolved| (resolved.engine, resolved.engine_reason))
 }
 
 #[test]

@@ -49,9 +49,11 @@ fn list(schema: &Value, path: &str, rows: &mut Vec<[String; 3]>) {
 
 fn kind(field: &Value) -> String {
     match (&field["enum"], &field["items"], &field["additionalProperties"]) {
-        (Value::Array(choices), ..) => {
-            choices.iter().map(|own| format!("`{}`", text(own))).collect::<Vec<_>>().join(", ")
-        }
+        (Value::Array(choices), ..) => choices
+            .iter()
+            .map(|choice| format!("`{}`", text(choice)))
+            .collect::<Vec<_>>()
+            .join(", "),
         (_, item @ Value::Object(_), _) => format!("list of {}", kind(item)),
         (.., value @ Value::Object(_)) => format!("map of {}", kind(value)),
         _ => field["type"].as_str().unwrap_or("object").to_owned(),

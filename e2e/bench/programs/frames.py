@@ -103,10 +103,10 @@ def array_functions() -> DataFrame:
 
 @job
 def baskets() -> DataFrame:
-    own = events.groupBy("visitor").agg(
+    visitors = events.groupBy("visitor").agg(
         sf.collect_set("country").alias("countries"), sf.collect_list("item").alias("items")
     )
-    return own.groupBy(sf.size("countries")).agg(sf.sum(sf.array_max("items")))
+    return visitors.groupBy(sf.size("countries")).agg(sf.sum(sf.array_max("items")))
 
 
 @job
@@ -143,7 +143,7 @@ def statistics() -> DataFrame:
 
 @job
 def funnel() -> DataFrame:
-    carts, buys = (events.where(sf.col("kind") == own).alias(own) for own in ["cart", "buy"])
+    carts, buys = (events.where(sf.col("kind") == kind).alias(kind) for kind in ["cart", "buy"])
     later = (sf.col("cart.visitor") == sf.col("buy.visitor")) & (
         sf.col("buy.at") > sf.col("cart.at")
     )

@@ -169,10 +169,14 @@ events = spark.read.parquet(f"{sys.argv[1]}/events")
 
 
 def from_signature(parameters: str) -> str:
-    required = [own for own in parameters.split(", ") if own and not re.search(r"[?='.]", own)]
+    required = [
+        parameter
+        for parameter in parameters.split(", ")
+        if parameter and not re.search(r"[?='.]", parameter)
+    ]
     return ", ".join(
-        next(column for kind, column in _COLUMNS.items() if re.fullmatch(kind, own))
-        for own in required
+        next(column for kind, column in _COLUMNS.items() if re.fullmatch(kind, parameter))
+        for parameter in required
     )
 
 
@@ -200,13 +204,13 @@ def run(family: str, name: str, call: str) -> object:
     else:
         values = rows.selectExpr(call)
     values = values.toDF(*(f"v{n}" for n in range(len(values.columns))))
-    sums = values.selectExpr(*(checksum(own.name, own.dataType) for own in values.schema))
+    sums = values.selectExpr(*(checksum(column.name, column.dataType) for column in values.schema))
     found = sums.collect()
     return None if re.fullmatch(_UNCOMPARED, name) else partial(answers.digest, found)
 
 
 arguments, whole = by_name(_ARGUMENTS), by_name(_WHOLE)
-calls = {name: ("", own.replace("NAME", name)) for name, own in whole.items()}
+calls = {name: ("", template.replace("NAME", name)) for name, template in whole.items()}
 for family, listed in signatures().items():
     for name, parameters in listed.items():
         if name in whole:

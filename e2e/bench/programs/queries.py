@@ -15,7 +15,9 @@ for table, path in workload.tables.items():
 
 
 def run(query: str) -> object:
-    return partial(answers.digest, spark.sql(query).collect())
+    frame = spark.sql(query)
+    rows = frame.collect()
+    return lambda: answers.ordered_digest(query, frame.columns, rows)
 
 
 report({name: partial(run, query) for name, query in workload.queries.items()})

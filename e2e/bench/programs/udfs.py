@@ -33,7 +33,7 @@ report(
     {
         "word count over df.rdd": word_count,
         "row UDF": lambda: rows.agg(
-            sf.sum(sf.udf(lambda own: len(own.split()), "long")("text"))
+            sf.sum(sf.udf(lambda line: len(line.split()), "long")("text"))
         ).first(),
         "pandas UDF": lambda: rows.agg(sf.sum(sf.pandas_udf(length, "long")("text"))).first(),
         "applyInPandas, 1,000 groups": lambda: sorted(

@@ -5,7 +5,7 @@ use std::{env, fs};
 
 const MARK: &str = "<!-- The rest of this page is generated from the code: make docs -->\n";
 
-/// `path` is relative to the repository.
+/// Panics unless the file has this content. `path` is relative to the repository.
 pub fn assert_file_is(path: &str, content: &str) {
     if env::var_os("UPDATE").is_some() {
         fs::write(find(path), content).unwrap();
@@ -13,7 +13,7 @@ pub fn assert_file_is(path: &str, content: &str) {
     assert!(fs::read_to_string(find(path)).unwrap() == content, "{path} is stale: run make docs");
 }
 
-/// A page of the manual ends in this text, after what is written by hand.
+/// Panics unless this page of the manual ends in `generated`, after what is written by hand.
 pub fn assert_page_has(name: &str, generated: &str) {
     let path = format!("docs/{name}.md");
     let page = fs::read_to_string(find(&path)).unwrap();
@@ -21,7 +21,7 @@ pub fn assert_page_has(name: &str, generated: &str) {
     assert_file_is(&path, &format!("{written}\n\n{MARK}\n{}\n", generated.trim()));
 }
 
-/// In Markdown, with a blank line after it.
+/// A table in Markdown, with a blank line after it.
 pub fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
     let line = |cells: [String; N]| {
         let cells = cells.map(|cell| cell.replace('|', "\\|").replace('\n', " "));

@@ -1,5 +1,7 @@
 //! What the Rust tests of several crates share.
 
+#![deny(missing_docs)]
+
 mod generated;
 mod mutation;
 

@@ -46,6 +46,7 @@ pub fn mutations(corpus: &[impl AsRef<[u8]>], rounds: usize) -> impl Iterator<It
     })
 }
 
+/// As [`mutations`], with bytes that are no longer UTF-8 replaced.
 pub fn text_mutations(corpus: &[impl AsRef<[u8]>], rounds: usize) -> impl Iterator<Item = String> {
     mutations(corpus, rounds).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
 }

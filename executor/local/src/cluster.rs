@@ -17,29 +17,39 @@ use crate::supervisor::Supervisor;
 
 const FOLDER_PREFIX: &str = "firesteel-run-";
 
+/// The number and the size of a local cluster's executors.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Shape {
+    /// How many executors run at any time. One that ends is replaced.
     pub executors: u32,
-    /// The tasks that each runs at once.
+    /// How many tasks each executor runs at once.
     pub slots: u32,
-    /// The bytes that each must stay within.
+    /// The bytes that each executor must stay within.
     pub memory: u64,
 }
 
+/// Why a local cluster cannot start or go on.
 #[derive(Debug, thiserror::Error)]
 pub enum ClusterError {
+    /// The run's own folder cannot be made in this one.
     #[error("cannot make a folder in {0} (see spark.local.dir): {1}")]
     Folder(PathBuf, io::Error),
+    /// This executor ended before it reported to the scheduler, for this reason.
     #[error("executor {0} could not start: {1}")]
     Executor(ExecutorId, String),
+    /// The scheduler has stopped or has failed the application.
     #[error("{0}")]
     Failed(String),
+    /// The scheduler's service cannot start, or cannot admit a process.
     #[error(transparent)]
     Host(#[from] LocalError),
+    /// The driver cannot join the scheduler.
     #[error(transparent)]
     Join(#[from] JoinError),
 }
 
+/// A running scheduler and its executors.
+///
 /// Dropping it ends the executors and deletes their files. After [`Self::stop`] they write no more.
 pub struct LocalCluster {
     driver: Membership,
@@ -50,7 +60,9 @@ pub struct LocalCluster {
 }
 
 impl LocalCluster {
-    /// Returns as soon as the driver has joined. Jobs wait for the executors.
+    /// Starts a scheduler and `shape`'s executors, and returns as soon as the driver has joined.
+    /// Jobs wait for the executors. `shape` overrides the settings for the executors' number and
+    /// size.
     pub async fn start(
         mut settings: Settings,
         shape: Shape,
@@ -77,7 +89,7 @@ impl LocalCluster {
         Ok(Self { driver, stop, supervisor: Some(supervisor), _folders: folders })
     }
 
-    /// The caller's place in the application. Its settings state the cluster's shape.
+    /// The caller's membership of the application, as its driver. Its settings state the shape.
     pub fn driver(&self) -> &Membership {
         &self.driver
     }

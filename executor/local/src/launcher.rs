@@ -14,17 +14,21 @@ use tokio_util::sync::CancellationToken;
 
 /// All that an executor starts with, as a pod would find it in its environment.
 #[derive(Debug, Clone)]
-pub struct Seat {
+pub struct ExecutorSpec {
+    /// Where the scheduler is, and how the executor proves who it is.
     pub environment: Environment,
+    /// The folders for its shuffle, cache and spill files.
     pub local_dirs: Vec<PathBuf>,
+    /// The bytes that it must stay within.
     pub memory: u64,
 }
 
+/// A way to run executors on this machine.
 pub trait Launcher: Send + Sync + 'static {
     /// Runs an executor until it ends, or at once ends it on `stop`. An error says how it died.
     fn run(
         &self,
-        seat: &Seat,
+        spec: &ExecutorSpec,
         stop: &CancellationToken,
     ) -> impl Future<Output = Result<(), String>> + Send;
 }
@@ -38,10 +42,11 @@ where
     E: Engine,
     Failure: Display,
 {
-    async fn run(&self, seat: &Seat, stop: &CancellationToken) -> Result<(), String> {
-        let Seat { environment, local_dirs, memory } = seat.clone();
+    async fn run(&self, spec: &ExecutorSpec, stop: &CancellationToken) -> Result<(), String> {
+        let ExecutorSpec { environment, local_dirs, memory } = spec.clone();
         let executor = async {
-            let membership = Membership::join(&environment).await.map_err(|e| e.to_string())?;
+            let membership =
+                Membership::join(&environment).await.map_err(|error| error.to_string())?;
             let run =
                 firesteel_worker::run(membership, local_dirs, memory, &self.0, future::pending());
             run.await.map_err(|error| error.to_string())
@@ -50,22 +55,24 @@ where
     }
 }
 
-/// Executors as children that read their seat from the environment.
+/// Executors as child processes, which read their [`ExecutorSpec`] from the environment.
 ///
 /// A child must exit when its standard input closes, which it does however this process ends.
 pub struct Processes {
+    /// The program that is an executor.
     pub program: PathBuf,
+    /// The arguments that make it one.
     pub arguments: Vec<OsString>,
 }
 
 impl Launcher for Processes {
-    async fn run(&self, seat: &Seat, stop: &CancellationToken) -> Result<(), String> {
-        let local_dirs: Vec<_> = seat.local_dirs.iter().map(|dir| dir.as_os_str()).collect();
+    async fn run(&self, spec: &ExecutorSpec, stop: &CancellationToken) -> Result<(), String> {
+        let local_dirs: Vec<_> = spec.local_dirs.iter().map(|dir| dir.as_os_str()).collect();
         let mut child = Command::new(&self.program)
             .args(&self.arguments)
-            .envs(seat.environment.variables())
+            .envs(spec.environment.variables())
             .env(env::LOCAL_DIRS, local_dirs.join(",".as_ref()))
-            .env(env::MEMORY, seat.memory.to_string())
+            .env(env::MEMORY, spec.memory.to_string())
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             // Ctrl-C then reaches only this process, which takes no child's end for a crash.

@@ -9,7 +9,7 @@ use firesteel_service::{Event, ExecutorId, HostAction, HostActions, LocalHost};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::{ClusterError, Launcher, Seat, Shape};
+use crate::{ClusterError, ExecutorSpec, Launcher, Shape};
 
 pub(crate) struct Supervisor<L> {
     host: LocalHost,
@@ -22,9 +22,9 @@ pub(crate) struct Supervisor<L> {
 }
 
 struct Executor {
-    seat: Seat,
+    spec: ExecutorSpec,
     stop: CancellationToken,
-    /// Since its last start. One that dies before it reports would only die again.
+    /// Whether it has reported since its last start. One that dies sooner would only die again.
     reported: bool,
 }
 
@@ -58,7 +58,7 @@ impl<L: Launcher> Supervisor<L> {
                 biased;
                 Some(action) = actions.recv() => self.obey(action)?,
                 Some(ended) = self.running.join_next() => {
-                    let (id, outcome) = ended.map_err(|e| ClusterError::Failed(e.to_string()))?;
+                    let (id, outcome) = ended.map_err(|panic| ClusterError::Failed(panic.to_string()))?;
                     self.ended(id, outcome)?;
                 }
                 else => return Ok(()),
@@ -95,7 +95,7 @@ impl<L: Launcher> Supervisor<L> {
             Err(reason) => {
                 tracing::warn!("restarting executor {id}: {reason}");
                 self.host.tell(Event::Restarted { executor: id, out_of_memory: false });
-                self.start(id, executor.seat);
+                self.start(id, executor.spec);
                 Ok(())
             }
             Ok(()) => {
@@ -108,14 +108,14 @@ impl<L: Launcher> Supervisor<L> {
     fn add(&mut self) -> Result<(), ClusterError> {
         let (id, environment) = self.host.add_executor(self.shape.slots, "localhost")?;
         let (local_dirs, memory) = (self.local_dirs.clone(), self.shape.memory);
-        self.start(id, Seat { environment, local_dirs, memory });
+        self.start(id, ExecutorSpec { environment, local_dirs, memory });
         Ok(())
     }
 
-    fn start(&mut self, id: ExecutorId, seat: Seat) {
+    fn start(&mut self, id: ExecutorId, spec: ExecutorSpec) {
         let (launcher, stop) = (Arc::clone(&self.launcher), self.stop.child_token());
         self.executors
-            .insert(id, Executor { seat: seat.clone(), stop: stop.clone(), reported: false });
-        self.running.spawn(async move { (id, launcher.run(&seat, &stop).await) });
+            .insert(id, Executor { spec: spec.clone(), stop: stop.clone(), reported: false });
+        self.running.spawn(async move { (id, launcher.run(&spec, &stop).await) });
     }
 }

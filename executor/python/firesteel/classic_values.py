@@ -17,6 +17,9 @@ from pyspark.errors import ArithmeticException, IllegalArgumentException, PySpar
 from pyspark.sql import types
 from pyspark.sql.types import DataType, StructType
 
+from .errors import with_condition
+from .java_text import java_text
+
 Values = list[Any]
 Fitter = Callable[[Values], Values]
 
@@ -32,8 +35,13 @@ _CLASSES: dict[type, Any] = {
 }
 
 
-def fitter(data_type: DataType) -> Fitter:
-    """A function that makes each value of a column fit the type."""
+def fitter(data_type: DataType, java_strings: bool = False) -> Fitter:
+    """A function that makes each value of a column fit the type.
+
+    With `java_strings`, other values become strings as the JVM prints them, and not as Python does.
+    """
+    if java_strings and isinstance(data_type, types.StringType):
+        return _java_strings
     if type(data_type) in _CLASSES:
         return lambda values: _only(values, _CLASSES[type(data_type)])
     if type(data_type) in _BITS:
@@ -45,11 +53,13 @@ def fitter(data_type: DataType) -> Fitter:
     if isinstance(data_type, types.BinaryType):
         return _each((str, bytes, bytearray), lambda v: v.encode() if isinstance(v, str) else v)
     if isinstance(data_type, types.ArrayType):
-        return _arrays(fitter(data_type.elementType))
+        return _arrays(fitter(data_type.elementType, java_strings))
     if isinstance(data_type, types.MapType):
-        return _maps(fitter(data_type.keyType), fitter(data_type.valueType))
+        return _maps(
+            fitter(data_type.keyType, java_strings), fitter(data_type.valueType, java_strings)
+        )
     if isinstance(data_type, StructType):
-        return _structs(data_type)
+        return _structs(data_type, java_strings)
     return lambda values: values
 
 
@@ -68,6 +78,12 @@ def _only(values: Values, accepted: Any) -> Values:  # noqa: ANN401
 
 def _each(accepted: Any, convert: Callable[[Any], Any]) -> Fitter:  # noqa: ANN401
     return lambda values: [None if v is None else convert(v) for v in _only(values, accepted)]
+
+
+def _java_strings(values: Values) -> Values:
+    if set(map(type, values)) <= {str, type(None)}:
+        return values
+    return [java_text(v) if isinstance(v, (dict, list, float)) else v for v in values]
 
 
 def _integers(values: Values, bits: int) -> Values:
@@ -90,8 +106,10 @@ def _rounder(data_type: types.DecimalType) -> Callable[[decimal.Decimal], decima
         try:
             return None if value.is_nan() else context.quantize(value, unit)
         except decimal.InvalidOperation:
-            raise ArithmeticException(
-                f"[NUMERIC_VALUE_OUT_OF_RANGE] {value} does not fit {data_type.simpleString()}."
+            raise with_condition(
+                ArithmeticException,
+                "NUMERIC_VALUE_OUT_OF_RANGE",
+                f"{value} does not fit {data_type.simpleString()}.",
             ) from None
 
     return rounded
@@ -110,15 +128,17 @@ def _maps(fit_keys: Fitter, fit_values: Fitter) -> Fitter:
     return _each(dict, lambda map_: dict(zip(fit_keys([*map_]), fit_values([*map_.values()]))))
 
 
-def _structs(schema: StructType) -> Fitter:
-    fitters = [fitter(field.dataType) for field in schema]
+def _structs(schema: StructType, java_strings: bool) -> Fitter:
+    fitters = [fitter(field.dataType, java_strings) for field in schema]
 
     def fields(row: Any) -> Sequence[object]:  # noqa: ANN401
         if not isinstance(row, (tuple, list)):
             return list(map((row if isinstance(row, dict) else vars(row)).get, schema.names))
         if len(row) != len(fitters):
-            raise IllegalArgumentException(
-                f"[STRUCT_ARRAY_LENGTH_MISMATCH] Expected {len(fitters)} fields, not {len(row)}."
+            raise with_condition(
+                IllegalArgumentException,
+                "STRUCT_ARRAY_LENGTH_MISMATCH",
+                f"Expected {len(fitters)} fields, not {len(row)}.",
             )
         return row
 

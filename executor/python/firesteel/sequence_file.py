@@ -44,5 +44,5 @@ def decode(source: BinaryIO, name: str) -> Iterator[bytes]:
             take(source, _SYNC_BYTES)
             continue
         value = io.BytesIO(take(source, number_after(source, LENGTH.pack(0))))
-        for place in range(number_after(value, _OUTER)):
-            yield take(value, number_after(value, _LATER if place else _FIRST))
+        for index in range(number_after(value, _OUTER)):
+            yield take(value, number_after(value, _LATER if index else _FIRST))

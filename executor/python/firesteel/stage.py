@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import struct
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Callable
 
@@ -51,28 +50,32 @@ def only_cached(task: Task, step: Step) -> None:
 
 def by_key(task: Task, step: Step) -> None:
     """The step's frames take turns to be a reduce partition's number and a batch for it."""
-    pairs = zip(*[step.frames(task, task.partition)] * 2)
-    _shuffle(task, ((struct.unpack(">q", key)[0], [batch]) for key, batch in pairs))
-
-
-@dataclass(frozen=True)
-class RoundRobin:
-    reduces: int
-
-    def __call__(self, task: Task, step: Step) -> None:
-        turns = enumerate(step.elements(task, task.partition), task.partition)
-        _shuffle(task, ((turn % self.reduces, element) for turn, element in turns))
-
-
-def _shuffle(task: Task, elements: Iterator[tuple[int, Iterable[bytes]]]) -> None:
     blocks: dict[int, bytearray] = defaultdict(bytearray)
     buffered = 0
-    for reduce, element in elements:
-        for frame in element:
-            blocks[reduce] += frames.LENGTH.pack(len(frame)) + frame
-            buffered += len(frame)
+    for key, batch in zip(*[step.frames(task, task.partition)] * 2):
+        blocks[struct.unpack(">q", key)[0]] += frames.LENGTH.pack(len(batch)) + batch
+        buffered += len(batch)
         if buffered >= _SHUFFLE_BUFFER_BYTES:
             task.write_blocks(blocks)
             blocks.clear()
             buffered = 0
     task.write_blocks(blocks)
+
+
+@dataclass(frozen=True)
+class RoundRobin:
+    """Has the executor deal the step's elements to the reduce partitions, as it does SQL's rows."""
+
+    reduces: int
+
+    def __call__(self, task: Task, step: Step) -> None:
+        buffer, lengths = bytearray(), []
+        for element in step.elements(task, task.partition):
+            start = len(buffer)
+            for frame in element:
+                buffer += frames.LENGTH.pack(len(frame)) + frame
+            lengths.append(len(buffer) - start)
+            if len(buffer) >= _SHUFFLE_BUFFER_BYTES:
+                task.deal(self.reduces, lengths, bytes(buffer))
+                buffer, lengths = bytearray(), []
+        task.deal(self.reduces, lengths, bytes(buffer))

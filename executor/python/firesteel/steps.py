@@ -45,7 +45,7 @@ class Step:
     blobs: Sequence[int] = ()
 
     def reads(self, parent: int) -> Ranges | int:
-        """A number is where the parent's partitions start among its own."""
+        """A number is where the parent's partitions start among this step's."""
         return []
 
     def input_bytes(self) -> list[int]:
@@ -97,7 +97,7 @@ class Files(Step):
         return frames.split(task.read_file(extent))
 
     def frames(self, task: Task, partition: int) -> Iterator[bytes]:
-        return chain.from_iterable(self.read(task, own) for own in self.groups[partition])
+        return chain.from_iterable(self.read(task, extent) for extent in self.groups[partition])
 
 
 class Lines(Files):
@@ -109,7 +109,7 @@ class Lines(Files):
         if reader != UTF8Deserializer():
             return super().objects(task, partition, reader)
         group = self.groups[partition]
-        return chain.from_iterable(self._lines(task, own) for own in group)
+        return chain.from_iterable(self._lines(task, extent) for extent in group)
 
     def _lines(self, task: Task, extent: Extent) -> Iterator[str]:
         content = frames.as_file(task.read_file(extent, text=True))
@@ -212,14 +212,16 @@ class Concatenated(Step):
 
     def _inputs(self, partition: int) -> Iterator[tuple[Step, int]]:
         pieces = self.pieces[partition].items()
-        return ((self.parents[parent], own) for parent, span in pieces for own in range(*span))
+        return ((self.parents[parent], index) for parent, span in pieces for index in range(*span))
 
     def frames(self, task: Task, partition: int) -> Iterator[bytes]:
-        return chain.from_iterable(step.frames(task, own) for step, own in self._inputs(partition))
+        return chain.from_iterable(
+            step.frames(task, index) for step, index in self._inputs(partition)
+        )
 
     def objects(self, task: Task, partition: int, reader: Serializer) -> Iterator[object]:
         inputs = self._inputs(partition)
-        return chain.from_iterable(step.objects(task, own, reader) for step, own in inputs)
+        return chain.from_iterable(step.objects(task, index, reader) for step, index in inputs)
 
 
 class Union(Step):
@@ -238,12 +240,12 @@ class Union(Step):
         return self.parents[parent], partition - self.starts[parent]
 
     def frames(self, task: Task, partition: int) -> Iterator[bytes]:
-        step, own = self._input(partition)
-        return step.frames(task, own)
+        step, index = self._input(partition)
+        return step.frames(task, index)
 
     def objects(self, task: Task, partition: int, reader: Serializer) -> Iterator[object]:
-        step, own = self._input(partition)
-        return step.objects(task, own, reader)
+        step, index = self._input(partition)
+        return step.objects(task, index, reader)
 
 
 class Zipped(Step):
@@ -266,14 +268,14 @@ class Product(Step):
         self.width = left.width + right.width
 
     def reads(self, parent: int) -> Ranges:
-        places = (self._places(partition)[parent] for partition in range(self.partitions))
-        return [(place, place + 1) for place in places]
+        indices = (self._pair(partition)[parent] for partition in range(self.partitions))
+        return [(index, index + 1) for index in indices]
 
-    def _places(self, partition: int) -> tuple[int, int]:
+    def _pair(self, partition: int) -> tuple[int, int]:
         return divmod(partition, self.parents[1].partitions)
 
     def frames(self, task: Task, partition: int) -> Iterator[bytes]:
-        (left, right), (left_place, right_place) = self.parents, self._places(partition)
-        for first in left.elements(task, left_place):
-            for second in right.elements(task, right_place):
+        (left, right), (left_index, right_index) = self.parents, self._pair(partition)
+        for first in left.elements(task, left_index):
+            for second in right.elements(task, right_index):
                 yield from first + second

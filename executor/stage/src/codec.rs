@@ -14,13 +14,12 @@ use datafusion_proto::physical_plan::{
 };
 use datafusion_proto::protobuf::{self, PhysicalExprNode};
 use firesteel_functions::codec as functions;
-use firesteel_storage::{FileScanExec, Scan};
+use firesteel_storage::{Scan, ScanExec};
 use parking_lot::Mutex;
 use prost::Message;
 
-use crate::keys::KeySet;
 use crate::nesting::Converter;
-use crate::{KeyFilter, KeySource, Step, StepExec};
+use crate::{KeyFilter, KeySet, KeySource, Step, StepExec};
 
 /// A step or a scan.
 #[derive(Message)]
@@ -69,7 +68,7 @@ impl Codec {
 
     fn encode_scan(
         &self,
-        scan: &FileScanExec,
+        scan: &ScanExec,
         converter: &dyn PhysicalProtoConverterExtension,
     ) -> Result<ScanNode> {
         let encode = |expr| converter.physical_expr_to_proto(expr, self);
@@ -94,7 +93,7 @@ impl Codec {
         node: &ScanNode,
         context: &TaskContext,
         converter: &dyn PhysicalProtoConverterExtension,
-    ) -> Result<FileScanExec> {
+    ) -> Result<ScanExec> {
         let scan = Arc::new(Scan::from_bytes(&node.scan)?);
         let context = PhysicalPlanDecodeContext::new(context, self);
         let decode = |expr| converter.proto_to_physical_expr(expr, scan.table_schema(), &context);
@@ -106,7 +105,7 @@ impl Codec {
                 as Arc<dyn PhysicalExpr>)
         });
         let hints = hints.collect::<Result<_>>()?;
-        Ok(FileScanExec::new(scan, filters, hints))
+        Ok(ScanExec::new(scan, filters, hints))
     }
 }
 
@@ -117,7 +116,7 @@ impl PhysicalExtensionCodec for Codec {
         bytes: &mut Vec<u8>,
         converter: &dyn PhysicalProtoConverterExtension,
     ) -> Result<()> {
-        let step = plan.downcast_ref::<StepExec>().map(|exec| exec.step.clone());
+        let step = plan.downcast_ref::<StepExec>().map(|exec| exec.step().clone());
         let scan = plan.downcast_ref().map(|scan| self.encode_scan(scan, converter)).transpose()?;
         if step.is_none() && scan.is_none() {
             return internal_err!("{} cannot be sent to executors", plan.name());

@@ -13,8 +13,8 @@ use twox_hash::XxHash64;
 
 const NULL: u64 = 0x6a09_e667_f3bc_c908;
 
-/// One hash for each of the `rows` in `columns`.
-pub(crate) fn hash_rows(columns: &[ArrayRef], rows: usize) -> Result<Vec<u64>> {
+/// One hash for each of the `rows` in `columns`. Equal rows hash alike in every process.
+pub fn hash_rows(columns: &[ArrayRef], rows: usize) -> Result<Vec<u64>> {
     let mut hashes = vec![0; rows];
     for column in columns {
         let hashes = hashes.as_mut_slice();
@@ -69,15 +69,16 @@ fn fold(value: u128) -> u64 {
 
 /// SplitMix64's finaliser: every bit of the result depends on every bit of the input.
 fn mix(hash: u64, word: u64) -> u64 {
-    let x = (hash ^ word).wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    x ^ (x >> 31)
+    let bits = (hash ^ word).wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ (bits >> 31)
 }
 
 /// Maps a hash to `0..count` by its high bits, so that with twice the count, each bucket splits
 /// into two neighbours.
-pub(crate) fn bucket(hash: u64, count: usize) -> usize {
+#[inline]
+pub fn bucket(hash: u64, count: usize) -> usize {
     ((u128::from(hash) * count as u128) >> 64) as usize
 }
 

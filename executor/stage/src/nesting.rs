@@ -10,6 +10,7 @@ use arrow::datatypes::Schema;
 use datafusion_common::Result;
 use datafusion_physical_expr::PhysicalExpr;
 use datafusion_physical_plan::ExecutionPlan;
+use datafusion_physical_plan::projection::ProjectionExec;
 use datafusion_proto::physical_plan::to_proto::serialize_physical_expr_with_converter;
 use datafusion_proto::physical_plan::{
     PhysicalExtensionCodec, PhysicalPlanDecodeContext, PhysicalPlanNodeExt,
@@ -81,7 +82,14 @@ impl PhysicalProtoConverterExtension for Converter {
             }
             _ => {
                 let plan = self.default_proto_to_execution_plan(proto, context)?;
-                let Some(number) = self.measured.get() else { return Ok(plan) };
+                let Some(number) = self.measured.get() else {
+                    let is_projection = plan.downcast_ref::<ProjectionExec>().is_some();
+                    return Ok(if is_projection {
+                        StepExec::over(Step::Project(()), plan)
+                    } else {
+                        plan
+                    });
+                };
                 self.measured.set(Some(number + 1));
                 Ok(StepExec::over(Step::Measured(number), plan))
             }

@@ -36,10 +36,13 @@ impl Endless {
     }
 
     fn children(&self) -> Vec<Pid> {
-        let own = format!("\nPPid:\t{}\n", self.process.id());
+        let parent_line = format!("\nPPid:\t{}\n", self.process.id());
         let child = |entry: fs::DirEntry| {
             let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-            fs::read_to_string(entry.path().join("status")).ok()?.contains(&own).then_some(pid)
+            fs::read_to_string(entry.path().join("status"))
+                .ok()?
+                .contains(&parent_line)
+                .then_some(pid)
         };
         fs::read_dir("/proc").unwrap().flatten().filter_map(child).collect()
     }

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::installation::{Installation, OPERATOR_PROGRAM};
 use crate::labels::{self, Purpose};
-use crate::native::BRINGER;
+use crate::native::INSTALLER;
 use crate::resources::{CPU, Resources};
 use crate::security;
 use crate::template::{Inputs, Template, references};
@@ -22,10 +22,13 @@ use crate::template::{Inputs, Template, references};
 /// The ids of one run of an application.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Submission {
+    /// The status's `submissionID`, which is never used again.
     pub id: String,
+    /// The run's `spark.app.id`.
     pub application_id: String,
 }
 
+/// All that is needed to make one submission's pods and the objects that go with them.
 #[derive(Debug, Clone)]
 pub struct Blueprint {
     driver: Template,
@@ -38,7 +41,7 @@ pub struct Blueprint {
     owner: Option<OwnerReference>,
     installation: Installation,
     companions: Vec<Value>,
-    /// The application's, with those that depend on the submission.
+    /// The application's settings, with those that depend on the submission.
     pub settings: Settings,
     /// What the status says once the driver and its companions exist.
     pub driver_info: DriverInfo,
@@ -47,6 +50,8 @@ pub struct Blueprint {
 }
 
 impl Blueprint {
+    /// `application` is what `resource` resolves to. Fails if the manifest describes a pod that
+    /// cannot be made, such as one that mounts an unknown volume.
     pub fn new(
         resource: &SparkApplication,
         application: &Application,
@@ -118,7 +123,7 @@ impl Blueprint {
         Pod { metadata: pod.metadata, spec: Some(pod.spec), status: None }
     }
 
-    /// `node`, here and below, is the one whose offer was taken.
+    /// The driver's pod. It prefers `node`, the one whose offer was taken.
     pub fn driver(&self, node: Option<&str>) -> Pod {
         let mut pod = self.driver.clone();
         pod.metadata.owner_references = self.owners(None);
@@ -126,7 +131,7 @@ impl Blueprint {
         finish(pod, self.driver_name.clone(), Purpose::Driver)
     }
 
-    /// The driver pod, given by its uid, controls the executors.
+    /// An executor's pod, which prefers `node`. The driver pod, given by its uid, controls it.
     pub fn executor(&self, id: u32, driver_uid: Option<&str>, node: Option<&str>) -> Pod {
         let mut pod = self.numbered_executor(id, driver_uid);
         prefer_node(&mut pod, node);
@@ -137,9 +142,14 @@ impl Blueprint {
     /// It keeps the whole memory, because a task may need all of a broadcast table.
     pub fn speculation(&self, id: u32, driver_uid: Option<&str>, node: Option<&str>) -> Pod {
         let mut pod = self.numbered_executor(id, driver_uid);
-        let bringer = pod.spec.init_containers.iter_mut().flatten().filter(|it| it.name == BRINGER);
-        let own = pod.spec.containers.iter_mut().take(1).chain(bringer);
-        let needs = own.filter_map(|container| container.resources.as_mut());
+        let installer = pod
+            .spec
+            .init_containers
+            .iter_mut()
+            .flatten()
+            .filter(|container| container.name == INSTALLER);
+        let resized = pod.spec.containers.iter_mut().take(1).chain(installer);
+        let needs = resized.filter_map(|container| container.resources.as_mut());
         for request in needs.filter_map(|needs| needs.requests.as_mut()?.get_mut(CPU)) {
             let whole = Resources::parse(&request.0).unwrap_or(0).unsigned_abs();
             request.0 = format!("{}m", whole.div_ceil(self.slots.into()));

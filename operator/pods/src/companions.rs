@@ -27,12 +27,13 @@ impl Inputs<'_> {
         let (spec, mut all) = (&self.resource.spec, Companions::default());
         all.objects.extend(self.headless_service()?);
         self.expose_ui(&mut all)?;
-        for own in spec.driver_ingress_options.iter().flatten() {
-            let port = own.service_port.unwrap_or_default();
+        for exposure in spec.driver_ingress_options.iter().flatten() {
+            let port = exposure.service_port.unwrap_or_default();
             let (service, ingress) = (format!("driver-{port}"), format!("ing-{port}"));
-            all.objects.push(self.service(&service, own, port, "driver-port"));
-            let url = own.ingress_url_format.as_ref().map(|format| self.url(format));
-            all.objects.extend(url.map(|url| self.ingress(&ingress, &service, own, port, &url)));
+            all.objects.push(self.service(&service, exposure, port, "driver-port"));
+            let url = exposure.ingress_url_format.as_ref().map(|format| self.url(format));
+            all.objects
+                .extend(url.map(|url| self.ingress(&ingress, &service, exposure, port, &url)));
         }
         if spec.driver_pod_disruption_budget == Some(true) {
             all.objects.push(json!({
@@ -56,9 +57,9 @@ impl Inputs<'_> {
     /// Spark's executors find their driver through it. Firesteel's need none.
     fn headless_service(&self) -> Result<Option<Value>, Invalid> {
         let driver = &self.resource.spec.driver;
-        let merged = |kind, own: &Option<BTreeMap<String, String>>| -> BTreeMap<_, _> {
+        let merged = |kind, from_spec: &Option<BTreeMap<String, String>>| -> BTreeMap<_, _> {
             let set = self.application.settings.under(&format!("spark.kubernetes.driver.{kind}."));
-            set.chain(own.clone().unwrap_or_default()).collect()
+            set.chain(from_spec.clone().unwrap_or_default()).collect()
         };
         let labels = merged("service.label", &driver.service_labels);
         let annotations = merged("service.annotation", &driver.service_annotations);
@@ -87,17 +88,22 @@ impl Inputs<'_> {
         if !is_wanted || !settings.value(known::UI)? {
             return Ok(());
         }
-        let mut own = self.resource.spec.spark_ui_options.clone().unwrap_or_default();
+        let mut exposure = self.resource.spec.spark_ui_options.clone().unwrap_or_default();
         let port =
-            *own.service_port.get_or_insert(Settings::default().value(known::UI_PORT)?.into());
-        all.objects.push(self.service("ui-svc", &own, self.ui_port()?, "spark-driver-ui-port"));
+            *exposure.service_port.get_or_insert(Settings::default().value(known::UI_PORT)?.into());
+        all.objects.push(self.service(
+            "ui-svc",
+            &exposure,
+            self.ui_port()?,
+            "spark-driver-ui-port",
+        ));
         let (service, namespace) = (self.name("ui-svc"), self.namespace());
         all.info.web_ui_address = Some(format!("{service}.{namespace}.svc:{port}"));
         (all.info.web_ui_service_name, all.info.web_ui_port) = (Some(service), Some(port));
 
-        let formats = [&own.ingress_url_format, &installation.ingress.ingress_url_format];
+        let formats = [&exposure.ingress_url_format, &installation.ingress.ingress_url_format];
         if let Some(url) = formats.into_iter().flatten().next().map(|format| self.url(format)) {
-            all.objects.push(self.ingress("ui-ingress", "ui-svc", &own, port, &url));
+            all.objects.push(self.ingress("ui-ingress", "ui-svc", &exposure, port, &url));
             all.ui_path = host_and_path(&url).1.map(Into::into);
             all.info.web_ui_ingress_name = Some(self.name("ui-ingress"));
             all.info.web_ui_ingress_address = Some(url);
@@ -109,20 +115,20 @@ impl Inputs<'_> {
         self.resource.metadata.namespace.as_deref().unwrap_or("default")
     }
 
-    fn service(&self, suffix: &str, own: &Exposure, target: i32, port_name: &str) -> Value {
-        let name = own.service_port_name.as_deref().unwrap_or(port_name);
+    fn service(&self, suffix: &str, exposure: &Exposure, target: i32, port_name: &str) -> Value {
+        let name = exposure.service_port_name.as_deref().unwrap_or(port_name);
         json!({
             "apiVersion": "v1",
             "kind": "Service",
             "metadata": {
                 "name": self.name(suffix),
-                "labels": own.service_labels,
-                "annotations": own.service_annotations,
+                "labels": exposure.service_labels,
+                "annotations": exposure.service_annotations,
             },
             "spec": {
-                "type": own.service_type,
+                "type": exposure.service_type,
                 "selector": self.driver_selector(),
-                "ports": [{"name": name, "port": own.service_port, "targetPort": target}],
+                "ports": [{"name": name, "port": exposure.service_port, "targetPort": target}],
             },
         })
     }
@@ -137,9 +143,16 @@ impl Inputs<'_> {
         words.into_iter().fold(format.replace(' ', ""), fill)
     }
 
-    fn ingress(&self, suffix: &str, service: &str, own: &Exposure, port: i32, url: &str) -> Value {
+    fn ingress(
+        &self,
+        suffix: &str,
+        service: &str,
+        exposure: &Exposure,
+        port: i32,
+        url: &str,
+    ) -> Value {
         let (common, (host, path)) = (&self.installation.ingress, host_and_path(url));
-        let mut annotations = (own.ingress_annotations.clone())
+        let mut annotations = (exposure.ingress_annotations.clone())
             .or(common.ingress_annotations.clone())
             .unwrap_or_default();
         if path.is_some() {
@@ -156,7 +169,7 @@ impl Inputs<'_> {
             "metadata": {"name": self.name(suffix), "annotations": annotations},
             "spec": {
                 "ingressClassName": self.installation.ingress_class,
-                "tls": own.ingress_tls.as_ref().or(common.ingress_tls.as_ref()),
+                "tls": exposure.ingress_tls.as_ref().or(common.ingress_tls.as_ref()),
                 "rules": [{"host": host, "http": {"paths": [route]}}],
             },
         })
@@ -164,6 +177,6 @@ impl Inputs<'_> {
 }
 
 fn host_and_path(url: &str) -> (&str, Option<&str>) {
-    let rest = url.split_once("://").map_or(url, |it| it.1).trim_end_matches('/');
+    let rest = url.split_once("://").map_or(url, |(_, rest)| rest).trim_end_matches('/');
     rest.find('/').map_or((rest, None), |slash| (&rest[..slash], Some(&rest[slash..])))
 }

@@ -10,21 +10,27 @@ use serde_json::json;
 use crate::installation::{Installation, OPERATOR_PROGRAM};
 use crate::labels;
 
+/// The key under which a Secret holds a Spark Connect server's bearer token.
 pub const TOKEN_KEY: &str = "token";
 const FOLDER: &str = "/var/run/secrets/spark-connect";
 /// Where Spark's server listens behind the TLS that it lacks.
 const INNER_PORT: u16 = PORT + 1;
 
+/// The objects that run one `SparkConnect`.
 pub struct ConnectServer {
-    /// Of the application, its driver pod and the Secret that the operator makes.
+    /// The name of the application, its driver pod and the Secret that the operator makes.
     pub name: String,
+    /// The application whose driver is the server. It restarts whenever it ends.
     pub application: SparkApplication,
+    /// The Service that clients connect to.
     pub service: Service,
-    /// Whether the pod uses that Secret.
+    /// Whether the operator must make the Secret, because the manifest lacks a token or a
+    /// certificate.
     pub needs_secret: bool,
 }
 
 impl ConnectServer {
+    /// Builds the objects. Fails if the manifest does not give a valid application or Service.
     pub fn of(connect: &SparkConnect, installation: &Installation) -> Result<Self, Invalid> {
         let (name, security) =
             (names::with_suffix(&connect.name_any(), "server"), &connect.spec.security);
@@ -42,7 +48,7 @@ impl ConnectServer {
         settings.extend(is_secure.then(|| (known::CONNECT_TLS.to_string(), FOLDER.into())));
         if is_secure {
             let [tls, token] = [&security.tls_secret, &security.token_secret]
-                .map(|own| own.as_deref().unwrap_or(&name));
+                .map(|secret| secret.as_deref().unwrap_or(&name));
             secure(&mut application, tls, token, is_relayed.then_some(installation))?;
         }
         Ok(Self {
@@ -132,14 +138,15 @@ fn secure(
 }
 
 fn service(connect: &SparkConnect, name: &str) -> Result<Service, Invalid> {
-    let own = connect.spec.server.service.as_ref().map(|own| own.read("spec.server.service"));
-    let (mut service, _): (Service, _) = own.transpose()?.unwrap_or_default();
+    let written =
+        connect.spec.server.service.as_ref().map(|written| written.read("spec.server.service"));
+    let (mut service, _): (Service, _) = written.transpose()?.unwrap_or_default();
     let selector =
         [(labels::CONNECT_NAME, connect.name_any()), (labels::ROLE, labels::CONNECT_SERVER.into())];
     let selector = selector.map(|(key, value)| (key.to_owned(), value));
     service.metadata.name.get_or_insert(name.into());
     service.metadata.namespace = connect.namespace();
-    service.metadata.owner_references = connect.controller_owner_ref(&()).map(|it| vec![it]);
+    service.metadata.owner_references = connect.controller_owner_ref(&()).map(|owner| vec![owner]);
     service.labels_mut().extend(selector.clone());
     let spec = service.spec.get_or_insert_default();
     spec.selector = Some(selector.into());

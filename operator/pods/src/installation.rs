@@ -4,15 +4,16 @@ use firesteel_crds::{Exposure, NativeImages};
 
 pub(crate) const OPERATOR_PROGRAM: &str = "/usr/local/bin/firesteel-operator";
 
+/// The operator's options that shape pods, as the chart sets them.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Installation {
     /// The image of SQL applications that name none.
     pub image: String,
     /// The image of Python applications that name none.
     pub python_image: String,
-    /// Goes with those images only.
+    /// The pull policy of those two images, and of no other.
     pub image_pull_policy: Option<String>,
-    /// Go with those images and with the operator's.
+    /// The Secrets for pulling those images and the operator's.
     pub image_pull_secrets: Vec<String>,
     /// `host:port` of the scheduler's headless Service.
     pub scheduler_address: String,
@@ -22,13 +23,15 @@ pub struct Installation {
     pub operator_image: String,
     /// The priority class of placeholder pods. Without one there are none.
     pub placeholder_priority_class: Option<String>,
+    /// The images whose Python applications run on Firesteel by default.
     pub native_images: NativeImages,
-    /// For applications that name none.
+    /// The batch scheduler of applications that name none.
     pub batch_scheduler: Option<String>,
     /// Whether every JVM application gets a Service for its web UI.
     pub ui_service: bool,
     /// The Ingress of a web UI that has a Service, where the manifest is silent.
     pub ingress: Exposure,
+    /// The `ingressClassName` of every Ingress.
     pub ingress_class: Option<String>,
 }
 

@@ -57,12 +57,12 @@ impl Inputs<'_> {
             pod.open_port(name, port);
         }
         let folders = self.mount_local_dirs(pod);
-        let own = [
+        let variables = [
             pod_address("SPARK_DRIVER_BIND_ADDRESS"),
             plain("SPARK_APPLICATION_ID", &self.submission.application_id),
             plain("SPARK_LOCAL_DIRS", folders),
         ];
-        environment::set(pod.main(), own);
+        environment::set(pod.main(), variables);
         // The user that Kubeflow's operator submits as. First, so that the manifest's wins.
         pod.main().env.get_or_insert_default().insert(0, plain("SPARK_USER", "spark"));
         pod.main().args = Some(self.arguments());
@@ -85,7 +85,7 @@ impl Inputs<'_> {
 
     pub fn driver_ports(&self) -> Result<[(&'static str, i32); 3], Invalid> {
         let port = |key, default| {
-            self.application.settings.parse(key, str::parse).map(|it| it.or(default))
+            self.application.settings.parse(key, str::parse).map(|given| given.or(default))
         };
         let blocks = port("spark.driver.blockManager.port", port("spark.blockManager.port", None)?);
         Ok([
@@ -102,15 +102,18 @@ impl Inputs<'_> {
         driver: &Pod,
         executor: &Pod,
     ) -> Result<BTreeMap<&'static str, String>, Invalid> {
-        let template = serde_json::to_string(executor).map_err(|it| Invalid::field("spec", it))?;
+        let template =
+            serde_json::to_string(executor).map_err(|error| Invalid::field("spec", error))?;
         let settings = self.spark_settings(settings.clone(), driver)?;
         let mut files = BTreeMap::from([(PROPERTIES, properties(&settings)), (EXECUTOR, template)]);
         if let Source::Inline(text) = &self.application.program.source {
             files.insert(PROGRAM, text.clone());
         }
         if let Some(monitoring) = &self.resource.spec.monitoring {
-            let exporter =
-                monitoring.prometheus.as_ref().and_then(|it| it.configuration.as_deref());
+            let exporter = monitoring
+                .prometheus
+                .as_ref()
+                .and_then(|exporter| exporter.configuration.as_deref());
             let metrics = monitoring.metrics_properties.as_deref();
             files.insert(METRICS, metrics.unwrap_or(DEFAULT_METRICS).into());
             files.insert(EXPORTER, exporter.unwrap_or(DEFAULT_EXPORTER).into());
@@ -132,7 +135,9 @@ impl Inputs<'_> {
         let inline = || format!("local://{FOLDER}/{PROGRAM}");
         all.push(spec.main_application_file.clone().unwrap_or_else(inline));
         // The kubelet would expand $(NAME).
-        all.extend(self.application.program.arguments.iter().map(|it| it.replace('$', "$$")));
+        all.extend(
+            self.application.program.arguments.iter().map(|argument| argument.replace('$', "$$")),
+        );
         all
     }
 
@@ -140,7 +145,7 @@ impl Inputs<'_> {
         let (spec, application) = (&self.resource.spec, self.application);
         let namespace = driver.metadata.namespace.as_deref().unwrap_or("default");
         let master =
-            spec.driver.kubernetes_master.as_deref().map(|it| it.trim_start_matches("k8s://"));
+            spec.driver.kubernetes_master.as_deref().map(|url| url.trim_start_matches("k8s://"));
         let master = master.unwrap_or("https://kubernetes.default.svc");
         let [(_, rpc), (_, blocks), _] = self.driver_ports()?;
         let kind = match spec.kind {
@@ -181,12 +186,12 @@ impl Inputs<'_> {
                 ("jars.repositories", &deps.repositories),
             ]
         }) {
-            list.iter().filter(|it| !it.is_empty()).for_each(|list| set(key, &list.join(",")));
+            list.iter().filter(|list| !list.is_empty()).for_each(|list| set(key, &list.join(",")));
         }
         // In a driver pod, spark-submit leaves it to whoever made the pod to list the program's jar.
         if kind == "java" && application.program.source != Source::ConnectServer {
             let jars = [all.get("spark.jars"), spec.main_application_file.as_deref()];
-            let jars: Vec<_> = jars.into_iter().flatten().filter(|it| !it.is_empty()).collect();
+            let jars: Vec<_> = jars.into_iter().flatten().filter(|jar| !jar.is_empty()).collect();
             all.set("spark.jars", jars.join(","));
         }
         self.monitor(&mut all);
@@ -208,10 +213,11 @@ impl Inputs<'_> {
 
     fn monitor(&self, settings: &mut Settings) {
         let Some(monitoring) = &self.resource.spec.monitoring else { return };
-        let own_or = |own: &Option<String>, name| own.clone().unwrap_or(format!("{FOLDER}/{name}"));
+        let file_or =
+            |given: &Option<String>, name| given.clone().unwrap_or(format!("{FOLDER}/{name}"));
         let namespace = self.resource.metadata.namespace.as_deref().unwrap_or("default");
         settings.set("spark.metrics.namespace", format!("{namespace}.{}", self.application.name));
-        settings.set("spark.metrics.conf", own_or(&monitoring.metrics_properties_file, METRICS));
+        settings.set("spark.metrics.conf", file_or(&monitoring.metrics_properties_file, METRICS));
         for role in Role::BOTH {
             let Some(exporter) = self.exporter(role) else { continue };
             let key = format!("spark.{role}.extraJavaOptions");
@@ -220,7 +226,7 @@ impl Inputs<'_> {
                 settings.get(&key).unwrap_or_default(),
                 exporter.jmx_exporter_jar,
                 exporter.port.unwrap_or(DEFAULT_EXPORTER_PORT),
-                own_or(&exporter.config_file, EXPORTER),
+                file_or(&exporter.config_file, EXPORTER),
             );
             settings.set(key, options.trim_start());
         }

@@ -3,6 +3,8 @@
 //! A [`Blueprint`] is made once for each submission, and stamps out its pods and the objects
 //! that go with them.
 
+#![deny(missing_docs)]
+
 mod blueprint;
 mod companions;
 mod connect;

@@ -14,9 +14,9 @@ use crate::template::{Inputs, Template, references};
 
 const PROGRAM: &str = "/usr/local/bin/firesteel";
 /// Where the program is put in an image that may lack it.
-const BROUGHT_FOLDER: &str = "/opt/firesteel";
+const INSTALL_FOLDER: &str = "/opt/firesteel";
 /// The init container that puts it there.
-pub(crate) const BRINGER: &str = "firesteel";
+pub(crate) const INSTALLER: &str = "firesteel";
 const TOKEN_FOLDER: &str = "/var/run/secrets/firesteel";
 const TOKEN_FILE: &str = "token";
 /// Where the kubelet looks by default.
@@ -63,27 +63,32 @@ impl Inputs<'_> {
     /// pod always runs the operator's release.
     fn provide_program(&self, pod: &mut Template) -> String {
         let (installation, main) = (self.installation, pod.main());
-        let own = [&installation.image, &installation.python_image];
-        let default = own[usize::from(self.application.settings.is_python())];
-        if own.contains(&&*main.image.get_or_insert_with(|| default.clone())) {
+        let installed = [&installation.image, &installation.python_image];
+        let default = installed[usize::from(self.application.settings.is_python())];
+        if installed.contains(&&*main.image.get_or_insert_with(|| default.clone())) {
             main.image_pull_policy =
                 main.image_pull_policy.take().or(installation.image_pull_policy.clone());
             return PROGRAM.into();
         }
-        let path = format!("{BROUGHT_FOLDER}/firesteel");
-        pod.mount("firesteel-program-", BROUGHT_FOLDER).empty_dir = Some(Default::default());
+        let path = format!("{INSTALL_FOLDER}/firesteel");
+        pod.mount("firesteel-program-", INSTALL_FOLDER).empty_dir = Some(Default::default());
         let main = pod.main();
-        let bringer = Container {
-            name: BRINGER.into(),
+        let installer = Container {
+            name: INSTALLER.into(),
             image: Some(installation.image.clone()),
             image_pull_policy: installation.image_pull_policy.clone(),
             command: Some(vec![PROGRAM.into(), "copy".into(), path.clone()]),
-            volume_mounts: main.volume_mounts.iter().flatten().last().map(|it| vec![it.clone()]),
+            volume_mounts: main
+                .volume_mounts
+                .iter()
+                .flatten()
+                .last()
+                .map(|mount| vec![mount.clone()]),
             // A quota may insist on some, and these add nothing to what the pod takes.
             resources: main.resources.clone(),
             ..Default::default()
         };
-        pod.spec.init_containers.get_or_insert_default().push(bringer);
+        pod.spec.init_containers.get_or_insert_default().push(installer);
         path
     }
 }

@@ -6,8 +6,11 @@ use std::ops::{AddAssign, SubAssign};
 use k8s_openapi::api::core::v1::{Container, PodSpec, ResourceRequirements};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 
+/// Kubernetes' name for the resource that is counted in cores.
 pub const CPU: &str = "cpu";
+/// Kubernetes' name for the resource that is counted in bytes of memory.
 pub const MEMORY: &str = "memory";
+/// Kubernetes' name for a node's places for pods.
 pub const PODS: &str = "pods";
 
 type Quantities = BTreeMap<String, Quantity>;
@@ -20,7 +23,7 @@ impl Resources {
     /// One CPU, one byte or one pod.
     pub const UNIT: i128 = 1000;
 
-    /// For quantities that the API server has validated.
+    /// Reads quantities that the API server has validated. A malformed one is left out.
     pub fn from_quantities(quantities: Option<&Quantities>) -> Self {
         let all = quantities.into_iter().flatten();
         all.filter_map(|(name, amount)| Some((name.clone(), Self::parse(&amount.0)?))).collect()
@@ -38,6 +41,7 @@ impl Resources {
         total
     }
 
+    /// The pod's limits, added up over its containers as its requests are.
     pub fn limits_of(pod: &PodSpec) -> Self {
         Self::of_pod(pod, |needs| Self::from_quantities(needs.limits.as_ref()))
     }
@@ -68,10 +72,12 @@ impl Resources {
         }
     }
 
+    /// The amount of one resource, in thousandths.
     pub fn get(&self, name: &str) -> i128 {
         self.0.get(name).copied().unwrap_or(0)
     }
 
+    /// Each resource with its amount, ordered by name.
     pub fn iter(&self) -> impl Iterator<Item = (&str, i128)> {
         self.0.iter().map(|(name, amount)| (name.as_str(), *amount))
     }
@@ -86,6 +92,7 @@ impl Resources {
         amounts.map(|(name, amount)| (name.into(), Quantity(text(amount)))).collect()
     }
 
+    /// Whether there is at least as much of every resource as `need` asks for.
     pub fn covers(&self, need: &Self) -> bool {
         need.iter().all(|(name, amount)| amount == 0 || amount <= self.get(name))
     }
@@ -117,7 +124,7 @@ impl Resources {
     pub(crate) fn add_times(&mut self, other: &Self, sign: i128) {
         for (name, amount) in other.iter() {
             match self.0.get_mut(name) {
-                Some(own) => *own += sign * amount,
+                Some(total) => *total += sign * amount,
                 None => drop(self.0.insert(name.to_owned(), sign * amount)),
             }
         }

@@ -9,18 +9,18 @@ use k8s_openapi::api::core::v1::{
 const SPARK_USER: i64 = 185;
 
 pub(crate) fn restrict(pod: &mut PodSpec) {
-    let own = pod.security_context.take().unwrap_or_default();
-    let mut asks_for_root = own.run_as_user == Some(0);
+    let of_pod = pod.security_context.take().unwrap_or_default();
+    let mut asks_for_root = of_pod.run_as_user == Some(0);
     for container in pod.containers.iter_mut().chain(pod.init_containers.iter_mut().flatten()) {
-        let own = container.security_context.take().unwrap_or_default();
-        asks_for_root |= own.run_as_user == Some(0);
+        let of_container = container.security_context.take().unwrap_or_default();
+        asks_for_root |= of_container.run_as_user == Some(0);
         let mut context = SecurityContext {
             // The API server refuses a privileged container that may not escalate.
-            allow_privilege_escalation: (own.privileged != Some(true)).then_some(false),
+            allow_privilege_escalation: (of_container.privileged != Some(true)).then_some(false),
             capabilities: Some(Capabilities { add: None, drop: Some(vec!["ALL".into()]) }),
             ..Default::default()
         };
-        context.merge_from(own);
+        context.merge_from(of_container);
         container.security_context = Some(context);
     }
     let mut context = PodSecurityContext {
@@ -33,6 +33,6 @@ pub(crate) fn restrict(pod: &mut PodSpec) {
         }),
         ..Default::default()
     };
-    context.merge_from(own);
+    context.merge_from(of_pod);
     pod.security_context = Some(context);
 }

@@ -40,8 +40,8 @@ impl Template {
 
     pub fn open_port(&mut self, name: &str, container_port: i32) {
         let ports = self.main().ports.get_or_insert_default();
-        let is_taken = |it: &ContainerPort| {
-            it.container_port == container_port || it.name.as_deref() == Some(name)
+        let is_taken = |port: &ContainerPort| {
+            port.container_port == container_port || port.name.as_deref() == Some(name)
         };
         if !ports.iter().any(is_taken) {
             let name = Some(name.into());
@@ -96,36 +96,39 @@ impl Inputs<'_> {
 
     fn shape_pod(&self, role: Role, pod: &mut PodSpec) {
         let (common, settings) = (&self.resource.spec, &self.application.settings);
-        let own = common.role(role);
+        let role_spec = common.role(role);
         let setting = |key: &str| settings.get(&format!("spark.kubernetes.{key}")).map(Into::into);
         let mut node_selector: BTreeMap<_, _> = (settings.under("spark.kubernetes.node.selector."))
             .chain(settings.under(&format!("spark.kubernetes.{role}.node.selector.")))
             .collect();
-        node_selector
-            .extend(common.node_selector.iter().chain(&own.node_selector).flatten().map(cloned));
+        node_selector.extend(
+            common.node_selector.iter().chain(&role_spec.node_selector).flatten().map(cloned),
+        );
         let mut pull_secrets = common.image_pull_secrets.clone().unwrap_or_default();
         let listed: Option<String> = setting("container.image.pullSecrets");
-        pull_secrets.extend(listed.iter().flat_map(|it| it.split(',')).map(|it| it.trim().into()));
-        let on_host = own.host_network == Some(true);
-        append(&mut pod.tolerations, &own.tolerations);
-        append(&mut pod.init_containers, &own.init_containers);
-        pod.containers.extend(own.sidecars.iter().flatten().cloned());
+        pull_secrets.extend(
+            listed.iter().flat_map(|names| names.split(',')).map(|name| name.trim().into()),
+        );
+        let on_host = role_spec.host_network == Some(true);
+        append(&mut pod.tolerations, &role_spec.tolerations);
+        append(&mut pod.init_containers, &role_spec.init_containers);
+        pod.containers.extend(role_spec.sidecars.iter().flatten().cloned());
         pod.merge_from(PodSpec {
-            service_account_name: own.service_account.clone(),
+            service_account_name: role_spec.service_account.clone(),
             image_pull_secrets: references(&pull_secrets),
             node_selector: Some(node_selector).filter(|selector| !selector.is_empty()),
-            affinity: own.affinity.clone(),
-            scheduler_name: (own.scheduler_name.clone())
+            affinity: role_spec.affinity.clone(),
+            scheduler_name: (role_spec.scheduler_name.clone())
                 .or_else(|| setting(&format!("{role}.scheduler.name")))
                 .or_else(|| setting("scheduler.name")),
-            priority_class_name: own.priority_class_name.clone(),
-            security_context: own.pod_security_context.clone(),
-            dns_config: own.dns_config.clone(),
-            host_aliases: own.host_aliases.clone(),
+            priority_class_name: role_spec.priority_class_name.clone(),
+            security_context: role_spec.pod_security_context.clone(),
+            dns_config: role_spec.dns_config.clone(),
+            host_aliases: role_spec.host_aliases.clone(),
             host_network: on_host.then_some(true),
             dns_policy: on_host.then(|| "ClusterFirstWithHostNet".into()),
-            share_process_namespace: own.share_process_namespace,
-            termination_grace_period_seconds: own.termination_grace_period_seconds,
+            share_process_namespace: role_spec.share_process_namespace,
+            termination_grace_period_seconds: role_spec.termination_grace_period_seconds,
             ..Default::default()
         });
         pod.service_account_name =
@@ -134,9 +137,9 @@ impl Inputs<'_> {
 
     fn shape_main(&self, role: Role, main: &mut Container) -> Result<(), Invalid> {
         let (common, settings) = (&self.resource.spec, &self.application.settings);
-        let own = common.role(role);
+        let role_spec = common.role(role);
         environment::set(main, self.variables(role)?);
-        append(&mut main.env_from, &own.env_from);
+        append(&mut main.env_from, &role_spec.env_from);
         let port = |port: &firesteel_crds::Port| ContainerPort {
             name: Some(port.name.clone()),
             protocol: Some(port.protocol.clone()),
@@ -148,22 +151,22 @@ impl Inputs<'_> {
             name: role.container().into(),
             image: self.application.image(role).map(Into::into),
             image_pull_policy: common.image_pull_policy.clone().or(pull_policy.map(Into::into)),
-            resources: Some(requirements(role, own, self.application)?),
-            ports: own.ports.as_ref().map(|ports| ports.iter().map(port).collect()),
-            lifecycle: own.lifecycle.clone(),
-            security_context: own.security_context.clone(),
+            resources: Some(requirements(role, role_spec, self.application)?),
+            ports: role_spec.ports.as_ref().map(|ports| ports.iter().map(port).collect()),
+            lifecycle: role_spec.lifecycle.clone(),
+            security_context: role_spec.security_context.clone(),
             ..Default::default()
         });
         Ok(())
     }
 
     fn metadata(&self, role: Role, base: ObjectMeta) -> ObjectMeta {
-        let (own, settings) = (self.resource.spec.role(role), &self.application.settings);
+        let (role_spec, settings) = (self.resource.spec.role(role), &self.application.settings);
         let inherited = self.resource.metadata.labels.iter().flatten();
         let mut all = base.labels.unwrap_or_default();
         all.extend(inherited.filter(|(key, _)| !key.starts_with(labels::KUEUE)).map(cloned));
         all.extend(settings.under(&format!("spark.kubernetes.{role}.label.")));
-        all.extend(own.labels.iter().flatten().map(cloned));
+        all.extend(role_spec.labels.iter().flatten().map(cloned));
         let name = self.application.name.as_str();
         let version = self.resource.spec.spark_version.as_deref();
         let fixed = [
@@ -179,7 +182,7 @@ impl Inputs<'_> {
 
         let mut annotations = base.annotations.unwrap_or_default();
         annotations.extend(settings.under(&format!("spark.kubernetes.{role}.annotation.")));
-        annotations.extend(own.annotations.iter().flatten().map(cloned));
+        annotations.extend(role_spec.annotations.iter().flatten().map(cloned));
         ObjectMeta {
             namespace: self.resource.metadata.namespace.clone(),
             labels: Some(all),

@@ -16,17 +16,23 @@ const DEFAULT_LOCAL_DIR: &str = "/var/data/firesteel";
 
 impl Inputs<'_> {
     pub fn mount_volumes(&self, role: Role, pod: &mut Template) -> Result<(), Invalid> {
-        let own = self.resource.spec.role(role);
-        let mounts = own.volume_mounts.iter().flatten().cloned();
+        let role_spec = self.resource.spec.role(role);
+        let mounts = role_spec.volume_mounts.iter().flatten().cloned();
         pod.main().volume_mounts.get_or_insert_default().extend(mounts);
         self.mount_by_settings(role, pod)?;
         self.add_mounted(role, pod)?;
-        for map in own.config_maps.iter().flatten() {
+        for map in role_spec.config_maps.iter().flatten() {
             pod.mount_config_map(&map.name, &map.path);
         }
-        let listed = own.secrets.iter().flatten().map(|it| (it.name.clone(), it.path.clone()));
+        let listed = role_spec
+            .secrets
+            .iter()
+            .flatten()
+            .map(|secret| (secret.name.clone(), secret.path.clone()));
         let prefix = format!("spark.kubernetes.{role}.secrets.");
-        listed.chain(self.shaping(role, &prefix)).for_each(|it| pod.mount_secret(&it.0, &it.1));
+        listed
+            .chain(self.shaping(role, &prefix))
+            .for_each(|(name, path)| pod.mount_secret(&name, &path));
         Ok(())
     }
 
@@ -54,7 +60,7 @@ impl Inputs<'_> {
         let containers =
             pod.spec.containers.iter().chain(pod.spec.init_containers.iter().flatten());
         let present = pod.spec.volumes.get_or_insert_default();
-        for mount in containers.flat_map(|it| it.volume_mounts.iter().flatten()) {
+        for mount in containers.flat_map(|container| container.volume_mounts.iter().flatten()) {
             let is_mounted = |volume: &&Volume| volume.name == mount.name;
             if present.iter().any(|volume| is_mounted(&volume)) {
                 continue;

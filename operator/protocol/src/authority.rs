@@ -13,24 +13,31 @@ use tonic::service::Routes;
 use crate::identity::{Identity, SCHEDULER_NAME};
 use crate::transport::{Credentials, TransportError};
 
+/// Why the authority could not be loaded, issue a certificate or serve.
 #[derive(Debug, thiserror::Error)]
 pub enum AuthorityError {
+    /// A key or a certificate is malformed, or could not be made.
     #[error("cannot use the key or certificate: {0}")]
     Crypto(#[from] rcgen::Error),
+    /// The stored key and the stored certificate are of different authorities.
     #[error("the authority's key does not belong to its certificate")]
     KeyMismatch,
+    /// This submission id cannot stand in a certificate's name.
     #[error("the submission '{0}' is not a DNS label in lower case")]
     Submission(String),
+    /// The scheduler's server could not start, or has failed.
     #[error(transparent)]
     Transport(#[from] TransportError),
 }
 
+/// Signs the certificates of the scheduler, of drivers and of executors.
 pub struct Authority {
     issuer: Issuer<'static, KeyPair>,
     certificate: String,
 }
 
 impl Authority {
+    /// Makes an authority with a new key and a self-signed certificate.
     pub fn generate() -> Result<Self, AuthorityError> {
         let key = generate_key()?;
         let mut params = CertificateParams::default();
@@ -50,12 +57,12 @@ impl Authority {
         Ok(Self { issuer, certificate: certificate.to_owned() })
     }
 
-    /// Public: every pod gets it in its environment.
+    /// The authority's certificate. It is public: every pod gets it in its environment.
     pub fn certificate_pem(&self) -> &str {
         &self.certificate
     }
 
-    /// Secret.
+    /// The authority's private key. Whoever has it can pose as any pod, so keep it in a Secret.
     pub fn key_pem(&self) -> String {
         self.issuer.key().serialize_pem()
     }

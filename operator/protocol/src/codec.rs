@@ -7,13 +7,13 @@ use tonic::codec::{BufferSettings, Codec};
 use tonic_prost::{ProstCodec, ProstDecoder, ProstEncoder};
 
 const FIRST_BYTES: usize = 512;
-/// tonic's own.
+/// tonic's default.
 const YIELD_AFTER_BYTES: usize = 32 << 10;
 
 #[derive(Default)]
-pub struct Frugal<Out, In>(PhantomData<(Out, In)>);
+pub struct SmallBufferCodec<Out, In>(PhantomData<(Out, In)>);
 
-impl<Out: Message + 'static, In: Message + Default + 'static> Codec for Frugal<Out, In> {
+impl<Out: Message + 'static, In: Message + Default + 'static> Codec for SmallBufferCodec<Out, In> {
     type Encode = Out;
     type Decode = In;
     type Encoder = ProstEncoder<Out>;

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::pin::pin;
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use tokio::net::lookup_host;
@@ -16,6 +17,10 @@ use crate::transport::{endpoint, with_causes};
 pub(crate) const FIRST_PAUSE: Duration = Duration::from_millis(20);
 /// Well below the 5 s for which a new leader waits for reports.
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(FIRST_PAUSE)
+    .with_max_delay(LONGEST_PAUSE)
+    .without_max_times();
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(6);
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 const WARNING_INTERVAL: Duration = Duration::from_secs(10);
@@ -60,16 +65,15 @@ where
         (address, answer.await.unwrap_or_else(|_| Err(Status::unavailable("no answer"))))
     };
 
-    let mut pause = Duration::ZERO;
-    let mut next_round = pin!(round(pause));
+    let mut pauses = PAUSES.build();
+    let mut next_round = pin!(round(Duration::ZERO));
     let mut attempts = FuturesUnordered::new();
     let mut being_tried = HashSet::new();
     let mut last_warning = Instant::now();
     loop {
         let trouble = tokio::select! {
             addresses = &mut next_round => {
-                pause = (pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
-                next_round.set(round(pause));
+                next_round.set(round(pauses.next().unwrap_or(LONGEST_PAUSE)));
                 match addresses {
                     Ok(addresses) => {
                         attempts.extend(addresses.filter(|a| being_tried.insert(*a)).map(attempt));

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use firesteel_settings::env;
 
+/// An environment variable that a pod needs is missing or malformed.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot use {name}, which the operator sets for its pods: {reason}")]
 pub struct EnvironmentError {
@@ -13,18 +14,21 @@ pub struct EnvironmentError {
     reason: String,
 }
 
+/// What a driver or an executor needs in order to find the scheduler and prove who it is.
 #[derive(Debug, Clone)]
 pub struct Environment {
     /// The scheduler's `host:port`.
     pub operator: String,
     /// The authority's certificate, as PEM.
     pub authority: String,
+    /// The file with the token that is traded for a certificate.
     pub token_file: PathBuf,
     /// Where this pod listens, and its peers reach it.
     pub address: IpAddr,
 }
 
 impl Environment {
+    /// Reads this process's environment variables. Fails if one is missing or malformed.
     pub fn of_this_process() -> Result<Self, EnvironmentError> {
         Ok(Self {
             operator: Self::variable(env::OPERATOR)?,

@@ -11,17 +11,21 @@ use x509_parser::extensions::GeneralName;
 /// The name in the scheduler's certificate. It has too few labels to be any pod's.
 pub(crate) const SCHEDULER_NAME: &str = "scheduler.firesteel";
 
+/// The part that a pod plays in its application.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Role {
+    /// Runs the program and submits its jobs.
     Driver,
-    /// With its id, which the host mints from 1.
+    /// Runs tasks. The host mints its id, from 1.
     Executor(u32),
 }
 
+/// Who a pod is, as its certificate states it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Identity {
     /// One run of one application: a DNS label in lower case, such as a UUID, never used again.
     pub submission: String,
+    /// What the pod is within that run.
     pub role: Role,
 }
 

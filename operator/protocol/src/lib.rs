@@ -4,6 +4,8 @@
 //! the [`Authority`] that states its [`Identity`]. Every later connection is mutual TLS, whether
 //! to a peer or, through a [`link::Link`], to the scheduler.
 
+#![deny(missing_docs)]
+
 mod authority;
 mod codec;
 pub mod confirmation;
@@ -25,14 +27,17 @@ pub use repeatability::Repeatability;
 pub use transport::{MAX_MESSAGE_BYTES, TransportError, batches};
 
 /// Between the scheduler and the pods.
+#[allow(missing_docs, reason = "generated from control.proto")]
 pub mod control {
     tonic::include_proto!("firesteel.control");
 
     impl StageKey {
+        /// The map stage that writes this shuffle.
         pub fn of_shuffle(id: u64) -> Self {
             Self { result: false, id }
         }
 
+        /// The result stage of this job.
         pub fn of_job(id: u64) -> Self {
             Self { result: true, id }
         }
@@ -40,11 +45,13 @@ pub mod control {
 }
 
 /// Between the pods of one application.
+#[allow(missing_docs, reason = "generated from data.proto")]
 pub mod data {
     tonic::include_proto!("firesteel.data");
 }
 
 /// Between a new pod and the operator.
+#[allow(missing_docs, reason = "generated from join.proto")]
 pub mod join {
     tonic::include_proto!("firesteel.join");
 }

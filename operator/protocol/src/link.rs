@@ -25,21 +25,28 @@ pub struct LinkError(String);
 
 /// The messages of one role: [`Driver`] or [`Executor`].
 pub trait Side: 'static {
+    /// The full account of its state with which a pod opens each connection.
     type Report;
+    /// A message to the scheduler.
     type Out: prost::Message + 'static;
+    /// A message from the scheduler.
     type In: Send + 'static;
+    /// Several messages from the scheduler, with its term.
     type InBatch: Send + 'static;
 
     /// The first message of a connection, with the protocol's version filled in.
     fn report(report: Self::Report) -> Self::Out;
     /// A batch's term and messages.
     fn unpack(batch: Self::InBatch) -> (u32, Vec<Self::In>);
+    /// Opens this role's stream. It sends what arrives in `queue`, and gives the scheduler's
+    /// batches.
     fn call(
         client: SchedulerClient<Channel>,
         queue: mpsc::UnboundedReceiver<Self::Out>,
     ) -> impl Future<Output = Result<Streaming<Self::InBatch>, Status>> + Send;
 }
 
+/// The driver's [`Side`]: it submits jobs and hears how they end.
 pub enum Driver {}
 
 impl Side for Driver {
@@ -66,6 +73,7 @@ impl Side for Driver {
     }
 }
 
+/// An executor's [`Side`]: it is given tasks and reports how they end.
 pub enum Executor {}
 
 impl Side for Executor {
@@ -92,10 +100,11 @@ impl Side for Executor {
     }
 }
 
+/// What a [`Link`] hands to its pod.
 pub enum Event<S: Side> {
     /// There is a new connection, and the scheduler waits for its report.
     Connected(Opening<S>),
-    /// Never empty, and always from the latest connection.
+    /// Messages from the scheduler, in order: at least one, and always from the latest connection.
     Messages(Vec<S::In>),
 }
 
@@ -136,6 +145,7 @@ pub struct Link<S: Side> {
 }
 
 impl<S: Side> Link<S> {
+    /// Starts connecting in the background. The first event is [`Event::Connected`].
     pub fn start(membership: &Membership) -> Self {
         let (sender, events) = mpsc::unbounded_channel();
         let operator = membership.operator.clone();

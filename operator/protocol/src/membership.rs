@@ -18,14 +18,19 @@ use crate::join::{JoinRequest, Program};
 use crate::transport::{Credentials, anonymous_client, endpoint};
 use crate::{Environment, Identity, MAX_MESSAGE_BYTES, TransportError};
 
+/// Why a pod could not join its application. Asking again would not help.
 #[derive(Debug, thiserror::Error)]
 pub enum JoinError {
+    /// The token's file cannot be read.
     #[error("cannot read the token in {0}: {1}")]
     Token(PathBuf, io::Error),
+    /// The pod's key could not be generated.
     #[error("cannot make a key: {0}")]
     Key(#[from] rcgen::Error),
+    /// The operator has refused the pod for good.
     #[error("cannot join the application: {}", .0.message())]
     Refused(Status),
+    /// The operator's answer holds no certificate of a driver or an executor.
     #[error("the certificate from the operator names no pod")]
     Certificate,
 }
@@ -33,12 +38,16 @@ pub enum JoinError {
 /// What the other end of a channel must prove to be, within the same submission.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Peer {
+    /// The application's driver.
     Driver,
+    /// Any of the application's executors.
     Executor,
 }
 
+/// What a pod has once it has joined: its certificate, its settings and its work.
 #[derive(Clone)]
 pub struct Membership {
+    /// Who the operator says that this pod is.
     pub identity: Identity,
     /// The application's settings.
     pub settings: Settings,
@@ -112,7 +121,7 @@ pub struct Listener {
 }
 
 impl Listener {
-    /// What to tell the peers.
+    /// The address at which peers reach this pod.
     pub fn address(&self) -> SocketAddr {
         self.address
     }

@@ -10,8 +10,11 @@ use tonic::Status;
 
 use crate::data::Piece;
 
+/// The most data in one [`Piece`].
 pub const PIECE_BYTES: usize = 1 << 20;
 
+/// Reads `range` of the file piece by piece, as the stream is polled. A piece that cannot be read
+/// whole is an error.
 pub fn file_pieces(
     file: Arc<File>,
     range: Range<u64>,

@@ -15,7 +15,7 @@ pub enum Repeatability {
 }
 
 impl Repeatability {
-    /// That of the output of `step`, if its input has this one.
+    /// The repeatability of the output of `step`, if `self` is that of its input.
     #[must_use]
     pub fn after(self, step: Determinism) -> Self {
         match step {

@@ -34,12 +34,16 @@ const DATA_CONNECTION_WINDOW: u32 = 64 << 20;
 const CONTROL_WINDOW: u32 = 1 << 20;
 const FRAME_BYTES: u32 = 1 << 20;
 
+/// Why a server or a channel could not be set up.
 #[derive(Debug, thiserror::Error)]
 pub enum TransportError {
+    /// No port could be opened on this address.
     #[error("cannot listen on {0}: {1}")]
     Listen(std::net::IpAddr, io::Error),
+    /// A peer's address is not of the form `ip:port`.
     #[error("'{0}' is not an IP address and a port")]
     Address(String),
+    /// TLS could not be configured, or the server has failed.
     #[error("{}", with_causes(.0))]
     Grpc(#[from] transport::Error),
 }
@@ -56,20 +60,20 @@ pub(crate) fn with_causes(error: &(dyn Error + 'static)) -> String {
 #[derive(Clone)]
 pub(crate) struct Credentials {
     authority: Certificate,
-    own: transport::Identity,
+    identity: transport::Identity,
 }
 
 impl Credentials {
     pub(crate) fn new(authority: &str, certificate: &str, key: &KeyPair) -> Self {
         Self {
             authority: Certificate::from_pem(authority),
-            own: transport::Identity::from_pem(certificate, key.serialize_pem()),
+            identity: transport::Identity::from_pem(certificate, key.serialize_pem()),
         }
     }
 
     /// For a client that talks only to a server of this name.
     pub(crate) fn client(&self, server_name: &str) -> ClientTlsConfig {
-        anonymous_client(self.authority.clone(), server_name).identity(self.own.clone())
+        anonymous_client(self.authority.clone(), server_name).identity(self.identity.clone())
     }
 
     /// Serves until dropped: only the executors of a submission, if one is given, or else anyone.
@@ -84,7 +88,7 @@ impl Credentials {
             None => (CONTROL_WINDOW, CONTROL_WINDOW),
         };
         let tls = ServerTlsConfig::new()
-            .identity(self.own)
+            .identity(self.identity)
             .client_ca_root(self.authority)
             .client_auth_optional(executors_of.is_none())
             .timeout(HANDSHAKE_TIMEOUT);

@@ -6,6 +6,8 @@
 //!
 //! `dag` decides which stages run, `tasks` where their tasks run, and `env` holds what both need.
 
+#![deny(missing_docs)]
+
 mod action;
 mod allocation;
 mod config;

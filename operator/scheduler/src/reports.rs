@@ -58,9 +58,7 @@ impl Scheduler {
         match message {
             from_driver::Message::Report(report) => self.take_driver_report(report),
             from_driver::Message::Submit(job) => dag.submit_job(env, job, Basis::default()),
-            from_driver::Message::Cancel(cancel) => {
-                cancel.target.into_iter().for_each(|target| dag.cancel(env, target));
-            }
+            from_driver::Message::Cancel(cancel) => dag.cancel(env, cancel.job),
             from_driver::Message::Release(gone) => dag.release(env, gone.shuffles, gone.datasets),
             from_driver::Message::Recorded(recorded) => {
                 env.records.answered(recorded.serial);
@@ -105,9 +103,6 @@ impl Scheduler {
         let old_datasets = env.cache.ids().filter(|id| !datasets.contains(id));
         let (old_shuffles, old_datasets) = (old_shuffles.collect(), old_datasets.collect());
         dag.release(env, old_shuffles, old_datasets);
-        for group in report.closed_groups {
-            dag.cancel(env, firesteel_protocol::control::cancel::Target::CloseGroup(group));
-        }
     }
 
     pub(crate) fn hear_executor(&mut self, id: ExecutorId, message: Message) {

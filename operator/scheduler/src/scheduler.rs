@@ -20,6 +20,7 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 pub struct Start {
     /// Below 2^24, and higher than that of every earlier scheduler of this application.
     pub term: u32,
+    /// Decides the scheduler's random choices, so that a run can be replayed.
     pub seed: u64,
     /// The executors that were already running: after a failover, nothing is launched until they
     /// and the driver have reported or 5 s have passed. Empty at a first start.
@@ -43,6 +44,7 @@ pub struct Scheduler {
 }
 
 impl Scheduler {
+    /// A scheduler with no jobs, which waits for the driver's report.
     pub fn new(config: Config, start: Start, now: Duration) -> Self {
         let allocator = config.allocation.clone().map(|rules| Allocator::new(rules, &start));
         let mut env = Env::new(config, start.term, now);
@@ -62,7 +64,8 @@ impl Scheduler {
         }
     }
 
-    /// Takes one event. Afterwards, ask [`next_wake`](Self::next_wake) again.
+    /// Takes one event, and gives the actions to carry out, in order. Afterwards, ask
+    /// [`next_wake`](Self::next_wake) again.
     pub fn handle(&mut self, now: Duration, event: Event) -> std::vec::Drain<'_, Action> {
         self.env.now = self.env.now.max(now);
         if !self.ended {
@@ -85,6 +88,7 @@ impl Scheduler {
         self.env.timers.next().filter(|_| !self.ended)
     }
 
+    /// Counts what the scheduler holds now.
     pub fn load(&self) -> Load {
         if self.ended {
             return Load::default();

@@ -8,20 +8,23 @@ use tonic::{Request, Response, Status};
 
 use crate::Service;
 
-/// The host's word on who holds a token.
+/// The host's way of telling which pod holds a token.
 #[async_trait]
 pub trait Authenticator: Send + Sync + 'static {
+    /// The driver or executor that holds `token`, or why it may not join.
     async fn authenticate(&self, token: &str) -> Result<Pod, Refusal>;
 }
 
+/// A driver or an executor whose token has been accepted.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Pod {
+    /// What its certificate will state.
     pub identity: Identity,
     /// How many tasks an executor runs at once. 0 for the driver.
     pub slots: u32,
 }
 
-/// Its text goes to the caller.
+/// Why a token is not accepted. The text goes to the pod.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Refusal {
     /// The token will never do. The pod exits.

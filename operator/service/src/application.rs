@@ -9,11 +9,14 @@ use tokio::sync::mpsc;
 
 use crate::Service;
 
+/// What the service needs in order to open an application.
 #[derive(Debug, Clone, Default)]
 pub struct ApplicationSpec {
     /// As in [`firesteel_protocol::Identity`].
     pub submission: String,
+    /// They configure the scheduler, and every pod gets them as it joins.
     pub settings: Settings,
+    /// What the driver is told to run.
     pub program: Program,
     /// After a failover, the executors whose reports the scheduler waits for. Otherwise empty.
     pub running: Vec<ExecutorId>,
@@ -22,22 +25,30 @@ pub struct ApplicationSpec {
 /// What an application asks of its host, or tells it. See [`firesteel_scheduler::Action`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum HostAction {
+    /// Under dynamic allocation: keep this many executors.
     SetTarget(u32),
+    /// Delete this executor's pod, and replace it if that leaves too few.
     RemoveExecutor(ExecutorId, Removal),
+    /// Start this pod, and answer with [`Event::Placed`] or [`Event::NoOffer`].
     StartSpeculationPod(SpeculationPod),
+    /// The pod has not been placed and is no longer wanted.
     CancelSpeculationPod(PodRequest),
+    /// Add this to the application's events.
     Warn(Warning),
     /// The executor has connected and made its report, perhaps not for the first time.
     ExecutorReported(ExecutorId),
-    /// The tasks that have succeeded under this scheduler, and those of begun stages that are left.
+    /// How far the application has come, for its status.
     Progress {
+        /// The tasks that have succeeded under this scheduler.
         done: u64,
+        /// The tasks of begun stages that are left.
         left: u64,
     },
     /// The scheduler has panicked. Fail the application with this message.
     Fail(String),
 }
 
+/// One application's requests to its host, in order. It closes when the scheduler ends.
 pub type HostActions = mpsc::UnboundedReceiver<HostAction>;
 
 /// An open application. Dropping it ends its scheduler and its pods' connections, after all that

@@ -4,10 +4,12 @@
 //! applications there. It tells each what happens to its pods, and carries out its
 //! [`HostAction`]s. Each application's scheduler runs in a task of its own.
 
+#![deny(missing_docs)]
+
 mod admission;
 mod application;
+mod chronicle;
 mod connection;
-mod diary;
 mod local;
 mod metrics;
 mod runner;

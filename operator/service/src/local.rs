@@ -29,16 +29,22 @@ use crate::{
 /// Each local run has an authority of its own, so its submission needs no other name.
 const SUBMISSION: &str = "local";
 
+/// Why a local run could not start, or could not admit a driver or an executor.
 #[derive(Debug, thiserror::Error)]
 pub enum LocalError {
+    /// The scheduler could not open a port.
     #[error("cannot listen on loopback: {0}")]
     Listen(io::Error),
+    /// A token's file could not be written.
     #[error("cannot write {0}: {1}")]
     Token(PathBuf, io::Error),
+    /// The run's certificate authority could not be made.
     #[error(transparent)]
     Authority(#[from] AuthorityError),
+    /// The metrics could not be registered.
     #[error(transparent)]
     Metrics(#[from] prometheus::Error),
+    /// The scheduler has refused the application.
     #[error(transparent)]
     Open(#[from] OpenError),
 }

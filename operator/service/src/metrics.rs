@@ -23,6 +23,7 @@ const GAUGES: [(&str, &str); 8] = [
     ("firesteel_executor_spill_bytes", "What sorts, joins and aggregates have on disk now."),
 ];
 
+/// The counters and gauges of all applications' schedulers. Clones share them.
 #[derive(Clone)]
 pub struct Metrics(Arc<Collectors>);
 
@@ -42,6 +43,7 @@ struct Collectors {
 }
 
 impl Metrics {
+    /// Adds them to `registry`, each at 0. Fails if it has them already.
     pub fn register(registry: &Registry) -> prometheus::Result<Self> {
         let counter = |name: &str, help: &str| add(registry, IntCounter::new(name, help)?);
         // Each series starts at 0, or Prometheus would miss its first increase.

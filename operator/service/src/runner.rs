@@ -14,8 +14,8 @@ use tokio::sync::mpsc;
 use tokio::task::coop::consume_budget;
 use tokio::time::{Duration, Instant, sleep_until};
 
+use crate::chronicle::ChronicleBuffer;
 use crate::connection::{Connection, Serial, Traffic};
-use crate::diary::Diary;
 use crate::metrics::Share;
 use crate::{HostAction, HostActions, Metrics};
 
@@ -35,7 +35,7 @@ pub(crate) fn spawn(
             began: Instant::now(),
             connections: HashMap::new(),
             share: Share::of(&metrics),
-            diary: Diary::new(),
+            chronicle: ChronicleBuffer::new(),
             host,
             metrics,
         };
@@ -56,7 +56,7 @@ struct Runner {
     began: Instant,
     connections: HashMap<Role, Connection>,
     share: Share,
-    diary: Diary,
+    chronicle: ChronicleBuffer,
     host: mpsc::UnboundedSender<HostAction>,
     metrics: Metrics,
 }
@@ -81,8 +81,8 @@ impl Runner {
                 Some(traffic) = from_pods.recv() => self.receive(traffic).await,
                 () = &mut timer, if wake.is_some() => self.handle(Event::Wake),
             }
-            if self.diary.is_due() {
-                tell(&mut self.diary, self.connections.get(&Role::Driver));
+            if self.chronicle.is_due() {
+                tell(&mut self.chronicle, self.connections.get(&Role::Driver));
                 self.tell_progress();
             }
             self.share.update(self.scheduler.load(), self.connections.len());
@@ -126,7 +126,7 @@ impl Runner {
     fn tell_progress(&self) {
         let load = self.scheduler.load();
         let left = if load.jobs == 0 { 0 } else { load.pending_tasks + load.attempts } as u64;
-        let _ = self.host.send(HostAction::Progress { done: self.diary.tasks_done, left });
+        let _ = self.host.send(HostAction::Progress { done: self.chronicle.tasks_done, left });
     }
 
     fn disconnect(&mut self, role: Role) {
@@ -153,12 +153,12 @@ impl Runner {
             match action {
                 Action::Chronicle(happening) => {
                     self.metrics.observe_happening(&happening);
-                    self.diary.add(now, happening);
+                    self.chronicle.add(now, happening);
                 }
                 Action::ToDriver(message) => {
                     if matches!(message, to_driver::Message::JobEnded(_)) {
                         has_job_ended = true;
-                        tell(&mut self.diary, connection(Role::Driver));
+                        tell(&mut self.chronicle, connection(Role::Driver));
                     }
                     if let Some(driver) = connection(Role::Driver) {
                         driver.send_to_driver(ToDriver { message: Some(message) });
@@ -187,8 +187,8 @@ impl Runner {
     }
 }
 
-fn tell(diary: &mut Diary, driver: Option<&Connection>) {
-    let message = Some(to_driver::Message::Chronicle(diary.take()));
+fn tell(chronicle: &mut ChronicleBuffer, driver: Option<&Connection>) {
+    let message = Some(to_driver::Message::Chronicle(chronicle.take()));
     if let Some(driver) = driver {
         driver.send_to_driver(ToDriver { message });
     }

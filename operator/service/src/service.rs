@@ -26,10 +26,13 @@ const MAX_JOIN_BYTES: usize = 64 << 10;
 /// Batches that wait for a scheduler before its pods are made to wait instead.
 const WAITING_BATCHES: usize = 16;
 
+/// Why an application's scheduler was not started.
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
+    /// A scheduling setting is malformed, or contradicts another.
     #[error(transparent)]
     Setting(#[from] InvalidSetting),
+    /// This submission has a scheduler here already.
     #[error("submission {0} is already open")]
     AlreadyOpen(String),
 }
@@ -43,6 +46,7 @@ pub(crate) struct Opened {
     confirmed_at: Mutex<Option<Instant>>,
 }
 
+/// Admits pods and connects them to their applications' schedulers. Clones share the applications.
 #[derive(Clone)]
 pub struct Service {
     pub(crate) authority: Arc<Authority>,
@@ -55,7 +59,8 @@ pub struct Service {
 }
 
 impl Service {
-    /// `term` is below 2^24, and above that of every earlier leader.
+    /// A service with no applications. `term` is below 2^24, and above that of every earlier
+    /// leader.
     pub fn new(
         authority: Arc<Authority>,
         authenticator: Arc<dyn Authenticator>,

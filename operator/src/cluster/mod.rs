@@ -1,6 +1,6 @@
-//! The operator's picture of the cluster: pods, nodes, quotas and priority classes.
+//! The operator's cache of the cluster: pods, nodes, quotas and priority classes.
 //!
-//! A pod that the operator creates is entered at once, so the picture never lacks one of ours.
+//! A pod that the operator creates is entered at once, so the cache never lacks one of ours.
 
 mod pod;
 mod watch;
@@ -16,11 +16,11 @@ use kube::api::DynamicObject;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-pub use self::pod::{Death, Obstacle, OwnPod, Phase};
+pub use self::pod::{ContainerFailure, ManagedPod, Obstacle, Phase};
 pub use self::watch::{LONGEST_SILENCE, follow, scopes, uid_of, watch};
-use crate::offers::{Ledger, NodeFacts, Priorities, Quota, Shape, Tenant};
+use crate::offers::{Ledger, NodeInfo, Priorities, Quota, Shape, Tenant};
 
-/// An object, as those that it owns name it.
+/// Identifies an application or another object that owns pods, as their owner references do.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Owner {
     pub namespace: String,
@@ -35,66 +35,67 @@ impl Owner {
 
 /// One of our pods, with its node if that is known.
 #[derive(Debug, Clone)]
-pub struct Sighting {
-    pub pod: Arc<OwnPod>,
-    pub node: Option<Arc<NodeFacts>>,
+pub struct ObservedPod {
+    pub pod: Arc<ManagedPod>,
+    pub node: Option<Arc<NodeInfo>>,
 }
 
 #[derive(Default)]
 pub struct Cluster {
-    picture: Mutex<Picture>,
+    cache: Mutex<ClusterCache>,
     /// Asks for a round of offers.
     pub room_changed: Notify,
 }
 
-/// Nodes and priority classes go by name, the rest by uid.
+/// The objects as the watches last showed them: nodes and priority classes by name, the rest by
+/// uid.
 #[derive(Default)]
-struct Picture {
+struct ClusterCache {
     tenants: HashMap<String, Tenant>,
     owners: HashMap<String, Owner>,
-    own_pods: HashMap<Owner, BTreeMap<String, Arc<OwnPod>>>,
-    nodes: HashMap<String, Arc<NodeFacts>>,
+    own_pods: HashMap<Owner, BTreeMap<String, Arc<ManagedPod>>>,
+    nodes: HashMap<String, Arc<NodeInfo>>,
     quotas: HashMap<String, Quota>,
     priorities: Priorities,
     bells: HashMap<Owner, Arc<Notify>>,
-    /// For each subscriber, whether its last driver pod to leave the picture had exited.
+    /// For each subscriber, whether its last driver pod to leave the cache had exited.
     removed_drivers: HashMap<Owner, bool>,
 }
 
 impl Cluster {
     /// A bell that rings when the object's pods, their nodes, its grant or its applications change.
     pub fn subscribe(&self, owner: &Owner) -> Arc<Notify> {
-        self.picture.lock().bells.entry(owner.clone()).or_default().clone()
+        self.cache.lock().bells.entry(owner.clone()).or_default().clone()
     }
 
     pub fn unsubscribe(&self, owner: &Owner) {
-        let mut picture = self.picture.lock();
-        picture.bells.remove(owner);
-        picture.removed_drivers.remove(owner);
+        let mut cache = self.cache.lock();
+        cache.bells.remove(owner);
+        cache.removed_drivers.remove(owner);
     }
 
     /// Whether a subscriber's latest driver is known to have exited, even if its pod is gone by now.
     pub fn driver_has_exited(&self, owner: &Owner) -> bool {
-        let picture = self.picture.lock();
-        let mut pods = picture.own_pods.get(owner).into_iter().flat_map(BTreeMap::values);
+        let cache = self.cache.lock();
+        let mut pods = cache.own_pods.get(owner).into_iter().flat_map(BTreeMap::values);
         let present = pods.find(|pod| pod.purpose == Purpose::Driver).map(|pod| pod.has_exited);
-        present.or(picture.removed_drivers.get(owner).copied()).unwrap_or(false)
+        present.or(cache.removed_drivers.get(owner).copied()).unwrap_or(false)
     }
 
     pub fn wake(&self, owner: &Owner) {
-        self.picture.lock().wake(owner);
+        self.cache.lock().wake(owner);
     }
 
-    pub fn own_pod(&self, uid: &str) -> Option<Arc<OwnPod>> {
-        let picture = self.picture.lock();
-        picture.own_pods.get(picture.owners.get(uid)?)?.get(uid).cloned()
+    pub fn managed_pod(&self, uid: &str) -> Option<Arc<ManagedPod>> {
+        let cache = self.cache.lock();
+        cache.own_pods.get(cache.owners.get(uid)?)?.get(uid).cloned()
     }
 
-    pub fn pods_of(&self, owner: &Owner) -> Vec<Sighting> {
-        let picture = self.picture.lock();
-        let node = |pod: &OwnPod| picture.nodes.get(pod.node.as_ref()?).cloned();
-        let pods = picture.own_pods.get(owner).into_iter().flat_map(BTreeMap::values);
-        pods.map(|pod| Sighting { pod: pod.clone(), node: node(pod) }).collect()
+    pub fn pods_of(&self, owner: &Owner) -> Vec<ObservedPod> {
+        let cache = self.cache.lock();
+        let node = |pod: &ManagedPod| cache.nodes.get(pod.node.as_ref()?).cloned();
+        let pods = cache.own_pods.get(owner).into_iter().flat_map(BTreeMap::values);
+        pods.map(|pod| ObservedPod { pod: pod.clone(), node: node(pod) }).collect()
     }
 
     /// `promised` pods do not exist yet, and take room all the same.
@@ -103,8 +104,8 @@ impl Cluster {
         promised: impl Iterator<Item = (&'a Shape, &'a str)>,
         round: impl FnOnce(Ledger<'_>) -> T,
     ) -> T {
-        let picture = self.picture.lock();
-        let Picture { tenants, nodes, quotas, priorities, .. } = &*picture;
+        let cache = self.cache.lock();
+        let ClusterCache { tenants, nodes, quotas, priorities, .. } = &*cache;
         let promised: Vec<_> = promised.map(|(shape, node)| shape.on(node, priorities)).collect();
         let (nodes, tenants) = (nodes.values().map(Arc::as_ref), tenants.values().chain(&promised));
         round(Ledger::new(nodes, quotas.values(), priorities, tenants))
@@ -112,47 +113,54 @@ impl Cluster {
 
     /// Enters the API server's answer to a creation, unless the watch was quicker.
     pub fn add_created(&self, pod: &Pod) {
-        let (uid, mut picture) = (uid_of(pod), self.picture.lock());
-        if !picture.tenants.contains_key(&uid) {
-            let own = OwnPod::of(pod).map(|own| OwnPod { is_unconfirmed: true, ..own });
-            picture.set_pod(uid, Some(Tenant::of(pod)), own);
+        let (uid, mut cache) = (uid_of(pod), self.cache.lock());
+        if !cache.tenants.contains_key(&uid) {
+            let managed =
+                ManagedPod::of(pod).map(|managed| ManagedPod { is_unconfirmed: true, ..managed });
+            cache.set_pod(uid, Some(Tenant::of(pod)), managed);
         }
     }
 
     pub fn set_pod(&self, uid: String, pod: Option<Pod>) {
-        let (tenant, own) = (pod.as_ref().map(Tenant::of), pod.as_ref().and_then(OwnPod::of));
-        if self.picture.lock().set_pod(uid, tenant, own) {
+        let (tenant, managed) =
+            (pod.as_ref().map(Tenant::of), pod.as_ref().and_then(ManagedPod::of));
+        if self.cache.lock().set_pod(uid, tenant, managed) {
             self.room_changed.notify_one();
         }
     }
 
     fn set_node(&self, name: String, node: Option<Node>) {
-        let mut picture = self.picture.lock();
-        let facts = node.map(|node| Arc::new(NodeFacts::of(&node)));
-        if set(&mut picture.nodes, name.clone(), facts) {
-            let is_there = |pod: &Arc<OwnPod>| pod.node.as_ref() == Some(&name);
-            let concerned = picture.own_pods.iter().filter(|(_, pods)| pods.values().any(is_there));
-            concerned.for_each(|(owner, _)| picture.wake(owner));
+        let mut cache = self.cache.lock();
+        let facts = node.map(|node| Arc::new(NodeInfo::of(&node)));
+        if set(&mut cache.nodes, name.clone(), facts) {
+            let is_there = |pod: &Arc<ManagedPod>| pod.node.as_ref() == Some(&name);
+            let concerned = cache.own_pods.iter().filter(|(_, pods)| pods.values().any(is_there));
+            concerned.for_each(|(owner, _)| cache.wake(owner));
             self.room_changed.notify_one();
         }
     }
 
     fn set_quota(&self, uid: String, quota: Option<ResourceQuota>) {
-        if set(&mut self.picture.lock().quotas, uid, quota.as_ref().map(Quota::of)) {
+        if set(&mut self.cache.lock().quotas, uid, quota.as_ref().map(Quota::of)) {
             self.room_changed.notify_one();
         }
     }
 
     fn set_priority_class(&self, name: String, class: Option<PriorityClass>) {
-        if set(&mut self.picture.lock().priorities.0, name, class) {
+        if set(&mut self.cache.lock().priorities.0, name, class) {
             self.room_changed.notify_one();
         }
     }
 }
 
-impl Picture {
+impl ClusterCache {
     /// Returns whether the room that the pod takes has changed.
-    fn set_pod(&mut self, uid: String, tenant: Option<Tenant>, own: Option<OwnPod>) -> bool {
+    fn set_pod(
+        &mut self,
+        uid: String,
+        tenant: Option<Tenant>,
+        managed: Option<ManagedPod>,
+    ) -> bool {
         if let Some(owner) = self.owners.remove(&uid) {
             let pods = self.own_pods.entry(owner.clone()).or_default();
             let driver = pods.remove(&uid).filter(|pod| pod.purpose == Purpose::Driver);
@@ -164,7 +172,7 @@ impl Picture {
             }
             self.wake(&owner);
         }
-        if let Some(pod) = own {
+        if let Some(pod) = managed {
             self.wake(&pod.owner);
             self.owners.insert(uid.clone(), pod.owner.clone());
             self.own_pods.entry(pod.owner.clone()).or_default().insert(uid.clone(), Arc::new(pod));

@@ -6,21 +6,23 @@ use std::time::Duration;
 use firesteel_crds::{Role, SparkApplication};
 use firesteel_pods::MEMORY;
 use firesteel_pods::labels::{self, Purpose};
-use k8s_openapi::api::core::v1::{ContainerStateWaiting, ContainerStatus, Pod, PodSpec, PodStatus};
-use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodSpec, PodStatus};
+use k8s_openapi::jiff::Timestamp;
 use kube::{Resource, ResourceExt};
 
 use super::Owner;
+use crate::phrases;
 
+/// What the operator keeps of a driver, an executor or a placeholder.
 #[derive(Debug, Clone, PartialEq)]
-pub struct OwnPod {
+pub struct ManagedPod {
     pub name: String,
     pub uid: String,
     pub owner: Owner,
     pub purpose: Purpose,
     pub submission: Option<String>,
     pub executor: Option<u32>,
-    /// For a placeholder.
+    /// If it is a placeholder, the role of the pod that it holds room for.
     pub stands_for: Option<Role>,
     pub node: Option<String>,
     /// When its node took it on, or until then when it was made.
@@ -41,10 +43,10 @@ pub struct OwnPod {
     /// The kubelet ended it, or never admitted it.
     pub was_evicted: bool,
     pub restarts: u32,
-    pub last_death: Option<Death>,
+    pub last_death: Option<ContainerFailure>,
 }
 
-/// Of the main container.
+/// How a pod's main container is doing.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Phase {
     /// It has never run.
@@ -67,7 +69,7 @@ pub enum Obstacle {
 
 /// The end of a container with an exit code other than 0.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Death {
+pub struct ContainerFailure {
     /// Different for each death.
     pub container_id: String,
     pub container: String,
@@ -79,7 +81,7 @@ pub struct Death {
     pub at: Timestamp,
 }
 
-impl OwnPod {
+impl ManagedPod {
     pub fn of(pod: &Pod) -> Option<Self> {
         let (labels, metadata) = (pod.labels(), &pod.metadata);
         let purpose = Purpose::of(labels)?;
@@ -87,8 +89,15 @@ impl OwnPod {
         let owner = pod.owner_references().iter().find(|owner| owner.kind == kind)?;
         let (spec, status) = (pod.spec.as_ref()?, pod.status.as_ref()?);
         let name = purpose.role().map(Role::container);
-        let main = status.container_statuses.iter().flatten().find(|it| Some(&*it.name) == name);
-        let last_death = main.into_iter().chain(inits(status)).find_map(|it| Death::of(it, spec));
+        let main = status
+            .container_statuses
+            .iter()
+            .flatten()
+            .find(|container| Some(&*container.name) == name);
+        let last_death = main
+            .into_iter()
+            .chain(inits(status))
+            .find_map(|container| ContainerFailure::of(container, spec));
         let grace = metadata.deletion_grace_period_seconds.unwrap_or(0).unsigned_abs();
         let stands_for = labels.get(labels::STANDS_FOR);
         Some(Self {
@@ -108,8 +117,10 @@ impl OwnPod {
             is_ready: main.is_some_and(|main| main.ready),
             has_exited: main.and_then(|main| main.state.as_ref()?.terminated.as_ref()).is_some(),
             has_running_sidecar: (status.container_statuses.iter().flatten())
-                .filter(|it| Some(&*it.name) != name)
-                .any(|it| it.state.as_ref().is_some_and(|state| state.running.is_some())),
+                .filter(|container| Some(&*container.name) != name)
+                .any(|container| {
+                    container.state.as_ref().is_some_and(|state| state.running.is_some())
+                }),
             was_evicted: status.reason.is_some(),
             restarts: main.map_or(0, |main| main.restart_count.unsigned_abs()),
             last_death,
@@ -130,7 +141,7 @@ impl Phase {
         spec: &PodSpec,
         pod: &PodStatus,
         main: Option<&ContainerStatus>,
-        death: Option<&Death>,
+        death: Option<&ContainerFailure>,
     ) -> Self {
         let state = main.and_then(|main| main.state.clone()).unwrap_or_default();
         // The main container's exit code decides, whatever its sidecars do.
@@ -146,7 +157,8 @@ impl Phase {
         } else if state.running.is_some() {
             Self::Running
         } else if death.is_some_and(|death| main.is_some_and(|main| main.name == death.container)) {
-            Self::Restarting(state.waiting.as_ref().and_then(back_off))
+            let message = state.waiting.and_then(|waiting| waiting.message);
+            Self::Restarting(message.as_deref().and_then(phrases::restart_delay))
         } else {
             Self::Starting(Obstacle::of(pod, death))
         }
@@ -154,9 +166,11 @@ impl Phase {
 }
 
 impl Obstacle {
-    fn of(pod: &PodStatus, death_of_init: Option<&Death>) -> Option<Self> {
+    fn of(pod: &PodStatus, death_of_init: Option<&ContainerFailure>) -> Option<Self> {
         let mut conditions = pod.conditions.iter().flatten();
-        if let Some(verdict) = conditions.find(|it| it.reason.as_deref() == Some("Unschedulable")) {
+        if let Some(verdict) =
+            conditions.find(|condition| condition.reason.as_deref() == Some("Unschedulable"))
+        {
             return Some(Self::Unschedulable(verdict.message.clone().unwrap_or_default()));
         }
         inits(pod).chain(pod.container_statuses.iter().flatten()).find_map(|container| {
@@ -182,14 +196,15 @@ impl Obstacle {
     }
 }
 
-impl Death {
+impl ContainerFailure {
     fn of(status: &ContainerStatus, pod: &PodSpec) -> Option<Self> {
         let states = [&status.state, &status.last_state];
         let ending = states.into_iter().flatten().find_map(|state| state.terminated.as_ref())?;
         let reason = ending.reason.clone().unwrap_or_default();
         let limit = || {
             let mut containers = pod.containers.iter().chain(pod.init_containers.iter().flatten());
-            let needs = containers.find(|it| it.name == status.name)?.resources.as_ref()?;
+            let needs =
+                containers.find(|container| container.name == status.name)?.resources.as_ref()?;
             Some(needs.limits.as_ref()?.get(MEMORY)?.0.clone())
         };
         (ending.exit_code != 0).then(|| Self {
@@ -204,7 +219,7 @@ impl Death {
     }
 }
 
-impl fmt::Display for Death {
+impl fmt::Display for ContainerFailure {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { container, exit_code, reason, message, .. } = self;
         if let Some(limit) = &self.out_of_memory {
@@ -224,10 +239,4 @@ fn inits(pod: &PodStatus) -> impl Iterator<Item = &ContainerStatus> {
 
 fn explain(reason: &str, message: &Option<String>) -> String {
     message.as_ref().map_or_else(|| reason.to_owned(), |message| format!("{reason}: {message}"))
-}
-
-/// The kubelet states it only in words: "back-off 1m20s restarting failed container".
-fn back_off(waiting: &ContainerStateWaiting) -> Option<Duration> {
-    let span = waiting.message.as_ref()?.strip_prefix("back-off ")?.split(' ').next()?;
-    span.parse::<SignedDuration>().ok()?.try_into().ok()
 }

@@ -1,4 +1,4 @@
-//! The watches that keep the picture current.
+//! The watches that keep the cache current.
 
 use std::collections::HashSet;
 use std::fmt::Debug;

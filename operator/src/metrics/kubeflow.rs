@@ -62,8 +62,8 @@ impl Kubeflow {
             add(registry, AsSummary(sums)).map(|summary| summary.0)
         };
         let latency = |name, help, buckets| -> prometheus::Result<_> {
-            let own = HistogramOpts::from(options(&format!("{name}_histogram"), help));
-            let histograms = add(registry, HistogramVec::new(own.buckets(buckets), &names)?)?;
+            let histogram = HistogramOpts::from(options(&format!("{name}_histogram"), help));
+            let histograms = add(registry, HistogramVec::new(histogram.buckets(buckets), &names)?)?;
             histograms.get_metric_with_label_values(&unknown)?;
             Ok([summary(name, help)?, histograms])
         };
@@ -110,9 +110,11 @@ impl Kubeflow {
         created: Timestamp,
     ) -> Series {
         let value = |name: &String| {
-            let own =
-                labels.iter().find(|(key, _)| label_name(key) == *name).map(|it| it.1.as_str());
-            own.unwrap_or(if name == "namespace" { namespace } else { UNKNOWN }).to_owned()
+            let value = labels
+                .iter()
+                .find(|(key, _)| label_name(key) == *name)
+                .map(|label| label.1.as_str());
+            value.unwrap_or(if name == "namespace" { namespace } else { UNKNOWN }).to_owned()
         };
         let (mut values, mut known) =
             (self.labels.iter().map(value).collect::<Vec<_>>(), self.label_sets.lock());
@@ -129,7 +131,7 @@ fn label_name(label: &str) -> String {
     label.replace(|character: char| !character.is_ascii_alphanumeric(), "_")
 }
 
-/// Those that one application adds to.
+/// The series that one application adds to.
 pub struct Series {
     metrics: Arc<Kubeflow>,
     values: Vec<String>,
@@ -139,7 +141,8 @@ pub struct Series {
 impl Series {
     /// Adds the application to the gauges, or with a `sign` of -1 takes it out.
     pub fn weigh(&self, status: &SparkApplicationStatus, sign: i64) {
-        let executors = status.executor_state.values().filter(|it| **it == ExecutorState::Running);
+        let executors =
+            status.executor_state.values().filter(|state| **state == ExecutorState::Running);
         let is_running = status.application_state.state == State::Running;
         let Kubeflow { running, running_executors, .. } = &*self.metrics;
         running.with_label_values(&self.values).add(sign * i64::from(is_running));

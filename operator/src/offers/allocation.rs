@@ -46,7 +46,7 @@ pub fn allocate(ledger: Ledger<'_>, claims: &[(Claim, u32)]) -> Vec<Grant> {
 struct Applicant<'a> {
     claim: &'a Claim,
     grant: Grant,
-    /// The least goes first.
+    /// Orders the applicants: the least goes first.
     urgency: Reverse<(i32, bool)>,
     executors_by_node: BTreeMap<String, u32>,
 }
@@ -94,12 +94,12 @@ impl<'a> Applicant<'a> {
 }
 
 /// The driver's node, if a driver is needed, and the executor's.
-type Places = (Option<usize>, usize);
+type StartNodes = (Option<usize>, usize);
 
 struct Round<'a> {
     ledger: Ledger<'a>,
     applicants: Vec<Applicant<'a>>,
-    /// Those that a new node would help, in the order in which they were turned down.
+    /// The applicants that a new node would help, in the order in which they were turned down.
     blocked: Vec<usize>,
 }
 
@@ -177,7 +177,7 @@ impl Round<'_> {
             waiting.sort_unstable();
             let mut indices = waiting.into_iter().map(|(_, index)| index);
             if let Some(index) =
-                indices.find(|&it| self.eventual_places(&self.applicants[it]).is_some())
+                indices.find(|&index| self.eventual_places(&self.applicants[index]).is_some())
             {
                 self.applicants[index].grant.was_overtaken = true;
             }
@@ -219,13 +219,13 @@ impl Round<'_> {
         .unwrap_or_else(|| shortage::BEHIND_OTHERS.into())
     }
 
-    fn eventual_places(&self, applicant: &Applicant) -> Option<Places> {
+    fn eventual_places(&self, applicant: &Applicant) -> Option<StartNodes> {
         let beyond_quota =
             self.ledger.exhausted_budget(&applicant.next_pods(), View::Eventual).is_some();
         if beyond_quota { None } else { self.places(applicant, View::Eventual) }
     }
 
-    fn places(&self, applicant: &Applicant, view: View) -> Option<Places> {
+    fn places(&self, applicant: &Applicant, view: View) -> Option<StartNodes> {
         let shapes = &applicant.claim.shapes;
         let executor =
             |trial| self.ranked(applicant, &shapes.executor, view, trial).first().copied();

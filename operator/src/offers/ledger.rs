@@ -9,7 +9,7 @@ use std::sync::Arc;
 use firesteel_pods::labels::Purpose;
 use firesteel_pods::{PODS, Resources};
 
-use super::node::NodeFacts;
+use super::node::NodeInfo;
 use super::quota::Quota;
 use super::shape::{Footprint, Priorities, Priority, Shape, Tenant};
 
@@ -18,9 +18,9 @@ use super::shape::{Footprint, Priorities, Priority, Shape, Tenant};
 pub(super) enum View {
     /// What may be taken now.
     Available,
-    /// That, and what is kept for applications that wait.
+    /// What is available, and what is kept for applications that wait.
     Unused,
-    /// That, and what will be free once Firesteel's own pods have ended.
+    /// What is unused, and what will be free once Firesteel's own pods have ended.
     Eventual,
 }
 
@@ -54,7 +54,7 @@ impl Room {
 }
 
 pub(super) struct Offer<'a> {
-    pub node: &'a NodeFacts,
+    pub node: &'a NodeInfo,
     room: Room,
     taken_by_priority: BTreeMap<i32, Resources>,
     tenants: Vec<Arc<Footprint>>,
@@ -109,12 +109,12 @@ pub struct Ledger<'a> {
 
 impl<'a> Ledger<'a> {
     pub fn new<'t>(
-        nodes: impl IntoIterator<Item = &'a NodeFacts>,
+        nodes: impl IntoIterator<Item = &'a NodeInfo>,
         quotas: impl IntoIterator<Item = &'a Quota>,
         priorities: &'a Priorities,
         tenants: impl IntoIterator<Item = &'t Tenant>,
     ) -> Self {
-        let offer = |node: &'a NodeFacts| Offer {
+        let offer = |node: &'a NodeInfo| Offer {
             node,
             room: Room::new(&node.allocatable),
             taken_by_priority: BTreeMap::new(),
@@ -133,8 +133,9 @@ impl<'a> Ledger<'a> {
             let budget = Budget { quota, room: Room::new(&quota.hard) };
             ledger.budgets.entry(&quota.namespace).or_default().push(budget);
         }
-        for tenant in
-            tenants.into_iter().filter(|it| it.footprint.purpose != Some(Purpose::Placeholder))
+        for tenant in tenants
+            .into_iter()
+            .filter(|tenant| tenant.footprint.purpose != Some(Purpose::Placeholder))
         {
             ledger.enter(tenant);
         }
@@ -236,13 +237,13 @@ impl<'a> Ledger<'a> {
         let is_open =
             |offer: &Offer| offer.node.makes_offers() && shape.placement.allows(offer.node);
         let mut places: Vec<_> =
-            (0..self.offers.len()).filter(|&it| is_open(&self.offers[it])).collect();
+            (0..self.offers.len()).filter(|&index| is_open(&self.offers[index])).collect();
         for rule in &shape.placement.pod_rules {
             let domain = |place: usize| self.offers[place].node.labels.get(&rule.topology_key);
             let concerns = |pod: &Footprint| rule.concerns(&shape.footprint.namespace, pod);
             let lasts = |pod: &Footprint| view != View::Eventual || pod.purpose.is_none();
             let holds_one = |&place: &usize| {
-                self.offers[place].tenants.iter().any(|it| lasts(it) && concerns(it))
+                self.offers[place].tenants.iter().any(|tenant| lasts(tenant) && concerns(tenant))
             };
             let tried =
                 trial.filter(|(_, other)| concerns(&other.footprint)).map(|(place, _)| place);
@@ -251,7 +252,7 @@ impl<'a> Ledger<'a> {
             // The first of a group that attracts itself may go anywhere.
             if !(rule.attracts && domains.is_empty() && concerns(&shape.footprint)) {
                 places.retain(|&place| {
-                    domain(place).is_some_and(|it| domains.contains(it)) == rule.attracts
+                    domain(place).is_some_and(|name| domains.contains(name)) == rule.attracts
                 });
             }
         }

@@ -18,6 +18,6 @@ mod tests;
 pub use allocation::allocate;
 pub use claim::{Claim, Grant, Shapes};
 pub use ledger::Ledger;
-pub use node::NodeFacts;
+pub use node::NodeInfo;
 pub use quota::Quota;
 pub use shape::{Priorities, Shape, Tenant};

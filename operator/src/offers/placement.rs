@@ -9,7 +9,7 @@ use k8s_openapi::api::core::v1::{
 };
 use kube::core::{Selector, SelectorExt};
 
-use super::node::NodeFacts;
+use super::node::NodeInfo;
 use super::shape::Footprint;
 
 #[derive(Debug, Clone, Default)]
@@ -35,13 +35,13 @@ impl Placement {
         let affinity = pod.affinity.clone().unwrap_or_default();
         let nodes = affinity
             .node_affinity
-            .and_then(|it| it.required_during_scheduling_ignored_during_execution);
+            .and_then(|affinity| affinity.required_during_scheduling_ignored_during_execution);
         let near = affinity
             .pod_affinity
-            .and_then(|it| it.required_during_scheduling_ignored_during_execution);
+            .and_then(|affinity| affinity.required_during_scheduling_ignored_during_execution);
         let far = affinity
             .pod_anti_affinity
-            .and_then(|it| it.required_during_scheduling_ignored_during_execution);
+            .and_then(|affinity| affinity.required_during_scheduling_ignored_during_execution);
         let near = near.into_iter().flatten().filter_map(|term| PodRule::of(term, true));
         let far = far.into_iter().flatten().filter_map(|term| PodRule::of(term, false));
         Self {
@@ -52,10 +52,10 @@ impl Placement {
         }
     }
 
-    pub fn allows(&self, node: &NodeFacts) -> bool {
+    pub fn allows(&self, node: &NodeInfo) -> bool {
         let is_tolerated = |taint: &Taint| {
             taint.effect == "PreferNoSchedule"
-                || self.tolerations.iter().any(|it| tolerates(it, taint))
+                || self.tolerations.iter().any(|toleration| tolerates(toleration, taint))
         };
         node.taints.iter().all(is_tolerated)
             && self.node_selector.iter().all(|(key, value)| node.labels.get(key) == Some(value))
@@ -88,8 +88,9 @@ impl PodRule {
 }
 
 fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
-    let is_any_or =
-        |own: &Option<String>, other: &str| own.iter().all(|own| own.is_empty() || own == other);
+    let is_any_or = |tolerated: &Option<String>, other: &str| {
+        tolerated.iter().all(|tolerated| tolerated.is_empty() || tolerated == other)
+    };
     let same_value =
         toleration.value.as_deref().unwrap_or("") == taint.value.as_deref().unwrap_or("");
     is_any_or(&toleration.key, &taint.key)
@@ -97,7 +98,7 @@ fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
         && (toleration.operator.as_deref() == Some("Exists") || same_value)
 }
 
-fn selects(term: &NodeSelectorTerm, node: &NodeFacts) -> bool {
+fn selects(term: &NodeSelectorTerm, node: &NodeInfo) -> bool {
     let labels =
         term.match_expressions.iter().flatten().map(|rule| (rule, node.labels.get(&rule.key)));
     // The name is the only field that may be matched.

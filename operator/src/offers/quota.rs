@@ -29,12 +29,15 @@ impl Quota {
         let spec = quota.spec.clone().unwrap_or_default();
         let plain = spec.scopes.into_iter().flatten();
         let plain = plain.map(|name| Scope { name, operator: "Exists".into(), values: Vec::new() });
-        let selected =
-            spec.scope_selector.and_then(|it| it.match_expressions).into_iter().flatten();
-        let selected = selected.map(|it| Scope {
-            name: it.scope_name,
-            operator: it.operator,
-            values: it.values.unwrap_or_default(),
+        let selected = spec
+            .scope_selector
+            .and_then(|selector| selector.match_expressions)
+            .into_iter()
+            .flatten();
+        let selected = selected.map(|expression| Scope {
+            name: expression.scope_name,
+            operator: expression.operator,
+            values: expression.values.unwrap_or_default(),
         });
         Self {
             namespace: quota.namespace().unwrap_or_default(),
@@ -44,7 +47,7 @@ impl Quota {
         }
     }
 
-    /// By the names in the quota. The pod is in the quota's namespace.
+    /// What the quota charges for a pod of its namespace, under the quota's names for resources.
     pub(super) fn charge(&self, pod: &Footprint, has_ended: bool) -> Resources {
         if !self.scopes.iter().all(|scope| scope.covers(pod)) {
             return Resources::default();

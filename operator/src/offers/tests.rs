@@ -7,7 +7,7 @@ use crate::fixtures::{application, at, node, not_ready_since, object};
 
 #[derive(Default)]
 struct World {
-    nodes: Vec<NodeFacts>,
+    nodes: Vec<NodeInfo>,
     quotas: Vec<Quota>,
     priorities: Priorities,
     tenants: Vec<Tenant>,
@@ -149,7 +149,7 @@ fn a_driver_with_no_executor_keeps_room_for_one() {
 #[test]
 fn namespaces_share_by_dominant_resource() {
     let claims = [claim("first", 0, executors(20, 1)), claim("second", 1, executors(20, 1))];
-    assert_eq!(World::with_cpus(&[10]).round(claims).map(|it| it.executors.len()), [4, 4]);
+    assert_eq!(World::with_cpus(&[10]).round(claims).map(|grant| grant.executors.len()), [4, 4]);
 }
 
 #[test]

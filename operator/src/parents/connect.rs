@@ -36,12 +36,13 @@ impl Parent for SparkConnect {
             application = pass.applications.get_opt(&server.name).await?;
         }
 
+        let current = application
+            .map(|object| (object.0.metadata.generation, read_status(&object.0.data["status"])));
         let current =
-            application.map(|it| (it.0.metadata.generation, read_status(&it.0.data["status"])));
-        let current = current.filter(|(generation, it)| it.observed_generation == *generation);
-        let own = current.unwrap_or_default().1;
-        let state = match own.application_state.state {
-            State::Running if conditions::holds(&own.conditions, READY) => "Ready",
+            current.filter(|(generation, stored)| stored.observed_generation == *generation);
+        let reported = current.unwrap_or_default().1;
+        let state = match reported.application_state.state {
+            State::Running if conditions::holds(&reported.conditions, READY) => "Ready",
             State::Running | State::Unknown => "NotReady",
             State::Failing | State::Failed | State::SubmissionFailed => "Failed",
             _ => "Provisioning",
@@ -50,15 +51,16 @@ impl Parent for SparkConnect {
             pass.alarm.ring_in(REFUSED_PAUSE);
         }
         let mut executors = BTreeMap::new();
-        for state in own.executor_state.values() {
+        for state in reported.executor_state.values() {
             *executors.entry(format!("{state:?}").to_lowercase()).or_default() += 1;
         }
         let server = ServerStatus {
-            pod_name: own.driver_info.pod_name,
+            pod_name: reported.driver_info.pod_name,
             pod_ip: pod.and_then(|pod| pod.status?.pod_ip),
             service_name: server.service.metadata.name,
         };
-        let message = own.application_state.error_message.or(own.waiting_for).unwrap_or_default();
+        let message =
+            reported.application_state.error_message.or(reported.waiting_for).unwrap_or_default();
         let next = ConnectStatus { server, executors, ..status.clone() };
         report(status, next, (state, &message), self.metadata.generation);
         Ok(())
@@ -117,12 +119,12 @@ fn secret(server: &ConnectServer) -> anyhow::Result<Secret> {
     let mut names = ["", ".svc", ".svc.cluster.local"].map(|end| qualified.clone() + end).to_vec();
     // The last two are for kubectl port-forward.
     names.extend([service, "localhost".into(), "127.0.0.1".into()]);
-    let own = rcgen::generate_simple_self_signed(names)?;
+    let certified = rcgen::generate_simple_self_signed(names)?;
     let data = [
         (TOKEN_KEY, format!("{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple())),
-        ("tls.key", own.signing_key.serialize_pem()),
-        ("tls.crt", own.cert.pem()),
-        ("ca.crt", own.cert.pem()),
+        ("tls.key", certified.signing_key.serialize_pem()),
+        ("tls.crt", certified.cert.pem()),
+        ("ca.crt", certified.cert.pem()),
     ];
     let name = Some(server.name.clone());
     Ok(Secret {

@@ -52,11 +52,11 @@ pub struct Pass<'a> {
 
 impl Pass<'_> {
     fn owns(&self, object: &impl ResourceExt) -> bool {
-        object.owner_references().iter().any(|it| it.uid == self.owner.uid)
+        object.owner_references().iter().any(|owner| owner.uid == self.owner.uid)
     }
 }
 
-/// Those of one namespace, or of all.
+/// Reconciles every object of kind `K`, in one namespace or in all.
 pub async fn tend_all<K: Parent>(leader: Arc<Leader>, namespace: Option<String>) {
     let start = |versions: Versions<DynamicObject>, status| {
         let name = versions.borrow().name_any();

@@ -51,7 +51,7 @@ impl Parent for ScheduledSparkApplication {
         let (next, policy) = (self.run(due), spec.concurrency_policy.unwrap_or_default());
         // An earlier leader may have made the next one already.
         let unfinished =
-            runs.iter().filter(|it| !it.state.is_final() && it.name != next.name_any());
+            runs.iter().filter(|run| !run.state.is_final() && run.name != next.name_any());
         let is_held = spec.suspend == Some(true)
             || policy == ConcurrencyPolicy::Forbid && unfinished.clone().next().is_some();
         if due <= now && !is_held {
@@ -86,7 +86,7 @@ impl Parent for ScheduledSparkApplication {
     }
 }
 
-/// The newest first.
+/// The schedule's applications, newest first.
 async fn runs(
     schedule: &ScheduledSparkApplication,
     pass: &Pass<'_>,

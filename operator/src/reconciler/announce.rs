@@ -19,8 +19,10 @@ pub fn announce(
     if let (None, Some(reason)) = (&old.waiting_for, &new.waiting_for) {
         journal.write_unless_flooded(Note::normal("SparkApplicationWaiting", reason));
     }
-    let changed =
-        new.executor_state.iter().filter(|(pod, it)| old.executor_state.get(*pod) != Some(it));
+    let changed = new
+        .executor_state
+        .iter()
+        .filter(|(pod, state)| old.executor_state.get(*pod) != Some(state));
     for (pod, &state) in changed {
         metrics.count_executor(state);
         let message = format!("Executor {pod} is {}", format!("{state:?}").to_lowercase());

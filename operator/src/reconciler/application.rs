@@ -49,7 +49,7 @@ impl Reconciler {
     pub fn new(leader: Arc<Leader>, changes: Versions<Manifest>, status: &Value) -> Self {
         let (manifest, stored) = (changes.borrow().clone(), Stored::new(status));
         let (namespace, mut status) = (&manifest.owner.namespace, stored.status.clone());
-        lifecycle::adopt(&mut status, &manifest.wishes);
+        lifecycle::adopt(&mut status, &manifest.lifecycle_spec);
         Self {
             series: leader.metrics.kubeflow.series(namespace, &manifest.labels, manifest.created),
             pods: PodApi::new(&leader, &manifest.owner),
@@ -79,8 +79,10 @@ impl Reconciler {
         }
         // Nobody else would take out one that the watch never shows.
         let cluster = &self.leader.cluster;
-        for sighting in cluster.pods_of(&owner).iter().filter(|it| it.pod.is_unconfirmed) {
-            cluster.set_pod(sighting.pod.uid.clone(), None);
+        for observed in
+            cluster.pods_of(&owner).iter().filter(|observed| observed.pod.is_unconfirmed)
+        {
+            cluster.set_pod(observed.pod.uid.clone(), None);
         }
     }
 
@@ -112,7 +114,8 @@ impl Reconciler {
     async fn pass(&mut self, alarm: &mut Alarm) -> anyhow::Result<()> {
         loop {
             let has_pods = !self.leader.cluster.pods_of(&self.manifest.owner).is_empty();
-            let mut step = lifecycle::next(&self.status, &self.manifest.wishes, has_pods, alarm);
+            let mut step =
+                lifecycle::next(&self.status, &self.manifest.lifecycle_spec, has_pods, alarm);
             if step == Step::Submit && self.waits_for_last_driver(alarm) {
                 step = Step::Stay;
             }
@@ -140,7 +143,8 @@ impl Reconciler {
         Ok(self.sweep(alarm).await?)
     }
 
-    /// Says so in the status. A pod that was deleted by force is gone before its process is.
+    /// Whether the last driver may still be at work, which the status then says. A pod that was
+    /// deleted by force is gone before its process is.
     fn waits_for_last_driver(&mut self, alarm: &mut Alarm) -> bool {
         let has_exited = self.leader.cluster.driver_has_exited(&self.manifest.owner);
         let Some(wait) = self.succession.wait(has_exited, Instant::now()) else { return false };
@@ -150,7 +154,7 @@ impl Reconciler {
     }
 
     fn submit(&mut self, now: Timestamp) {
-        lifecycle::submit(&mut self.status, &self.manifest.wishes, now);
+        lifecycle::submit(&mut self.status, &self.manifest.lifecycle_spec, now);
         if let Ok((_, application)) = &self.manifest.meaning {
             self.status.engine = Some(application.engine);
             self.status.engine_reason = Some(application.engine_reason.clone());
@@ -172,7 +176,7 @@ impl Reconciler {
         let open = || {
             let (resource, application) = self.manifest.meaning.as_ref().map_err(Clone::clone)?;
             let (leader, owner) = (self.leader.clone(), self.manifest.owner.clone());
-            if self.status.engine.is_none_or(|own| own == application.engine) {
+            if self.status.engine.is_none_or(|engine| engine == application.engine) {
                 return Run::open(
                     leader,
                     owner,
@@ -206,7 +210,7 @@ impl Reconciler {
             Ending::Failed(error) => (State::Failing, Some(error)),
             Ending::Refused(error) => (State::SubmissionFailed, Some(error)),
         };
-        self.status.application_state.error_message = error.map(|it| redact(&it).into());
+        self.status.application_state.error_message = error.map(|message| redact(&message).into());
         self.enter(state, now);
     }
 
@@ -219,19 +223,21 @@ impl Reconciler {
 
     /// Stops every pod, while no run is active.
     async fn sweep(&mut self, alarm: &mut Alarm) -> kube::Result<()> {
-        let wishes = &self.manifest.wishes;
+        let lifecycle_spec = &self.manifest.lifecycle_spec;
         let keeps_driver = lifecycle::keeps_driver(self.status.application_state.state);
         let pods = self.leader.cluster.pods_of(&self.manifest.owner);
-        let dismissals = pods.into_iter().filter_map(|sighting| {
-            let (keep, grace) = match sighting.pod.purpose {
+        let dismissals = pods.into_iter().filter_map(|observed| {
+            let (keep, grace) = match observed.pod.purpose {
                 Purpose::Driver => (keeps_driver, None),
-                Purpose::Executor => (keeps_driver && wishes.keeps_executors, wishes.last_grace),
-                Purpose::Speculation => (false, wishes.last_grace),
+                Purpose::Executor => {
+                    (keeps_driver && lifecycle_spec.keeps_executors, lifecycle_spec.last_grace)
+                }
+                Purpose::Speculation => (false, lifecycle_spec.last_grace),
                 Purpose::Placeholder => (false, None),
             };
-            let how = Dismissal::of(&sighting, keep, grace)
-                .or_else(|| Dismissal::if_overdue(&sighting, alarm))?;
-            Some((sighting.pod, how))
+            let how = Dismissal::of(&observed, keep, grace)
+                .or_else(|| Dismissal::if_overdue(&observed, alarm))?;
+            Some((observed.pod, how))
         });
         self.pods.dismiss(dismissals.collect()).await
     }
@@ -243,7 +249,9 @@ impl Reconciler {
             return Ok(());
         }
         let pods = self.leader.cluster.pods_of(&self.manifest.owner);
-        let is_ready = pods.iter().any(|it| it.pod.purpose == Purpose::Driver && it.pod.is_ready);
+        let is_ready = pods
+            .iter()
+            .any(|observed| observed.pod.purpose == Purpose::Driver && observed.pod.is_ready);
         let SparkApplicationStatus { application_state, engine_reason, waiting_for, .. } =
             &mut self.status;
         for text in [&mut application_state.error_message, engine_reason, waiting_for] {

@@ -10,7 +10,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
 use uuid::Uuid;
 
-use super::manifest::Wishes;
+use super::manifest::LifecycleSpec;
 use crate::alarm::Alarm;
 
 const DEFAULT_RETRY_SECONDS: u32 = 5;
@@ -28,12 +28,12 @@ pub enum Step {
 
 pub fn next(
     status: &SparkApplicationStatus,
-    wishes: &Wishes,
+    lifecycle_spec: &LifecycleSpec,
     has_pods: bool,
     alarm: &mut Alarm,
 ) -> Step {
-    let (state, restart) = (status.application_state.state, &wishes.restart);
-    if status.spec_checksum.as_ref().is_some_and(|checksum| *checksum != wishes.checksum) {
+    let (state, restart) = (status.application_state.state, &lifecycle_spec.restart);
+    if status.spec_checksum.as_ref().is_some_and(|checksum| *checksum != lifecycle_spec.checksum) {
         return Step::Enter(State::Invalidating);
     }
     let once_empty = |step| if has_pods { Step::Stay } else { step };
@@ -52,17 +52,19 @@ pub fn next(
         }
     };
     match state {
-        State::Completed | State::Failed => match (wishes.time_to_live, &status.termination_time) {
-            (Some(wait), Some(Time(end))) if alarm.has_passed(wait, *end) => Step::Delete,
-            _ => Step::Stay,
-        },
+        State::Completed | State::Failed => {
+            match (lifecycle_spec.time_to_live, &status.termination_time) {
+                (Some(wait), Some(Time(end))) if alarm.has_passed(wait, *end) => Step::Delete,
+                _ => Step::Stay,
+            }
+        }
         State::Succeeding if restart.kind != Some(RestartType::Always) => {
             Step::Enter(State::Completed)
         }
         State::Suspending => once_empty(Step::Enter(State::Suspended)),
-        State::Suspended if wishes.suspend => Step::Stay,
+        State::Suspended if lifecycle_spec.suspend => Step::Stay,
         State::Suspended => Step::Enter(State::Resuming),
-        _ if wishes.suspend => Step::Enter(State::Suspending),
+        _ if lifecycle_spec.suspend => Step::Enter(State::Suspending),
         State::New | State::PendingRerun | State::Resuming => once_empty(Step::Submit),
         State::Submitted | State::Running | State::Unknown => Step::Follow,
         State::Succeeding | State::Invalidating => Step::Enter(State::PendingRerun),
@@ -82,18 +84,18 @@ pub fn next(
 }
 
 /// Takes a status that Kubeflow's operator wrote as being about the spec as it stands.
-pub fn adopt(status: &mut SparkApplicationStatus, wishes: &Wishes) {
+pub fn adopt(status: &mut SparkApplicationStatus, lifecycle_spec: &LifecycleSpec) {
     let state = status.application_state.state;
     let has_run = state.is_active() || keeps_driver(state);
     if has_run && status.spec_checksum.is_none() {
-        status.spec_checksum = Some(wishes.checksum.clone());
+        status.spec_checksum = Some(lifecycle_spec.checksum.clone());
         status.engine = Some(Engine::Jvm);
         status.engine_reason = Some("Kubeflow's operator submitted it".into());
     }
 }
 
 /// Begins a submission, with new ids.
-pub fn submit(status: &mut SparkApplicationStatus, wishes: &Wishes, now: Timestamp) {
+pub fn submit(status: &mut SparkApplicationStatus, lifecycle_spec: &LifecycleSpec, now: Timestamp) {
     *status = SparkApplicationStatus {
         application_state: ApplicationState { state: State::Submitted, error_message: None },
         spark_application_id: Some(format!("spark-{}", Uuid::new_v4().simple())),
@@ -101,7 +103,7 @@ pub fn submit(status: &mut SparkApplicationStatus, wishes: &Wishes, now: Timesta
         last_submission_attempt_time: Some(Time(now)),
         submission_attempts: status.submission_attempts.saturating_add(1),
         execution_attempts: status.execution_attempts,
-        spec_checksum: Some(wishes.checksum.clone()),
+        spec_checksum: Some(lifecycle_spec.checksum.clone()),
         ..Default::default()
     };
 }
@@ -109,7 +111,7 @@ pub fn submit(status: &mut SparkApplicationStatus, wishes: &Wishes, now: Timesta
 /// For a state in which no run is active.
 pub fn enter(status: &mut SparkApplicationStatus, state: State, now: Timestamp) {
     status.waiting_for = None;
-    for executor in status.executor_state.values_mut().filter(|it| !it.has_ended()) {
+    for executor in status.executor_state.values_mut().filter(|state| !state.has_ended()) {
         *executor = ExecutorState::Completed;
     }
     match state {

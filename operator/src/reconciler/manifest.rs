@@ -22,17 +22,18 @@ pub struct Manifest {
     pub name: String,
     pub owner: Owner,
     pub reference: ObjectReference,
-    pub wishes: Wishes,
+    pub lifecycle_spec: LifecycleSpec,
     pub meaning: Result<(SparkApplication, Application), Invalid>,
     pub generation: Option<i64>,
     pub created: Timestamp,
     pub labels: BTreeMap<String, String>,
 }
 
-/// What holds even for a spec that cannot run.
+/// The parts of a spec that decide when it runs, stops and is deleted. They apply even if the rest
+/// is invalid.
 #[derive(Debug, Clone, Default)]
-pub struct Wishes {
-    /// Of the fields whose change starts the application anew.
+pub struct LifecycleSpec {
+    /// A checksum of the fields whose change starts the application anew.
     pub checksum: String,
     pub suspend: bool,
     pub time_to_live: Option<Duration>,
@@ -45,16 +46,20 @@ pub struct Wishes {
 impl Manifest {
     pub fn of(mut object: DynamicObject, native: &NativeImages) -> Self {
         let mut spec = object.data.get_mut("spec").map(Value::take).unwrap_or_default();
-        let meaning = decode(&json!({"metadata": object.metadata, "spec": spec}))
-            .and_then(|resource| Application::resolve(&resource, native).map(|it| (resource, it)));
+        let meaning =
+            decode(&json!({"metadata": object.metadata, "spec": spec})).and_then(|resource| {
+                Application::resolve(&resource, native).map(|resolved| (resource, resolved))
+            });
         let mut take = |field| spec.as_object_mut()?.remove(field);
         let (suspend, time_to_live) = (take("suspend"), take("timeToLiveSeconds"));
         spec.sort_all_objects();
         let has_own_grace = spec["executor"]["terminationGracePeriodSeconds"].is_number();
-        let wishes = Wishes {
+        let lifecycle_spec = LifecycleSpec {
             checksum: format!("{:016x}", XxHash64::oneshot(0, spec.to_string().as_bytes())),
             suspend: suspend == Some(true.into()),
-            time_to_live: time_to_live.and_then(|it| it.as_u64()).map(Duration::from_secs),
+            time_to_live: time_to_live
+                .and_then(|seconds| seconds.as_u64())
+                .map(Duration::from_secs),
             restart: RestartPolicy::deserialize(&spec["restartPolicy"]).unwrap_or_default(),
             keeps_executors: (meaning.as_ref())
                 .is_ok_and(|(_, application)| keeps_ended_executors(application) == Ok(true)),
@@ -63,9 +68,9 @@ impl Manifest {
         Self {
             name: object.name_any(),
             owner: Owner::of(&object),
-            created: object.creation_timestamp().map_or(Timestamp::MAX, |it| it.0),
+            created: object.creation_timestamp().map_or(Timestamp::MAX, |time| time.0),
             reference: object.object_ref(&ApiResource::erase::<SparkApplication>(&())),
-            wishes,
+            lifecycle_spec,
             meaning,
             generation: object.metadata.generation,
             labels: object.labels().clone(),

@@ -22,7 +22,7 @@ pub use self::stored::read_status;
 use crate::leader::Leader;
 use crate::objects::supervise;
 
-/// The applications of one namespace, or of all.
+/// Reconciles every application, in one namespace or in all.
 pub async fn reconcile_all(leader: Arc<Leader>, namespace: Option<String>) {
     let read = |object| Manifest::of(object, &leader.installation.native_images);
     let start = |versions, status| Reconciler::new(leader.clone(), versions, &status).run();

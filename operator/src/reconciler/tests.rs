@@ -23,12 +23,12 @@ struct Life(SparkApplicationStatus);
 impl Life {
     /// The states that it passes through at that second, and the step at which it stops.
     fn advance(&mut self, spec: &Value, second: u64) -> (Vec<State>, Step) {
-        let (wishes, mut states) = (manifest(spec.clone()).wishes, Vec::new());
+        let (lifecycle_spec, mut states) = (manifest(spec.clone()).lifecycle_spec, Vec::new());
         loop {
-            match lifecycle::next(&self.0, &wishes, false, &mut Alarm::at(at(second))) {
+            match lifecycle::next(&self.0, &lifecycle_spec, false, &mut Alarm::at(at(second))) {
                 Step::Enter(state) => lifecycle::enter(&mut self.0, state, at(second)),
                 Step::Submit => {
-                    lifecycle::submit(&mut self.0, &wishes, at(second));
+                    lifecycle::submit(&mut self.0, &lifecycle_spec, at(second));
                     self.0.execution_attempts += 1;
                 }
                 step => return (states, step),
@@ -65,7 +65,7 @@ fn one_retry_allows_two_runs_an_interval_apart() {
     let mut life = Life::after(&spec, State::Failing);
     let (mut alarm, first) = (Alarm::at(at(2)), life.0.submission_id.clone());
     assert_eq!(
-        lifecycle::next(&life.0, &manifest(spec.clone()).wishes, true, &mut alarm),
+        lifecycle::next(&life.0, &manifest(spec.clone()).lifecycle_spec, true, &mut alarm),
         Step::Stay
     );
     assert_eq!(alarm.next(), Some(Duration::from_secs(3)));
@@ -83,7 +83,7 @@ fn always_runs_again_after_a_success_once_the_old_pods_are_gone() {
     assert_eq!(life.advance(&spec, 1).0, [State::PendingRerun, State::Submitted]);
     lifecycle::enter(&mut life.0, State::PendingRerun, at(2));
     assert_eq!(
-        lifecycle::next(&life.0, &manifest(spec).wishes, true, &mut Alarm::at(at(9))),
+        lifecycle::next(&life.0, &manifest(spec).lifecycle_spec, true, &mut Alarm::at(at(9))),
         Step::Stay
     );
 }
@@ -115,7 +115,7 @@ fn suspending_keeps_the_counters_and_spares_a_finished_application() {
 fn a_malformed_spec_is_named_and_still_expires() {
     let manifest = manifest(json!({"executor": {"cores": "many"}, "timeToLiveSeconds": 5}));
     assert!(manifest.meaning.unwrap_err().to_string().starts_with("spec.executor.cores: "));
-    assert_eq!(manifest.wishes.time_to_live, Some(Duration::from_secs(5)));
+    assert_eq!(manifest.lifecycle_spec.time_to_live, Some(Duration::from_secs(5)));
 }
 
 #[test]
@@ -123,7 +123,7 @@ fn what_kubeflow_has_run_is_not_run_again_until_its_spec_changes() {
     let (spec, mut life) = (json!({}), Life::default());
     for (state, step) in [("RUNNING", Step::Follow), ("COMPLETED", Step::Stay)] {
         life.0 = super::read_status(&json!({"applicationState": {"state": state}}));
-        lifecycle::adopt(&mut life.0, &manifest(spec.clone()).wishes);
+        lifecycle::adopt(&mut life.0, &manifest(spec.clone()).lifecycle_spec);
         assert_eq!((life.0.engine, life.advance(&spec, 1)), (Some(Engine::Jvm), (vec![], step)));
     }
     assert_eq!(life.advance(&json!({"arguments": ["a"]}), 2).0.last(), Some(&State::Submitted));

@@ -7,15 +7,16 @@ use kube::{Api, ResourceExt};
 
 use super::{Ending, Run};
 use crate::alarm::Alarm;
-use crate::cluster::{OwnPod, uid_of};
+use crate::cluster::{ManagedPod, uid_of};
 use crate::events::{Journal, Note};
-use crate::refusal::{OVER_QUOTA, Refusal, only, unless_gone};
+use crate::phrases;
+use crate::refusal::{Refusal, only, unless_gone};
 
 impl Run {
     /// Returns an ending if the API server will never take one. It may be called again.
     pub(super) async fn make_companions(
         &self,
-        driver: &OwnPod,
+        driver: &ManagedPod,
         journal: &Journal,
         alarm: &mut Alarm,
     ) -> anyhow::Result<Option<Ending>> {
@@ -46,14 +47,14 @@ impl Run {
                     if other.labels().get(APPLICATION_NAME) != Some(&self.name) {
                         return Ok(Some(refused(reason)));
                     }
-                    if !other.owner_references().iter().any(|it| it.uid == driver.uid) {
+                    if !other.owner_references().iter().any(|owner| owner.uid == driver.uid) {
                         unless_gone(api.delete(&name, &only(&uid_of(&other))).await.map(drop))?;
                         bail!("an earlier run has left the {kind} {name}");
                     }
                 }
                 Refusal::Lasting(reason) => return Ok(Some(refused(reason))),
                 Refusal::Passing(reason)
-                    if reason.contains(OVER_QUOTA)
+                    if phrases::exceeds_quota(&reason)
                         && alarm.has_passed(self.policy.start_timeout, driver.since) =>
                 {
                     return Ok(Some(refused(reason)));

@@ -14,11 +14,12 @@ use super::member::{Exit, Member};
 use super::policy::Policy;
 use super::record;
 use crate::alarm::Alarm;
-use crate::cluster::{OwnPod, Phase, Sighting};
+use crate::cluster::{ManagedPod, ObservedPod, Phase};
 use crate::events::Note;
 use crate::pod_api::Dismissal;
 
-/// Longer than Kubernetes takes to mark a silent node.
+/// How long a node that has lost an executor is avoided: longer than Kubernetes takes to mark a
+/// silent one.
 const SUSPICION: Duration = Duration::from_secs(90);
 
 pub struct Fleet {
@@ -32,7 +33,7 @@ pub struct Fleet {
     suspect_nodes: BTreeMap<String, Timestamp>,
     /// When the current batch began, and its pods so far.
     batch: (Timestamp, u32),
-    /// For the scheduler.
+    /// What the scheduler has yet to be told.
     pub events: Vec<Event>,
     pub notes: Vec<Note>,
     /// Why the run must fail.
@@ -41,7 +42,7 @@ pub struct Fleet {
 
 impl Fleet {
     /// `pods` are those that an earlier leader made.
-    pub fn new(policy: Policy, pods: &[Sighting]) -> Self {
+    pub fn new(policy: Policy, pods: &[ObservedPod]) -> Self {
         let mut fleet = Self {
             target: policy.executors,
             policy,
@@ -54,8 +55,9 @@ impl Fleet {
             notes: Vec::new(),
             failure: None,
         };
-        for (id, Sighting { pod, .. }) in executors(pods) {
-            fleet.enrol(id, pod).last_death = pod.last_death.clone().map(|it| it.container_id);
+        for (id, ObservedPod { pod, .. }) in executors(pods) {
+            fleet.enrol(id, pod).last_death =
+                pod.last_death.clone().map(|death| death.container_id);
         }
         fleet
     }
@@ -72,7 +74,7 @@ impl Fleet {
     /// Takes in the run's pods and the scheduler's requests.
     pub fn update(
         &mut self,
-        pods: &[Sighting],
+        pods: &[ObservedPod],
         hopeless: &HashMap<String, String>,
         requests: impl IntoIterator<Item = HostAction>,
         status: &mut SparkApplicationStatus,
@@ -80,9 +82,9 @@ impl Fleet {
     ) {
         let present: BTreeMap<_, _> = executors(pods).collect();
         let mut exits = Vec::new();
-        for (&id, sighting) in &present {
+        for (&id, observed) in &present {
             status.last_executor_id = status.last_executor_id.max(id);
-            let member = self.enrol(id, &sighting.pod);
+            let member = self.enrol(id, &observed.pod);
             // An earlier leader may have retired it.
             member.is_retired |= record::has_ended(status, &member.name);
         }
@@ -90,14 +92,14 @@ impl Fleet {
             exits.extend(self.obey(request));
         }
         for member in self.members.values_mut().filter(|member| !member.is_retired) {
-            let Some(sighting) = present.get(&member.id) else {
+            let Some(observed) = present.get(&member.id) else {
                 exits.push((member.id, Exit::Removed("was deleted".into())));
                 continue;
             };
-            if let Some(death) = member.follow(sighting, alarm, &mut self.events) {
+            if let Some(death) = member.follow(observed, alarm, &mut self.events) {
                 self.notes.push(record::death(status, &member.name, death));
             }
-            let exit = member.exit(sighting, hopeless.get(&sighting.pod.uid));
+            let exit = member.exit(observed, hopeless.get(&observed.pod.uid));
             exits.extend(exit.map(|exit| (member.id, exit)));
             let state =
                 if member.has_started { ExecutorState::Running } else { ExecutorState::Pending };
@@ -106,13 +108,18 @@ impl Fleet {
         for (id, exit) in exits {
             self.retire(id, exit, present.get(&id).copied(), status, alarm);
         }
-        let unstarted = self.counted().rev().filter(|it| !it.has_started && !it.has_reported);
+        let unstarted =
+            self.counted().rev().filter(|member| !member.has_started && !member.has_reported);
         let surplus = self.counted().count().saturating_sub(self.target as usize);
         for id in unstarted.take(surplus).map(|member| member.id).collect::<Vec<_>>() {
             self.retire(id, Exit::Released, None, status, alarm);
         }
         self.members.retain(|id, _| present.contains_key(id));
-        record::vanished(status, self.members.values().map(|it| &it.name), ExecutorState::Failed);
+        record::vanished(
+            status,
+            self.members.values().map(|member| &member.name),
+            ExecutorState::Failed,
+        );
         self.suspect_nodes.retain(|_, since| !alarm.left(SUSPICION, *since).is_zero());
     }
 
@@ -143,15 +150,15 @@ impl Fleet {
         self.copies.extract_if(.., |copy| copy.request == request).count() > 0
     }
 
-    pub fn dismissals(&self, pods: &[Sighting]) -> Vec<(Arc<OwnPod>, Dismissal)> {
-        let dismissals = executors(pods).filter_map(|(id, sighting)| {
+    pub fn dismissals(&self, pods: &[ObservedPod]) -> Vec<(Arc<ManagedPod>, Dismissal)> {
+        let dismissals = executors(pods).filter_map(|(id, observed)| {
             let member = self.members.get(&id).filter(|member| member.is_retired)?;
             let keep = self.policy.keeps_ended && member.request.is_none();
             let how = match member.is_lost {
                 true => Dismissal::Delete(Some(0)),
-                false => Dismissal::of(sighting, keep, None)?,
+                false => Dismissal::of(observed, keep, None)?,
             };
-            Some((sighting.pod.clone(), how))
+            Some((observed.pod.clone(), how))
         });
         dismissals.collect()
     }
@@ -160,7 +167,7 @@ impl Fleet {
         self.members.values().filter(|member| member.counts())
     }
 
-    fn enrol(&mut self, id: ExecutorId, pod: &OwnPod) -> &mut Member {
+    fn enrol(&mut self, id: ExecutorId, pod: &ManagedPod) -> &mut Member {
         let request = (pod.purpose == Purpose::Speculation).then_some(0);
         let member = || Member { id, name: pod.name.clone(), request, ..Default::default() };
         self.members.entry(id).or_insert_with(member)
@@ -170,7 +177,9 @@ impl Fleet {
         match request {
             HostAction::SetTarget(target) => self.target = target,
             HostAction::StartSpeculationPod(pod) => self.copies.push(pod),
-            HostAction::Warn(it) => self.notes.push(Note::warning(it.reason, it.message)),
+            HostAction::Warn(warning) => {
+                self.notes.push(Note::warning(warning.reason, warning.message))
+            }
             HostAction::Progress { .. } => {}
             HostAction::Fail(reason) => self.failure = Some(reason),
             HostAction::ExecutorReported(id) => {
@@ -201,21 +210,23 @@ impl Fleet {
         &mut self,
         id: ExecutorId,
         exit: Exit,
-        sighting: Option<&Sighting>,
+        observed: Option<&ObservedPod>,
         status: &mut SparkApplicationStatus,
         alarm: &Alarm,
     ) {
-        let Some(member) = self.members.get_mut(&id).filter(|it| !it.is_retired) else { return };
+        let Some(member) = self.members.get_mut(&id).filter(|member| !member.is_retired) else {
+            return;
+        };
         member.is_retired = true;
         self.events.push(match member.request {
             Some(request) if !member.is_placed => Event::NoOffer(request),
-            _ => Event::Gone { executor: id, blamed: sighting.is_some_and(ended_by_itself) },
+            _ => Event::Gone { executor: id, blamed: observed.is_some_and(ended_by_itself) },
         });
         self.suspect_nodes
             .extend(member.node.clone().filter(|_| member.is_lost).zip(Some(alarm.now)));
 
-        let was_deleted = member.is_being_deleted || sighting.is_none();
-        let death = sighting.and_then(|it| it.pod.last_death.as_ref());
+        let was_deleted = member.is_being_deleted || observed.is_none();
+        let death = observed.and_then(|observed| observed.pod.last_death.as_ref());
         let (fate, counts) = match &exit {
             Exit::Released => return record::state(status, member, ExecutorState::Completed),
             Exit::Removed(fate) => (fate.clone(), false),
@@ -258,14 +269,14 @@ impl Fleet {
 }
 
 /// The executors whose reports a new scheduler waits for.
-pub fn running(pods: &[Sighting]) -> impl Iterator<Item = ExecutorId> {
-    executors(pods).filter(|(_, it)| it.pod.phase == Phase::Running).map(|(id, _)| id)
+pub fn running(pods: &[ObservedPod]) -> impl Iterator<Item = ExecutorId> {
+    executors(pods).filter(|(_, observed)| observed.pod.phase == Phase::Running).map(|(id, _)| id)
 }
 
-fn executors(pods: &[Sighting]) -> impl Iterator<Item = (ExecutorId, &Sighting)> {
-    pods.iter().filter_map(|sighting| Some((sighting.pod.executor?, sighting)))
+fn executors(pods: &[ObservedPod]) -> impl Iterator<Item = (ExecutorId, &ObservedPod)> {
+    pods.iter().filter_map(|observed| Some((observed.pod.executor?, observed)))
 }
 
-fn ended_by_itself(Sighting { pod, .. }: &Sighting) -> bool {
+fn ended_by_itself(ObservedPod { pod, .. }: &ObservedPod) -> bool {
     matches!(pod.phase, Phase::Failed(_)) && pod.deletion.is_none() && !pod.was_evicted
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use firesteel_crds::{Role, SparkApplicationStatus};
 use firesteel_service::Event;
 use futures::future::join_all;
@@ -10,14 +11,19 @@ use kube::ResourceExt;
 use super::member::Member;
 use super::{Ending, Run};
 use crate::alarm::Alarm;
-use crate::cluster::Sighting;
+use crate::cluster::ObservedPod;
 use crate::offers::Grant;
+use crate::phrases;
 use crate::pod_api::{Dismissal, PodApi};
 use crate::refusal::Refusal;
 
 /// A quota's count lags a moment behind the pods that have ended, so the first retries are quick.
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(FIRST_PAUSE)
+    .with_max_delay(LONGEST_PAUSE)
+    .without_max_times();
 const PLACEHOLDER_PAUSE: Duration = Duration::from_secs(10);
 
 /// The API server's refusal of a pod, after which none is tried for a while.
@@ -25,6 +31,8 @@ pub struct Setback {
     pub reason: String,
     pub at: k8s_openapi::jiff::Timestamp,
     pub pause: Duration,
+    /// The pauses after further refusals in a row.
+    later_pauses: ExponentialBackoff,
 }
 
 impl Run {
@@ -36,13 +44,13 @@ impl Run {
         api: &PodApi,
         alarm: &mut Alarm,
     ) -> kube::Result<Option<Ending>> {
-        let last_pause = self.setback.take().map(|setback| setback.pause);
+        let pauses = self.setback.take().map(|setback| setback.later_pauses);
         let submitted =
-            status.last_submission_attempt_time.as_ref().map_or(self.created, |it| it.0);
+            status.last_submission_attempt_time.as_ref().map_or(self.created, |time| time.0);
         let refusal = match self.launch_driver(grant, api).await? {
             // It may have been applied together with the application.
             Some(Refusal::Lasting(reason))
-                if reason.contains("error looking up service account")
+                if phrases::lacks_service_account(&reason)
                     && !alarm.has_passed(self.policy.start_timeout, submitted) =>
             {
                 Some(Refusal::Passing(reason))
@@ -58,8 +66,9 @@ impl Run {
             Some(
                 Refusal::Lasting(reason) | Refusal::Passing(reason) | Refusal::NameTaken(reason),
             ) => {
-                let pause = last_pause.map_or(FIRST_PAUSE, |last| LONGEST_PAUSE.min(2 * last));
-                self.setback = Some(Setback { reason, at: alarm.now, pause });
+                let mut later_pauses = pauses.unwrap_or_else(|| PAUSES.build());
+                let pause = later_pauses.next().unwrap_or(LONGEST_PAUSE);
+                self.setback = Some(Setback { reason, at: alarm.now, pause, later_pauses });
             }
             None => {}
         }
@@ -133,7 +142,7 @@ impl Run {
     pub(super) async fn hold_places(
         &mut self,
         grant: &Grant,
-        pods: &[Sighting],
+        pods: &[ObservedPod],
         api: &mut PodApi,
         alarm: &mut Alarm,
     ) -> kube::Result<()> {
@@ -141,10 +150,11 @@ impl Run {
             (Role::Driver, grant.driver_placeholders),
             (Role::Executor, grant.executor_placeholders),
         ] {
-            let own = pods.iter().map(|it| &it.pod);
-            let own = own.filter(|pod| pod.stands_for == Some(role) && !api.is_leaving(pod));
+            let placeholders = pods.iter().map(|observed| &observed.pod);
+            let placeholders =
+                placeholders.filter(|pod| pod.stands_for == Some(role) && !api.is_leaving(pod));
             let (mut surplus, mut standing): (Vec<_>, Vec<_>) =
-                own.partition(|pod| pod.has_ended());
+                placeholders.partition(|pod| pod.has_ended());
             // One that has found a node has done its work.
             standing.sort_by_key(|pod| pod.node.is_some());
             surplus.extend(standing.split_off(standing.len().min(wanted as usize)));

@@ -3,13 +3,14 @@
 use firesteel_service::{Event, ExecutorId, PodRequest};
 
 use crate::alarm::Alarm;
-use crate::cluster::{Death, Obstacle, Phase, Sighting};
+use crate::cluster::{ContainerFailure, ObservedPod, Obstacle, Phase};
 
 #[derive(Debug, Default)]
 pub struct Member {
     pub id: ExecutorId,
     pub name: String,
-    /// For a speculation pod. It is 0 if an earlier leader was asked.
+    /// If it is a speculation pod, the request that it answers, or 0 if an earlier leader was
+    /// asked.
     pub request: Option<PodRequest>,
     /// Where it runs, or is expected to.
     pub node: Option<String>,
@@ -44,10 +45,10 @@ impl Member {
     /// Returns a death that is new.
     pub fn follow<'a>(
         &mut self,
-        Sighting { pod, node }: &'a Sighting,
+        ObservedPod { pod, node }: &'a ObservedPod,
         alarm: &Alarm,
         events: &mut Vec<Event>,
-    ) -> Option<&'a Death> {
+    ) -> Option<&'a ContainerFailure> {
         let executor = self.id;
         self.has_started |= !matches!(pod.phase, Phase::Starting(_));
         if let Some(host) = pod.node.clone().filter(|_| !self.is_placed) {
@@ -86,7 +87,7 @@ impl Member {
     /// `hopeless` is why the pod will never start.
     pub fn exit(
         &self,
-        Sighting { pod, node }: &Sighting,
+        ObservedPod { pod, node }: &ObservedPod,
         hopeless: Option<&String>,
     ) -> Option<Exit> {
         let is_stranded = node.as_ref().is_some_and(|node| node.not_ready_since.is_some());

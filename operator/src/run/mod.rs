@@ -31,10 +31,10 @@ use self::fleet::Fleet;
 use self::launch::Setback;
 use self::policy::Policy;
 pub use self::policy::keeps_ended_executors;
-use self::progress::Tally;
+use self::progress::ProgressTracker;
 use self::starts::Starts;
 use crate::alarm::Alarm;
-use crate::cluster::{Owner, Phase, Sighting};
+use crate::cluster::{ObservedPod, Owner, Phase};
 use crate::events::Journal;
 use crate::leader::Leader;
 use crate::offers::{Claim, Shapes};
@@ -57,9 +57,9 @@ pub struct Run {
     blueprint: Blueprint,
     shapes: Arc<Shapes>,
     policy: Policy,
-    /// None on the JVM.
+    /// The run's scheduler and its requests. A run on the JVM has none.
     scheduler: Option<(firesteel_service::Application, HostActions)>,
-    tally: Tally,
+    tally: ProgressTracker,
     requests: Vec<HostAction>,
     driver_uid: Option<String>,
     fleet: Fleet,
@@ -85,7 +85,7 @@ impl Run {
         let blueprint = Blueprint::new(resource, application, &leader.installation, &submission)?;
         let policy = Policy::of(application)?;
         let mut pods = leader.cluster.pods_of(&owner);
-        pods.retain(|it| it.pod.belongs_to(&submission.id));
+        pods.retain(|observed| observed.pod.belongs_to(&submission.id));
         let mut scheduler = None;
         if application.engine == Engine::Firesteel {
             scheduler = Some(leader.service.open(ApplicationSpec {
@@ -94,7 +94,7 @@ impl Run {
                 program: program(application),
                 running: fleet::running(&pods).collect(),
             })?);
-            leader.doorkeeper.expect_pods(&owner, &submission.id, application.slots);
+            leader.authenticator.expect_pods(&owner, &submission.id, application.slots);
         }
         Ok(Self {
             name: application.name.clone(),
@@ -112,7 +112,7 @@ impl Run {
             blueprint,
             policy,
             scheduler,
-            tally: Tally::after(status),
+            tally: ProgressTracker::after(status),
         })
     }
 
@@ -142,8 +142,11 @@ impl Run {
         alarm: &mut Alarm,
     ) -> anyhow::Result<Option<Ending>> {
         let all = self.leader.cluster.pods_of(&self.owner);
-        let pods: Vec<_> =
-            all.iter().filter(|it| it.pod.belongs_to(&self.submission)).cloned().collect();
+        let pods: Vec<_> = all
+            .iter()
+            .filter(|observed| observed.pod.belongs_to(&self.submission))
+            .cloned()
+            .collect();
         api.confirm(&all, alarm).await?;
         let hopeless = self
             .starts
@@ -163,7 +166,7 @@ impl Run {
             record::of_spark(status, &pods);
         }
         self.report(journal);
-        let driver = pods.iter().find(|it| it.pod.purpose == Purpose::Driver);
+        let driver = pods.iter().find(|observed| observed.pod.purpose == Purpose::Driver);
         let ending = match driver {
             Some(driver) => {
                 if status.driver_info.pod_name.is_none()
@@ -186,7 +189,10 @@ impl Run {
         api.dismiss(self.fleet.dismissals(&pods)).await?;
         self.hold_places(&grant, &all, api, alarm).await?;
         let may_launch = grant.has_answers()
-            && self.setback.as_ref().is_none_or(|it| alarm.has_passed(it.pause, it.at));
+            && self
+                .setback
+                .as_ref()
+                .is_none_or(|setback| alarm.has_passed(setback.pause, setback.at));
         if may_launch && let Some(ending) = self.launch(&grant, status, api, alarm).await? {
             return Ok(Some(ending));
         }
@@ -203,7 +209,7 @@ impl Run {
 
     fn note_driver(
         &mut self,
-        Sighting { pod, .. }: &Sighting,
+        ObservedPod { pod, .. }: &ObservedPod,
         status: &mut SparkApplicationStatus,
     ) {
         self.driver_uid = Some(pod.uid.clone());
@@ -223,12 +229,14 @@ impl Run {
         self.fleet.notes.drain(..).for_each(|note| journal.write_unless_flooded(note));
     }
 
-    fn claim(&self, pods: &[Sighting], alarm: &mut Alarm) -> Claim {
+    fn claim(&self, pods: &[ObservedPod], alarm: &mut Alarm) -> Claim {
         // While Spark has no executor, the market keeps room for one.
-        let sparks = pods.iter().filter(|it| it.pod.executor.is_some() && !it.pod.has_ended());
+        let sparks = pods
+            .iter()
+            .filter(|observed| observed.pod.executor.is_some() && !observed.pod.has_ended());
         let (executors, missing_executors) = match self.scheduler {
             Some(_) => (self.fleet.nodes(), self.fleet.missing(alarm)),
-            None => (sparks.map(|it| it.pod.node.clone()).collect(), 0),
+            None => (sparks.map(|observed| observed.pod.node.clone()).collect(), 0),
         };
         Claim {
             created: self.created,
@@ -245,12 +253,12 @@ impl Run {
 
 impl Drop for Run {
     fn drop(&mut self) {
-        self.leader.doorkeeper.forget(&self.owner);
+        self.leader.authenticator.forget(&self.owner);
         self.leader.market.leave(&self.owner);
     }
 }
 
-fn obstacle(Sighting { pod, .. }: &Sighting) -> Option<String> {
+fn obstacle(ObservedPod { pod, .. }: &ObservedPod) -> Option<String> {
     let Phase::Starting(Some(obstacle)) = &pod.phase else { return None };
     pod.deletion.is_none().then(|| format!("pod {}: {}", pod.name, obstacle.text()))
 }

@@ -9,16 +9,16 @@ use crate::alarm::Alarm;
 
 const INTERVAL: Duration = Duration::from_secs(5);
 
-pub struct Tally {
-    /// Under earlier leaders.
+pub struct ProgressTracker {
+    /// The tasks that succeeded under earlier leaders.
     done_before: u64,
     latest: Option<Progress>,
     entered: Timestamp,
 }
 
-impl Tally {
+impl ProgressTracker {
     pub fn after(status: &SparkApplicationStatus) -> Self {
-        let done_before = status.progress.as_ref().map_or(0, |it| it.tasks_done);
+        let done_before = status.progress.as_ref().map_or(0, |progress| progress.tasks_done);
         Self { done_before, latest: None, entered: Timestamp::UNIX_EPOCH }
     }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use firesteel_crds::{ExecutorState, SparkApplicationStatus};
 
 use super::member::Member;
-use crate::cluster::{Death, Phase, Sighting};
+use crate::cluster::{ContainerFailure, ObservedPod, Phase};
 use crate::events::Note;
 
 const MAX_EXECUTORS: usize = 1000;
@@ -26,7 +26,7 @@ fn enter(status: &mut SparkApplicationStatus, pod: &str, state: ExecutorState) {
     let states = &mut status.executor_state;
     let has_room = |states: &mut std::collections::BTreeMap<String, ExecutorState>| {
         states.len() < MAX_EXECUTORS
-            || states.extract_if(.., |_, it| it.has_ended()).next().is_some()
+            || states.extract_if(.., |_, state| state.has_ended()).next().is_some()
     };
     if states.contains_key(pod) || has_room(states) {
         states.insert(pod.to_owned(), state);
@@ -34,8 +34,9 @@ fn enter(status: &mut SparkApplicationStatus, pod: &str, state: ExecutorState) {
 }
 
 /// The executors that a JVM's driver makes. It deletes those that it no longer needs.
-pub fn of_spark(status: &mut SparkApplicationStatus, pods: &[Sighting]) {
-    let executors = || pods.iter().map(|it| &it.pod).filter(|pod| pod.executor.is_some());
+pub fn of_spark(status: &mut SparkApplicationStatus, pods: &[ObservedPod]) {
+    let executors =
+        || pods.iter().map(|observed| &observed.pod).filter(|pod| pod.executor.is_some());
     for pod in executors() {
         let state = match pod.phase {
             _ if has_ended(status, &pod.name) => continue,
@@ -64,7 +65,7 @@ pub fn vanished<'a>(
 }
 
 /// Enters the death if it was for want of memory, and gives its event.
-pub fn death(status: &mut SparkApplicationStatus, pod: &str, death: &Death) -> Note {
+pub fn death(status: &mut SparkApplicationStatus, pod: &str, death: &ContainerFailure) -> Note {
     let message = format!("pod {pod}: {death}");
     if death.out_of_memory.is_none() {
         return Note::warning("SparkExecutorRestarted", message);

@@ -9,12 +9,12 @@ use std::time::Duration;
 use k8s_openapi::jiff::Timestamp;
 
 use crate::alarm::Alarm;
-use crate::cluster::{Obstacle, Phase, Sighting};
+use crate::cluster::{ObservedPod, Obstacle, Phase};
 use crate::mounts::Mounts;
 
 const SHORTEST_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
-/// By uid.
+/// Since when each starting pod has been held up, and when its volumes were checked, by uid.
 #[derive(Default)]
 pub struct Starts {
     obstructed_since: HashMap<String, Timestamp>,
@@ -22,19 +22,19 @@ pub struct Starts {
 }
 
 impl Starts {
-    /// Why each such pod cannot start, by uid.
+    /// The pods that will never start, by uid, each with the reason.
     pub async fn hopeless(
         &mut self,
-        pods: &[Sighting],
+        pods: &[ObservedPod],
         timeout: Duration,
         mounts: &Mounts,
         alarm: &mut Alarm,
     ) -> kube::Result<HashMap<String, String>> {
         for times in [&mut self.obstructed_since, &mut self.volumes_checked] {
-            times.retain(|uid, _| pods.iter().any(|it| it.pod.uid == *uid));
+            times.retain(|uid, _| pods.iter().any(|observed| observed.pod.uid == *uid));
         }
         let mut reasons = HashMap::new();
-        for Sighting { pod, .. } in pods.iter().filter(|it| it.pod.node.is_some()) {
+        for ObservedPod { pod, .. } in pods.iter().filter(|observed| observed.pod.node.is_some()) {
             let reason = match &pod.phase {
                 Phase::Starting(Some(Obstacle::Permanent(reason))) => Some(reason.clone()),
                 Phase::Starting(Some(Obstacle::Curable(reason))) => {

@@ -11,12 +11,12 @@ use super::member::Member;
 use super::policy::Policy;
 use super::{Ending, driver};
 use crate::alarm::Alarm;
-use crate::cluster::{Obstacle, OwnPod, Phase, Sighting};
+use crate::cluster::{ManagedPod, ObservedPod, Obstacle, Phase};
 use crate::fixtures::{application, at, node, not_ready_since, object};
 use crate::pod_api::Dismissal;
 
 /// Executor `id`, or the driver if that is 0, with its main container in this status.
-fn pod(id: u32, container: Value, changes: Value) -> Sighting {
+fn pod(id: u32, container: Value, changes: Value) -> ObservedPod {
     let role = if id == 0 { "driver" } else { "executor" };
     let name = format!("spark-kubernetes-{role}");
     let base = json!({
@@ -33,15 +33,15 @@ fn pod(id: u32, container: Value, changes: Value) -> Sighting {
         },
         "status": {"containerStatuses": [object::<Value>(json!({"name": name}), container)]},
     });
-    let pod = OwnPod::of(&object(base, changes)).unwrap().into();
-    Sighting { pod, node: Some(node("a", 8, json!({})).into()) }
+    let pod = ManagedPod::of(&object(base, changes)).unwrap().into();
+    ObservedPod { pod, node: Some(node("a", 8, json!({})).into()) }
 }
 
-fn starting(id: u32) -> Sighting {
+fn starting(id: u32) -> ObservedPod {
     pod(id, json!({"state": {"waiting": {"reason": "ContainerCreating"}}}), json!({}))
 }
 
-fn running(id: u32) -> Sighting {
+fn running(id: u32) -> ObservedPod {
     pod(id, json!({"state": {"running": {}}}), json!({}))
 }
 
@@ -49,11 +49,11 @@ fn death(container: &str, code: i32, reason: &str) -> Value {
     json!({"terminated": {"containerID": container, "exitCode": code, "reason": reason, "finishedAt": at(0)}})
 }
 
-fn failed(id: u32) -> Sighting {
+fn failed(id: u32) -> ObservedPod {
     pod(id, json!({"state": death("c", 137, "Error")}), json!({"status": {"phase": "Failed"}}))
 }
 
-fn backing_off(id: u32) -> Sighting {
+fn backing_off(id: u32) -> ObservedPod {
     let waiting = json!({"reason": "CrashLoopBackOff", "message": "back-off 1m20s restarting failed container"});
     let status = json!({"state": {"waiting": waiting}, "lastState": death("d", 1, "Error"), "restartCount": 1});
     pod(id, status, json!({}))
@@ -82,11 +82,15 @@ impl Bench {
         bench
     }
 
-    fn see(&mut self, pods: &[Sighting]) -> Vec<Event> {
+    fn see(&mut self, pods: &[ObservedPod]) -> Vec<Event> {
         self.ask(pods, [])
     }
 
-    fn ask<const N: usize>(&mut self, pods: &[Sighting], requests: [HostAction; N]) -> Vec<Event> {
+    fn ask<const N: usize>(
+        &mut self,
+        pods: &[ObservedPod],
+        requests: [HostAction; N],
+    ) -> Vec<Event> {
         self.fleet.update(pods, &HashMap::new(), requests, &mut self.status, &Alarm::at(at(0)));
         take(&mut self.fleet.events)
     }
@@ -95,7 +99,7 @@ impl Bench {
         self.fleet.missing(&mut Alarm::at(at(second)))
     }
 
-    fn dismissals(&self, pods: &[Sighting]) -> Vec<(Option<u32>, Dismissal)> {
+    fn dismissals(&self, pods: &[ObservedPod]) -> Vec<(Option<u32>, Dismissal)> {
         self.fleet.dismissals(pods).into_iter().map(|(pod, how)| (pod.executor, how)).collect()
     }
 }
@@ -183,7 +187,8 @@ fn an_executor_that_cannot_start_fails_the_run_unless_another_could() {
 #[test]
 fn an_executor_on_a_cordoned_node_drains_and_is_replaced() {
     let cordoned = node("a", 8, json!({"spec": {"unschedulable": true}})).into();
-    let (mut bench, pods) = (Bench::with_one(), [Sighting { node: Some(cordoned), ..running(1) }]);
+    let (mut bench, pods) =
+        (Bench::with_one(), [ObservedPod { node: Some(cordoned), ..running(1) }]);
     assert_eq!(bench.see(&pods), [Event::Draining { executor: 1, grace: None }]);
     assert_eq!((bench.missing(0), bench.dismissals(&pods)), (1, vec![]));
 }
@@ -196,7 +201,7 @@ fn a_lost_executor_is_deleted_at_once_and_its_node_is_suspect() {
     assert_eq!(bench.fleet.suspect_nodes(), ["a"]);
 }
 
-fn ending(driver: &Sighting, second: u64) -> Option<Ending> {
+fn ending(driver: &ObservedPod, second: u64) -> Option<Ending> {
     driver::ending(driver, None, &policy(1, json!({})), &mut Alarm::at(at(second)))
 }
 
@@ -204,8 +209,9 @@ fn ending(driver: &Sighting, second: u64) -> Option<Ending> {
 fn the_drivers_exit_decides_and_its_own_message_is_the_error() {
     let ended = |state| ending(&pod(0, json!({"state": state}), json!({})), 0);
     assert_eq!(ended(death("c", 0, "Completed")), Some(Ending::Succeeded));
-    let own = json!({"terminated": {"exitCode": 1, "message": "line 3: no such column\n"}});
-    assert_eq!(ended(own), Some(Ending::Failed("line 3: no such column".into())));
+    let with_message =
+        json!({"terminated": {"exitCode": 1, "message": "line 3: no such column\n"}});
+    assert_eq!(ended(with_message), Some(Ending::Failed("line 3: no such column".into())));
     let killed =
         "driver pod pod-0: container spark-kubernetes-driver ran out of memory (limit: 896Mi)";
     assert_eq!(ended(death("c", 137, "OOMKilled")), Some(Ending::Failed(killed.into())));
@@ -221,7 +227,7 @@ fn a_container_that_a_restart_of_its_node_left_unstarted_is_an_obstacle() {
 
 #[test]
 fn a_driver_on_a_lost_node_fails_after_30_seconds() {
-    let driver = Sighting { node: Some(node("a", 8, not_ready_since(10)).into()), ..running(0) };
+    let driver = ObservedPod { node: Some(node("a", 8, not_ready_since(10)).into()), ..running(0) };
     assert_eq!(ending(&driver, 39), None);
     assert!(matches!(ending(&driver, 40), Some(Ending::Failed(why)) if why.contains("on node a")));
 }

@@ -12,19 +12,19 @@ crate::setting::settings! {
     CACHE_SIZE: u64 = mebibytes("firesteel.cache.size");
     /// The interpreter. It overrides `PYSPARK_PYTHON`.
     PYTHON: String = text("pyspark.python");
-    /// The driver's, if that is another.
+    /// The driver's interpreter, if it differs from the executors'.
     DRIVER_PYTHON: String = text("pyspark.driver.python");
     /// Where a Python worker's shuffle spills. By default a third of a slot's share, and at most `512m`.
     PYTHON_WORKER_MEMORY: u64 = mebibytes("python.worker.memory");
     /// [Files](python.md#files-for-every-process) for every Python process, separated by commas.
     FILES: String = text("files");
-    /// The same for modules.
+    /// Modules that every Python process can import, separated by commas.
     PYTHON_FILES: String = text("submit.pyFiles");
-    /// The same for archives.
+    /// Archives that are unpacked for every Python process, separated by commas.
     ARCHIVES: String = text("archives");
     /// Whether the driver serves the [web UI](web-ui.md).
     UI: bool = flag("ui.enabled", "true");
-    /// If it is taken, the next that is free. `sc.uiWebUrl` has it.
+    /// The web UI's port, or the next free one if it is taken. `sc.uiWebUrl` has the port in use.
     UI_PORT: u16 = number("ui.port", "4040");
     /// Whether the UI listens beyond loopback. `sparkUIOptions` turns it on.
     UI_IS_PUBLIC: bool = flag("firesteel.ui.public", "false");
@@ -38,13 +38,13 @@ crate::setting::settings! {
     REDACTION: String = text("redaction.regex");
     /// Where a Spark Connect server in a pod listens.
     CONNECT_ADDRESS: IpAddr = number("connect.grpc.binding.address", "127.0.0.1");
-    /// Its port.
+    /// The port of a Spark Connect server in a pod.
     CONNECT_PORT: u16 = number("connect.grpc.binding.port", "15002");
-    /// The token that its clients must give.
+    /// The token that Spark Connect clients must give.
     CONNECT_TOKEN: String = text("connect.authenticate.token");
-    /// A folder with its `tls.crt` and `tls.key`.
+    /// A folder with the Spark Connect server's `tls.crt` and `tls.key`.
     CONNECT_TLS: String = text("firesteel.connect.tls");
-    /// How long one of its sessions lasts without a request.
+    /// How long a Spark Connect session lasts without a request.
     SESSION_TIMEOUT: Duration = milliseconds("connect.session.manager.defaultSessionTimeout", "1h");
     /// `python` makes executors start an interpreter early. The application's type sets it.
     LANGUAGE: String = text("firesteel.language");

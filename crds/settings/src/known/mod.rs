@@ -9,13 +9,13 @@ mod sql;
 pub use self::{driver::*, formats::*, pods::*, scheduling::*, sql::*};
 use crate::Entry;
 
-/// Those that a session may change.
+/// The settings of SQL and DataFrames, which a session may change.
 pub const OF_SESSIONS: &[Entry] = sql::ENTRIES;
 
-/// Those of file formats, which a session may change too.
+/// The settings of file formats, which a session may change too.
 pub const OF_FORMATS: &[Entry] = formats::ENTRIES;
 
-/// Each with its heading.
+/// Every setting, in groups under the manual's headings.
 pub const GROUPS: [(&str, &[Entry]); 5] = [
     ("SQL and DataFrames", OF_SESSIONS),
     ("File formats", OF_FORMATS),
@@ -24,6 +24,7 @@ pub const GROUPS: [(&str, &[Entry]); 5] = [
     ("Scheduling", scheduling::ENTRIES),
 ];
 
+/// Whether Firesteel acts on a setting of this full name.
 pub fn has(key: &str) -> bool {
     GROUPS.iter().any(|(_, entries)| entries.iter().any(|entry| entry.key == key))
 }

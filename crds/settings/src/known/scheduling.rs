@@ -11,7 +11,7 @@ crate::setting::settings! {
     CONSECUTIVE_STAGE_ATTEMPTS: u32 = positive("stage.maxConsecutiveAttempts", "4");
     /// All the attempts of a stage. By default there is no limit.
     STAGE_ATTEMPTS: u32 = positive("stage.maxAttempts");
-    /// Whether output that a draining executor took with it costs no such attempt.
+    /// Whether a stage attempt is not counted if it failed for output that a draining executor took with it.
     IGNORE_DRAIN_FAILURES: bool = flag("stage.ignoreDecommissionFetchFailure", "true");
     /// Whether a failed fetch writes off the output of the whole node.
     UNREGISTER_HOST: bool = flag("files.fetchFailure.unRegisterOutputOnHost", "false");
@@ -29,19 +29,17 @@ crate::setting::settings! {
     REVIVE_INTERVAL: Duration = period_milliseconds("scheduler.revive.interval", "1s");
     /// How long the first job may go without a slot before a warning.
     STARVATION_TIMEOUT: Duration = period_milliseconds("starvation.timeout", "15s");
-    /// How many closed job groups refuse new jobs. PySpark has no call that closes one.
-    CLOSED_GROUPS: usize = number("scheduler.numCancelledJobGroupsToTrack", "1000");
     /// How often a barrier stage looks for enough slots.
     BARRIER_CHECK_INTERVAL: Duration = period_seconds("scheduler.barrier.maxConcurrentTasksCheck.interval", "15s");
-    /// How many times it looks before its job fails.
+    /// How many times a barrier stage looks for enough slots before its job fails.
     BARRIER_CHECKS: u32 = positive("scheduler.barrier.maxConcurrentTasksCheck.maxFailures", "40");
     /// How long tasks wait for the places that they prefer, at each level.
     LOCALITY_WAIT: Duration = milliseconds("locality.wait", "3s");
-    /// That wait for an executor.
+    /// How long tasks wait for a preferred executor. By default `spark.locality.wait`.
     PROCESS_WAIT: Duration = milliseconds("locality.wait.process");
-    /// That wait for a node.
+    /// How long tasks wait for a preferred node. By default `spark.locality.wait`.
     NODE_WAIT: Duration = milliseconds("locality.wait.node");
-    /// That wait for a zone.
+    /// How long tasks wait for a preferred zone. By default `spark.locality.wait`.
     RACK_WAIT: Duration = milliseconds("locality.wait.rack");
     /// Whether every launch starts the wait anew.
     LEGACY_WAIT_RESET: bool = flag("locality.wait.legacyResetOnTaskLaunch", "false");
@@ -67,29 +65,29 @@ crate::setting::settings! {
     SPECULATION_POD_START: Duration = seconds("firesteel.speculation.podStartTime", "2s");
     /// Whether executors and nodes on which tasks fail are avoided.
     EXCLUDE: bool = flag("excludeOnFailure.enabled", "false");
-    /// That choice for tasks and stages alone.
+    /// Whether a task or a stage avoids where it has failed. By default `spark.excludeOnFailure.enabled`.
     EXCLUDE_IN_STAGES: bool = flag("excludeOnFailure.taskAndStage.enabled");
-    /// That choice for the whole application alone.
+    /// Whether the whole application avoids where tasks have failed. By default `spark.excludeOnFailure.enabled`.
     EXCLUDE_IN_APPLICATION: bool = flag("excludeOnFailure.application.enabled");
     /// The failures after which a task avoids an executor.
     TASK_FAILURES_PER_EXECUTOR: u32 = positive("excludeOnFailure.task.maxTaskAttemptsPerExecutor", "1");
-    /// The failures after which it avoids a node.
+    /// The failures after which a task avoids a node.
     TASK_FAILURES_PER_NODE: u32 = positive("excludeOnFailure.task.maxTaskAttemptsPerNode", "2");
     /// The failed tasks after which a stage avoids an executor.
     STAGE_FAILURES_PER_EXECUTOR: u32 = positive("excludeOnFailure.stage.maxFailedTasksPerExecutor", "2");
-    /// The avoided executors after which it avoids their node.
+    /// The avoided executors after which a stage avoids their node.
     STAGE_EXECUTORS_PER_NODE: u32 = positive("excludeOnFailure.stage.maxFailedExecutorsPerNode", "2");
     /// The failed tasks after which the application avoids an executor.
     FAILURES_PER_EXECUTOR: u32 = positive("excludeOnFailure.application.maxFailedTasksPerExecutor", "2");
-    /// The avoided executors after which it avoids their node.
+    /// The avoided executors after which the application avoids their node.
     EXECUTORS_PER_NODE: u32 = positive("excludeOnFailure.application.maxFailedExecutorsPerNode", "2");
-    /// For how long it avoids either.
+    /// For how long the application avoids an executor or a node.
     EXCLUSION_TIMEOUT: Duration = period_milliseconds("excludeOnFailure.timeout", "1h");
-    /// Whether one failed fetch is enough.
+    /// Whether one failed fetch makes the application avoid the executor that held the output.
     EXCLUDE_ON_FETCH_FAILURE: bool = flag("excludeOnFailure.application.fetchFailure.enabled", "false");
     /// Whether an avoided executor is replaced.
     KILL_EXCLUDED: bool = flag("excludeOnFailure.killExcludedExecutors", "false");
-    /// Whether it hands its output over first.
+    /// Whether an avoided executor hands its output over before it is replaced.
     DRAIN_EXCLUDED: bool = flag("excludeOnFailure.killExcludedExecutors.decommission", "false");
     /// How long a task that avoids every executor waits for a new one.
     UNSCHEDULABLE_TIMEOUT: Duration = seconds("scheduler.excludeOnFailure.unschedulableTaskSetTimeout", "120s");
@@ -97,29 +95,29 @@ crate::setting::settings! {
     DYNAMIC_ALLOCATION: bool = flag("dynamicAllocation.enabled", "false");
     /// The fewest executors.
     MIN_EXECUTORS: u32 = number("dynamicAllocation.minExecutors", "0");
-    /// The most. By default there is no limit.
+    /// The most executors. By default there is no limit.
     MAX_EXECUTORS: u32 = positive("dynamicAllocation.maxExecutors");
-    /// Those to start with, unless `spark.executor.instances` is more.
+    /// The executors to start with, unless `spark.executor.instances` is more.
     INITIAL_EXECUTORS: u32 = number("dynamicAllocation.initialExecutors", "0");
     /// The share of the tasks that should have a slot.
     ALLOCATION_RATIO: f64 = share("dynamicAllocation.executorAllocationRatio", "1");
     /// How long tasks wait before more executors are asked for.
     BACKLOG_TIMEOUT: Duration = period_seconds("dynamicAllocation.schedulerBacklogTimeout", "1s");
-    /// That wait in later rounds.
+    /// How long tasks wait before each later request for executors. By default as long as before the first.
     SUSTAINED_BACKLOG_TIMEOUT: Duration = period_seconds("dynamicAllocation.sustainedSchedulerBacklogTimeout");
     /// How long an idle executor stays.
     IDLE_TIMEOUT: Duration = seconds("dynamicAllocation.executorIdleTimeout", "60s");
-    /// The same if it holds cached partitions. By default for good.
+    /// How long an idle executor stays if it holds cached partitions. By default for good.
     CACHED_IDLE_TIMEOUT: Duration = seconds("dynamicAllocation.cachedExecutorIdleTimeout");
     /// Whether an idle executor stays for its shuffle output.
     SHUFFLE_TRACKING: bool = flag("dynamicAllocation.shuffleTracking.enabled", "true");
-    /// How long it stays for output that no job is using. By default until that is released.
+    /// How long an idle executor stays for output that no job is using. By default until that is released.
     SHUFFLE_TIMEOUT: Duration = milliseconds("dynamicAllocation.shuffleTracking.timeout");
     /// Whether idle executors hand their output over before they go.
     DRAIN_WHEN_IDLE: bool = flag("decommission.enabled", "false");
     /// If false, no executor hands output over.
     HAND_OVER: bool = flag("storage.decommission.enabled", "true");
-    /// The same.
+    /// If false, no executor hands shuffle output over.
     HAND_OVER_SHUFFLES: bool = flag("storage.decommission.shuffleBlocks.enabled", "true");
     /// How long after a drain begins its executor is expected to be gone. Tasks that would not end by then are copied.
     KILL_INTERVAL: Duration = seconds("executor.decommission.killInterval");

@@ -13,7 +13,7 @@ crate::setting::settings! {
     SUBSTITUTE: bool = flag("sql.variable.substitute", "true");
     /// The levels that a recursive query may reach. `-1` is no limit.
     RECURSION_LEVELS: i64 = number("sql.cteRecursionLevelLimit", "100");
-    /// The rows that it may reach. `-1` is no limit.
+    /// The rows that a recursive query may reach. `-1` is no limit.
     RECURSION_ROWS: i64 = number("sql.cteRecursionRowLimit", "1000000");
     /// The columns that `pivot` may find by itself.
     PIVOT_VALUES: i32 = number("sql.pivotMaxValues", "10000");
@@ -49,21 +49,19 @@ crate::setting::settings! {
     JSON_IGNORES_NULLS: bool = flag("sql.jsonGenerator.ignoreNullFields", "true");
     /// The default of the option `compression`, for Parquet.
     PARQUET_CODEC: String = text("sql.parquet.compression.codec", "snappy");
-    /// The same for Avro.
+    /// The default of the option `compression`, for Avro.
     AVRO_CODEC: String = text("sql.avro.compression.codec", "snappy");
     /// The default of the option `mergeSchema`, for Parquet.
     PARQUET_MERGES_SCHEMAS: bool = flag("sql.parquet.mergeSchema", "false");
-    /// The same for ORC.
+    /// The default of the option `mergeSchema`, for ORC.
     ORC_MERGES_SCHEMAS: bool = flag("sql.orc.mergeSchema", "false");
-    /// The same for writes to Delta tables, `MERGE` included.
-    DELTA_MERGES_SCHEMAS: bool = flag("databricks.delta.schema.autoMerge.enabled", "false");
     /// Where [tables](storage.md#tables) outlast the application.
     WAREHOUSE: String = text("sql.warehouse.dir");
     /// Where [checkpoints](dataframes.md#caches-and-checkpoints) go, unless the program calls `setCheckpointDir`.
     CHECKPOINT_DIR: String = text("checkpoint.dir");
     /// Without a warehouse, where managed tables' files lie. A local run's default is `spark-warehouse`.
     TABLES_FOLDER: String = text("firesteel.tables.dir");
-    /// With `hive`, tables outlast the application there too.
+    /// With `hive`, tables in `spark.firesteel.tables.dir` outlast the application too.
     CATALOG_IMPLEMENTATION: String = text("sql.catalogImplementation", "in-memory");
     /// Which casts a write to a table may make: `ANSI`, `STRICT` or `LEGACY`.
     STORE_ASSIGNMENT: String = text("sql.storeAssignmentPolicy", "ANSI");

@@ -1,4 +1,4 @@
-//! The SQL settings that Spark and Delta Lake define, and what Firesteel does about each.
+//! The SQL settings that Spark and its table formats define, and what Firesteel does about each.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -13,7 +13,7 @@ pub struct Listed {
     pub other_names: Vec<&'static str>,
 }
 
-/// As `classes.txt` explains them.
+/// What Firesteel does about a setting. `classes.txt` explains each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Class {
     Honoured,
@@ -22,7 +22,7 @@ pub enum Class {
     Fixed(Option<&'static str>),
 }
 
-/// By key.
+/// Every listed setting, by its key.
 pub static SETTINGS: LazyLock<BTreeMap<&str, Listed>> = LazyLock::new(|| {
     let row = |line: &'static str| {
         let mut cells = line.split('\t');
@@ -55,7 +55,8 @@ static CLASSES: LazyLock<BTreeMap<String, Class>> = LazyLock::new(|| {
     classes
 });
 
-fn lines(text: &'static str) -> impl Iterator<Item = &'static str> {
+/// The lines of a data file, without blank ones and comments.
+pub(super) fn lines(text: &'static str) -> impl Iterator<Item = &'static str> {
     text.lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
 }
 

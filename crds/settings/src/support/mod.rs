@@ -2,6 +2,7 @@
 //!
 //! `firesteel check`, the choice of engine, a local run and a session all ask here, so they agree.
 
+mod families;
 mod jvm;
 mod listed;
 mod metastore;
@@ -16,8 +17,8 @@ use crate::known;
 /// The way out that every refusal offers.
 pub const USE_THE_JVM: &str = "Set `engine: JVM` to run this on Spark.";
 
-/// Delta gives each new table the properties under this.
-const TABLE_DEFAULTS: &str = "spark.databricks.delta.properties.defaults.";
+/// The checks for settings that no list names one by one.
+const RULES: [fn(&str, &str) -> Option<Refusal>; 2] = [metastore::refusal, families::refusal];
 
 /// A setting that only Spark itself honours. It never holds the value, which may be a secret.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -48,9 +49,7 @@ pub fn refusal(key: &str, value: &str) -> Option<Refusal> {
         let is_needed = !value.split([',', ' ']).all(is_built_in);
         return is_needed.then(|| Refusal { name: key.to_owned(), reason: None });
     }
-    metastore::refusal(key, value)
-        .or_else(|| jvm::log_store_refusal(key, value))
-        .or_else(|| other_value_refusal(key, value))
+    RULES.iter().find_map(|rule| rule(key, value)).or_else(|| other_value_refusal(key, value))
 }
 
 fn is_default(key: &str, value: &str) -> bool {
@@ -64,17 +63,14 @@ fn other_value_refusal(name: &str, value: &str) -> Option<Refusal> {
     } else {
         name
     };
-    let Some((key, listed)) = listed::find(key) else {
-        let is_property = name.starts_with(TABLE_DEFAULTS) && !name.contains(".autoOptimize.");
-        let is_refused = is_property && !value.eq_ignore_ascii_case("false");
-        return is_refused.then(|| Refusal::new(name, "new tables would lack that property"));
-    };
+    let (key, listed) = listed::find(key)?;
     let Class::Fixed(other) = listed::class(key).unwrap_or(Class::Fixed(None)) else { return None };
     let implemented = [listed.default, other.unwrap_or_default()];
     if implemented.iter().any(|implemented| implemented.eq_ignore_ascii_case(value)) {
         return None;
     }
-    let quoted = implemented.iter().filter(|value| !value.is_empty()).map(|it| format!("'{it}'"));
+    let quoted =
+        implemented.iter().filter(|value| !value.is_empty()).map(|choice| format!("'{choice}'"));
     let choices = quoted.collect::<Vec<_>>().join(" or ");
     let reason = match (listed.is_removed, choices.is_empty()) {
         (true, _) => "Spark 4 has removed it".to_owned(),
@@ -84,14 +80,14 @@ fn other_value_refusal(name: &str, value: &str) -> Option<Refusal> {
     Some(Refusal::new(name, reason))
 }
 
-/// Whether the key looks like one of Spark SQL's or Delta's and is none, so that Spark ignores it too.
+/// Whether the key looks like a SQL setting and is none, so that Spark ignores it too.
 pub fn is_unknown(key: &str) -> bool {
     ["spark.sql.", "spark.databricks."].iter().any(|start| key.starts_with(start))
         && !is_listed(key)
         && !known::has(key)
 }
 
-/// Whether Spark SQL or Delta defines a setting of this name.
+/// Whether Spark SQL or one of its table formats defines a setting of this name.
 pub(crate) fn is_listed(key: &str) -> bool {
     listed::find(key).is_some()
 }
@@ -149,7 +145,8 @@ mod tests {
             ("spark.sql.catalog.lake=org.apache.iceberg.spark.SparkCatalog", ""),
         ] {
             let (key, value) = setting.split_once('=').unwrap();
-            let message = refusal(key, value).map(|it| it.to_string()).unwrap_or_default();
+            let message =
+                refusal(key, value).map(|refused| refused.to_string()).unwrap_or_default();
             assert!(message.starts_with(key) && message.contains(reason), "{setting}: {message}");
         }
         for setting in [

@@ -16,10 +16,11 @@ const CACHED: &str = "cache/";
 
 /// The executors' Python workers, as the driver reaches them.
 pub trait Workers: Send + Sync {
-    /// For [`firesteel_session::RequestOptions`].
+    /// What a worker runs before any function, for [`firesteel_session::RequestOptions`].
     fn prelude(&self) -> Result<Bytes, String>;
 
-    /// An archive's name may end with `#` and the folder that it becomes.
+    /// Sends a file to the workers. With `unpack` it is an archive, whose name may end with `#` and
+    /// the folder that it becomes. With `import`, Python can import it.
     fn add_file(
         &self,
         name: &str,
@@ -30,6 +31,8 @@ pub trait Workers: Send + Sync {
 }
 
 impl Client {
+    /// Stores the uploads whose checksums match, and says for each whether it did. Refuses a kind
+    /// other than cached data, files, Python files and archives.
     pub fn add_artifacts(
         &self,
         requests: Vec<AddArtifactsRequest>,
@@ -40,10 +43,13 @@ impl Client {
         for payload in requests.into_iter().filter_map(|request| request.payload) {
             match payload {
                 Payload::Batch(batch) => uploads.extend(
-                    batch.artifacts.into_iter().map(|own| (own.name, Vec::from_iter(own.data))),
+                    batch
+                        .artifacts
+                        .into_iter()
+                        .map(|artifact| (artifact.name, Vec::from_iter(artifact.data))),
                 ),
-                Payload::BeginChunk(own) => {
-                    uploads.push((own.name, Vec::from_iter(own.initial_chunk)))
+                Payload::BeginChunk(start) => {
+                    uploads.push((start.name, Vec::from_iter(start.initial_chunk)))
                 }
                 Payload::Chunk(chunk) => {
                     present(uploads.last_mut(), "an artifact's start")?.1.push(chunk)
@@ -81,6 +87,7 @@ impl Client {
         Ok(())
     }
 
+    /// Says for each name whether the client's cached data of that name is here.
     pub fn artifact_status(&self, request: ArtifactStatusesRequest) -> ArtifactStatusesResponse {
         let status = |name: String| {
             let exists =

@@ -36,13 +36,13 @@ fn namespaces<'a>(databases: impl Iterator<Item = Option<&'a str>>) -> ArrayRef 
 }
 
 fn tables(all: &[TableSummary]) -> Result<Relation> {
-    let is_temporary = |own: &TableSummary| own.kind == "TEMPORARY";
+    let is_temporary = |summary: &TableSummary| summary.kind == "TEMPORARY";
     table([
-        texts::<&str>(all.iter().map(|own| own.name.as_str())),
-        texts::<&str>(all.iter().map(|own| (!is_temporary(own)).then_some(CATALOG))),
-        namespaces(all.iter().map(|own| own.database.as_deref())),
-        texts::<String>(all.iter().map(|own| own.comment.clone())),
-        texts::<&str>(all.iter().map(|own| own.kind)),
+        texts::<&str>(all.iter().map(|summary| summary.name.as_str())),
+        texts::<&str>(all.iter().map(|summary| (!is_temporary(summary)).then_some(CATALOG))),
+        namespaces(all.iter().map(|summary| summary.database.as_deref())),
+        texts::<String>(all.iter().map(|summary| summary.comment.clone())),
+        texts::<&str>(all.iter().map(|summary| summary.kind)),
         flags(all.iter().map(is_temporary)),
     ])
 }
@@ -81,12 +81,13 @@ fn qualified(name: &str, database: &Option<String>) -> Result<Name> {
     )
 }
 
-/// Without its catalog.
+/// The last part of a dotted name, in lower case.
 fn last_part(name: &str) -> Result<String> {
     Ok(parse_table_name(name)?.pop().unwrap_or_default().to_lowercase())
 }
 
 impl Translator<'_> {
+    /// Carries out a call of `spark.catalog`, and gives its answer as a table.
     pub(crate) fn catalog(&self, request: CatType) -> Result<Relation> {
         let (run, session) = (self.run, &self.client.session);
         let matching = |names: Vec<String>, pattern: &Option<String>| {
@@ -94,9 +95,9 @@ impl Translator<'_> {
         };
         let listed = |database: &Option<String>, pattern: &Option<String>, kinds: &[&str]| {
             let mut all = run.tables(database.as_deref().map(last_part).transpose()?.as_deref())?;
-            all.retain(|own| {
-                matches_pattern(&own.name, pattern.as_deref())
-                    && (kinds.is_empty() || kinds.contains(&own.kind))
+            all.retain(|summary| {
+                matches_pattern(&summary.name, pattern.as_deref())
+                    && (kinds.is_empty() || kinds.contains(&summary.kind))
             });
             tables(&all)
         };
@@ -104,153 +105,157 @@ impl Translator<'_> {
             |name: &str| Ok::<_, SparkError>(session.functions().contains(&last_part(name)?));
         let statement = match request {
             CatType::CurrentCatalog(_) => return table([texts::<&str>([CATALOG])]),
-            CatType::ListCatalogs(own) => {
-                let names = matching(vec![CATALOG.to_owned()], &own.pattern);
+            CatType::ListCatalogs(request) => {
+                let names = matching(vec![CATALOG.to_owned()], &request.pattern);
                 return table([texts::<&String>(&names), nulls(names.len())]);
             }
-            CatType::SetCurrentCatalog(own) if same_name(&own.catalog_name, CATALOG) => {
+            CatType::SetCurrentCatalog(request) if same_name(&request.catalog_name, CATALOG) => {
                 return table([]);
             }
-            CatType::SetCurrentCatalog(own) => {
+            CatType::SetCurrentCatalog(request) => {
                 return Err(SparkError::new(
                     "CATALOG_NOT_FOUND",
-                    format!("The only catalog is {CATALOG}, not `{}`.", own.catalog_name),
+                    format!("The only catalog is {CATALOG}, not `{}`.", request.catalog_name),
                 ));
             }
 
             CatType::CurrentDatabase(_) => return table([texts::<String>([run.database()])]),
-            CatType::ListDatabases(own) => {
-                return databases(&matching(run.databases()?, &own.pattern));
+            CatType::ListDatabases(request) => {
+                return databases(&matching(run.databases()?, &request.pattern));
             }
-            CatType::GetDatabase(own) => {
-                return last_part(&own.db_name)
+            CatType::GetDatabase(request) => {
+                return last_part(&request.db_name)
                     .and_then(|name| run.tables(Some(&name)).and(databases(&[name])));
             }
-            CatType::DatabaseExists(own) => {
-                return table([flags([run.databases()?.contains(&last_part(&own.db_name)?)])]);
+            CatType::DatabaseExists(request) => {
+                return table([flags([run.databases()?.contains(&last_part(&request.db_name)?)])]);
             }
-            CatType::SetCurrentDatabase(own) => Statement::Use(last_part(&own.db_name)?),
-            CatType::CreateDatabase(own) => Statement::CreateDatabase {
-                name: last_part(&own.db_name)?,
-                if_exists: if own.if_not_exists { IfExists::Keep } else { IfExists::Fail },
+            CatType::SetCurrentDatabase(request) => Statement::Use(last_part(&request.db_name)?),
+            CatType::CreateDatabase(request) => Statement::CreateDatabase {
+                name: last_part(&request.db_name)?,
+                if_exists: if request.if_not_exists { IfExists::Keep } else { IfExists::Fail },
             },
-            CatType::DropDatabase(own) => Statement::DropDatabase {
-                name: last_part(&own.db_name)?,
-                if_exists: own.if_exists,
-                cascade: own.cascade,
+            CatType::DropDatabase(request) => Statement::DropDatabase {
+                name: last_part(&request.db_name)?,
+                if_exists: request.if_exists,
+                cascade: request.cascade,
             },
 
-            CatType::ListFunctions(own) => {
-                return functions(&matching(Vec::from_iter(session.functions()), &own.pattern));
+            CatType::ListFunctions(request) => {
+                return functions(&matching(Vec::from_iter(session.functions()), &request.pattern));
             }
-            CatType::FunctionExists(own) => {
-                return table([flags([has_function(&own.function_name)?])]);
+            CatType::FunctionExists(request) => {
+                return table([flags([has_function(&request.function_name)?])]);
             }
-            CatType::GetFunction(own) if has_function(&own.function_name)? => {
-                return functions(&[last_part(&own.function_name)?]);
+            CatType::GetFunction(request) if has_function(&request.function_name)? => {
+                return functions(&[last_part(&request.function_name)?]);
             }
-            CatType::GetFunction(own) => {
+            CatType::GetFunction(request) => {
                 return Err(SparkError::new(
                     "UNRESOLVED_ROUTINE",
-                    format!("The function `{}` does not exist.", own.function_name),
+                    format!("The function `{}` does not exist.", request.function_name),
                 ));
             }
 
-            CatType::ListTables(own) => return listed(&own.db_name, &own.pattern, &[]),
-            CatType::ListViews(own) => {
-                return listed(&own.db_name, &own.pattern, &["TEMPORARY", "VIEW"]);
+            CatType::ListTables(request) => return listed(&request.db_name, &request.pattern, &[]),
+            CatType::ListViews(request) => {
+                return listed(&request.db_name, &request.pattern, &["TEMPORARY", "VIEW"]);
             }
-            CatType::GetTable(own) => {
-                return tables(&[run.summary(&qualified(&own.table_name, &own.db_name)?)?]);
+            CatType::GetTable(request) => {
+                return tables(&[run.summary(&qualified(&request.table_name, &request.db_name)?)?]);
             }
-            CatType::TableExists(own) => {
-                return table([flags(
-                    [run.has_table(&qualified(&own.table_name, &own.db_name)?)?],
-                )]);
-            }
-            CatType::ListColumns(own) => {
-                return self.list_columns(qualified(&own.table_name, &own.db_name)?);
-            }
-            CatType::CreateTable(own) => {
-                return self.create_table(
-                    &own.table_name,
-                    own.source.as_deref(),
-                    own.path,
-                    own.schema,
-                    &own.options,
-                );
-            }
-            CatType::CreateExternalTable(own) => {
-                return self.create_table(
-                    &own.table_name,
-                    own.source.as_deref(),
-                    own.path,
-                    own.schema,
-                    &own.options,
-                );
-            }
-            CatType::DropTempView(own) => {
+            CatType::TableExists(request) => {
                 return table([flags([
-                    run.drop_temporary_view(&own.view_name, Lifetime::Session)?
+                    run.has_table(&qualified(&request.table_name, &request.db_name)?)?
                 ])]);
             }
-            CatType::DropGlobalTempView(own) => {
-                return table([flags(
-                    [run.drop_temporary_view(&own.view_name, Lifetime::Global)?],
-                )]);
+            CatType::ListColumns(request) => {
+                return self.list_columns(qualified(&request.table_name, &request.db_name)?);
             }
-            CatType::DropTable(own) => Statement::Drop {
-                name: parse_table_name(&own.table_name)?,
+            CatType::CreateTable(request) => {
+                return self.create_table(
+                    &request.table_name,
+                    request.source.as_deref(),
+                    request.path,
+                    request.schema,
+                    &request.options,
+                );
+            }
+            CatType::CreateExternalTable(request) => {
+                return self.create_table(
+                    &request.table_name,
+                    request.source.as_deref(),
+                    request.path,
+                    request.schema,
+                    &request.options,
+                );
+            }
+            CatType::DropTempView(request) => {
+                return table([flags([
+                    run.drop_temporary_view(&request.view_name, Lifetime::Session)?
+                ])]);
+            }
+            CatType::DropGlobalTempView(request) => {
+                return table([flags([
+                    run.drop_temporary_view(&request.view_name, Lifetime::Global)?
+                ])]);
+            }
+            CatType::DropTable(request) => Statement::Drop {
+                name: parse_table_name(&request.table_name)?,
                 kind: ObjectKind::Table,
-                if_exists: own.if_exists,
+                if_exists: request.if_exists,
             },
-            CatType::DropView(own) => Statement::Drop {
-                name: parse_table_name(&own.view_name)?,
+            CatType::DropView(request) => Statement::Drop {
+                name: parse_table_name(&request.view_name)?,
                 kind: ObjectKind::View,
-                if_exists: own.if_exists,
+                if_exists: request.if_exists,
             },
-            CatType::TruncateTable(own) => {
-                Statement::Truncate(parse_table_name(&own.table_name)?, Vec::new())
+            CatType::TruncateTable(request) => {
+                Statement::Truncate(parse_table_name(&request.table_name)?, Vec::new())
             }
-            CatType::RefreshTable(own) => {
-                Statement::Refresh { name: parse_table_name(&own.table_name)? }
+            CatType::RefreshTable(request) => {
+                Statement::Refresh { name: parse_table_name(&request.table_name)? }
             }
-            CatType::RecoverPartitions(own) => {
+            CatType::RecoverPartitions(request) => {
                 let recovery = Alteration::RecoverPartitions { adds: true, drops: false };
-                Statement::Alter(parse_table_name(&own.table_name)?, ObjectKind::Table, recovery)
+                Statement::Alter(
+                    parse_table_name(&request.table_name)?,
+                    ObjectKind::Table,
+                    recovery,
+                )
             }
-            CatType::ListPartitions(own) => Statement::ShowTable(
-                parse_table_name(&own.table_name)?,
+            CatType::ListPartitions(request) => Statement::ShowTable(
+                parse_table_name(&request.table_name)?,
                 Aspect::Partitions(Vec::new()),
             ),
-            CatType::GetTableProperties(own) => {
-                Statement::ShowTable(parse_table_name(&own.table_name)?, Aspect::Properties)
+            CatType::GetTableProperties(request) => {
+                Statement::ShowTable(parse_table_name(&request.table_name)?, Aspect::Properties)
             }
-            CatType::GetCreateTableString(own) => {
-                Statement::ShowTable(parse_table_name(&own.table_name)?, Aspect::Definition)
+            CatType::GetCreateTableString(request) => {
+                Statement::ShowTable(parse_table_name(&request.table_name)?, Aspect::Definition)
             }
             CatType::RefreshByPath(request) => {
                 return run.refresh_path(&request.path).and(table([]));
             }
             // Plans are made from measured sizes, so there are no statistics to gather.
-            CatType::AnalyzeTable(own) => {
-                return run.summary(&parse_table_name(&own.table_name)?).and(table([]));
+            CatType::AnalyzeTable(request) => {
+                return run.summary(&parse_table_name(&request.table_name)?).and(table([]));
             }
 
-            CatType::IsCached(own) => {
-                return table([flags([run.is_cached(parse_table_name(&own.table_name)?)?])]);
+            CatType::IsCached(request) => {
+                return table([flags([run.is_cached(parse_table_name(&request.table_name)?)?])]);
             }
-            CatType::CacheTable(own) => {
+            CatType::CacheTable(request) => {
                 return run
                     .cache_table(
-                        parse_table_name(&own.table_name)?,
-                        storage_level(own.storage_level),
+                        parse_table_name(&request.table_name)?,
+                        storage_level(request.storage_level),
                         false,
                     )
                     .and(table([]));
             }
-            CatType::UncacheTable(own) => Statement::Uncache {
-                name: Some(parse_table_name(&own.table_name)?),
+            CatType::UncacheTable(request) => Statement::Uncache {
+                name: Some(parse_table_name(&request.table_name)?),
                 if_exists: false,
             },
             CatType::ClearCache(_) => Statement::Uncache { name: None, if_exists: true },
@@ -265,13 +270,11 @@ impl Translator<'_> {
         table([
             texts::<&str>(frame.columns().map(|(name, ..)| name)),
             texts::<String>(frame.columns().map(|(.., shape)| shape.comment())),
-            texts::<String>(frame.columns().map(|(_, own, _)| types::name(own))),
+            texts::<String>(frame.columns().map(|(_, data_type, _)| types::name(data_type))),
             flags(frame.columns().map(|(.., shape)| shape.nullable)),
-            flags(
-                frame
-                    .columns()
-                    .map(|(name, ..)| partitioned_by.iter().any(|own| same_name(own, name))),
-            ),
+            flags(frame.columns().map(|(name, ..)| {
+                partitioned_by.iter().any(|partition_column| same_name(partition_column, name))
+            })),
             never(),
             never(),
         ])

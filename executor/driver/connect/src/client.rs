@@ -18,7 +18,9 @@ use crate::proto::{ExecutePlanRequest, ExecutePlanResponse, Plan};
 use crate::relation::Translator;
 use crate::results;
 
+/// One client's session. Its methods answer Spark Connect's requests, whatever carried them.
 pub struct Client {
+    /// Its views, settings and caches.
     pub session: Session,
     /// What the program's `SparkContext` has for checkpoints, if it has a context.
     pub checkpoint_folder: Mutex<Option<String>>,
@@ -31,14 +33,17 @@ pub struct Client {
     pub(crate) blobs: Mutex<HashMap<String, Bytes>>,
 }
 
+/// A DataFrame that has been analysed, and that the client can now name by a number.
 #[derive(serde::Serialize)]
 pub struct Pinned {
+    /// The number, which holds until [`Client::forget`] is called with it.
     pub id: u64,
-    /// In Spark's JSON.
+    /// The DataFrame's schema, in Spark's JSON.
     pub schema: String,
 }
 
-/// A request blocks, and needs a deep stack.
+/// Runs `work` on a thread that may block, and whose stack is deep enough for any request. A panic
+/// becomes an internal error.
 pub async fn on_own_thread<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
@@ -66,6 +71,7 @@ pub(crate) fn root(plan: Option<&Plan>) -> Result<&Bytes> {
 }
 
 impl Client {
+    /// A client of the session, with no DataFrames yet.
     pub fn new(session: Session) -> Self {
         let (frames, persisted, blobs, checkpoint_folder) = Default::default();
         Self {
@@ -89,7 +95,8 @@ impl Client {
         }
     }
 
-    /// The numbers are far above those of shuffles and blobs, so the bridge can keep all in one set.
+    /// Keeps a DataFrame until it is forgotten, and gives its number. The numbers are far above
+    /// those of shuffles and blobs, so the bridge can keep all in one set.
     pub fn hold(&self, frame: Arc<Frame>) -> u64 {
         static NEXT: AtomicU64 = AtomicU64::new(1 << 48);
         let id = NEXT.fetch_add(1, Ordering::Relaxed);
@@ -97,6 +104,7 @@ impl Client {
         id
     }
 
+    /// The DataFrame with this number. Fails if the session has none.
     pub fn held(&self, id: u64) -> Result<Arc<Frame>> {
         let frame = self.frames.lock().get(&id).cloned();
         frame.ok_or_else(|| {
@@ -107,6 +115,7 @@ impl Client {
         })
     }
 
+    /// Lets go of the DataFrame with this number, if the session has one.
     pub fn forget(&self, id: u64) {
         self.frames.lock().remove(&id);
     }
@@ -123,18 +132,28 @@ impl Client {
         Ok(Some(Pinned { schema: to_json(&row, &shape).to_string(), id: self.hold(frame) }))
     }
 
+    /// Runs a query or a command. Responses that are ready while it still runs go to `send`, in
+    /// order, and the last are returned.
+    ///
+    /// `send` may block, which holds the query back, and its error ends the query. After any error,
+    /// the responses so far are only the start of the result.
     pub fn execute(
         &self,
         request: &ExecutePlanRequest,
         request_options: RequestOptions,
+        mut send: impl FnMut(Vec<ExecutePlanResponse>) -> Result<()>,
     ) -> Result<Vec<ExecutePlanResponse>> {
+        let addressed = |responses: Vec<ExecutePlanResponse>| -> Vec<_> {
+            responses.into_iter().map(|response| self.addressed(request, response)).collect()
+        };
         let run = self.session.run(request_options)?;
         let mut responses = match present(
             request.plan.as_ref().and_then(|plan| plan.op_type.as_ref()),
             "a plan",
         )? {
             OpType::Root(relation) => {
-                results::rows(&run, &*self.translator(&run).frame(relation)?)?
+                let frame = self.translator(&run).frame(relation)?;
+                results::rows(&run, &frame, |responses| send(addressed(responses)))?
             }
             OpType::Command(command) => {
                 Vec::from_iter(self.translator(&run).command(command)?.map(results::response))
@@ -144,7 +163,7 @@ impl Client {
             }
         };
         responses.extend(results::observed(&run)?);
-        Ok(responses.into_iter().map(|response| self.addressed(request, response)).collect())
+        Ok(addressed(responses))
     }
 
     pub(crate) fn addressed(

@@ -18,16 +18,17 @@ use crate::relation::{Translator, table_function};
 use crate::results;
 
 impl Translator<'_> {
+    /// Carries out a command, and gives its reply if it has one.
     pub fn command(&self, command: &proto::Command) -> Result<Option<ResponseType>> {
         let session = &self.client.session;
         match present(command.command_type.as_ref(), "a command")? {
-            CommandType::SqlCommand(own) => return self.sql_command(own),
-            CommandType::CheckpointCommand(own) => {
-                let frame = self.frame(&own.relation)?;
+            CommandType::SqlCommand(sql) => return self.sql_command(sql),
+            CommandType::CheckpointCommand(checkpoint) => {
+                let frame = self.frame(&checkpoint.relation)?;
                 let folder = self.client.checkpoint_folder.lock().clone();
-                let kept = self.run.analyse(match own.local {
-                    true => self.run.local_checkpoint(&frame, own.eager)?,
-                    false => self.run.checkpoint(&frame, folder, own.eager)?,
+                let kept = self.run.analyse(match checkpoint.local {
+                    true => self.run.local_checkpoint(&frame, checkpoint.eager)?,
+                    false => self.run.checkpoint(&frame, folder, checkpoint.eager)?,
                 })?;
                 let relation =
                     Some(CachedRemoteRelation { relation_id: self.client.hold(kept).to_string() });
@@ -38,33 +39,33 @@ impl Translator<'_> {
             CommandType::GetResourcesCommand(_) => {
                 return Ok(Some(ResponseType::GetResourcesCommandResult(Default::default())));
             }
-            CommandType::RemoveCachedRemoteRelationCommand(own) => {
+            CommandType::RemoveCachedRemoteRelationCommand(removal) => {
                 self.client.forget(
-                    present(own.relation.as_ref(), "a relation")?
+                    present(removal.relation.as_ref(), "a relation")?
                         .relation_id
                         .parse()
                         .map_err(malformed)?,
                 );
             }
-            CommandType::CreateDataframeView(own) => {
-                let lifetime = if own.is_global { Lifetime::Global } else { Lifetime::Session };
-                let if_exists = if own.replace { IfExists::Replace } else { IfExists::Fail };
+            CommandType::CreateDataframeView(view) => {
+                let lifetime = if view.is_global { Lifetime::Global } else { Lifetime::Session };
+                let if_exists = if view.replace { IfExists::Replace } else { IfExists::Fail };
                 self.run.create_frame_view(
-                    &parse_table_name(&own.name)?,
+                    &parse_table_name(&view.name)?,
                     lifetime,
                     if_exists,
-                    self.frame(&own.input)?,
+                    self.frame(&view.input)?,
                 )?;
             }
-            CommandType::RegisterFunction(own) => {
-                session.register(&own.function_name, python_function(own)?)
+            CommandType::RegisterFunction(function) => {
+                session.register(&function.function_name, python_function(function)?)
             }
-            CommandType::RegisterTableFunction(own) => {
-                session.register(&own.function_name, table_function(own)?)
+            CommandType::RegisterTableFunction(function) => {
+                session.register(&function.function_name, table_function(function)?)
             }
-            CommandType::WriteOperation(own) => self.write(own)?,
-            CommandType::MergeIntoTableCommand(own) => self.merge_into(own)?,
-            CommandType::WriteOperationV2(own) => self.write_to(own)?,
+            CommandType::WriteOperation(write) => self.write(write)?,
+            CommandType::MergeIntoTableCommand(merge) => self.merge_into(merge)?,
+            CommandType::WriteOperationV2(write) => self.write_to(write)?,
             other => {
                 return Err(SparkError::unsupported(format!(
                     "the command {}",
@@ -75,11 +76,12 @@ impl Translator<'_> {
         Ok(None)
     }
 
-    /// The client keeps a query as its text. Of any other statement it keeps the rows.
-    fn sql_command(&self, own: &proto::SqlCommand) -> Result<Option<ResponseType>> {
-        let (root, references) = match decode::<proto::Relation>(&own.input)?.rel_type {
-            Some(RelType::WithRelations(own)) => {
-                (decode::<proto::Relation>(&own.root)?.rel_type, own.references)
+    /// Runs a statement and replies with its rows. A query is only parsed, since the client keeps
+    /// its text and sends it again.
+    fn sql_command(&self, command: &proto::SqlCommand) -> Result<Option<ResponseType>> {
+        let (root, references) = match decode::<proto::Relation>(&command.input)?.rel_type {
+            Some(RelType::WithRelations(query)) => {
+                (decode::<proto::Relation>(&query.root)?.rel_type, query.references)
             }
             root => (root, Vec::new()),
         };

@@ -11,13 +11,15 @@ use crate::proto::config_request::operation::OpType;
 use crate::proto::{ConfigRequest, ConfigResponse, KeyValue};
 
 impl Client {
-    /// With the defaults of those that are not set.
+    /// The session's settings, with the defaults of those that are not set.
     pub fn effective_settings(&self) -> Settings {
         let mut all: Settings = defaults().collect();
         all.extend(self.session.settings().iter());
         all
     }
 
+    /// Reads or changes settings, as `spark.conf` does. Refuses a value that the session cannot
+    /// use, and `get` of a setting that has no value and no default.
     pub fn config(&self, request: &ConfigRequest) -> Result<ConfigResponse> {
         let (set, all) = (self.session.settings(), self.effective_settings());
         let pair = |key: &str, value: Option<&str>| KeyValue {
@@ -26,31 +28,31 @@ impl Client {
         };
         let (mut pairs, mut warnings) = (Vec::new(), Vec::new());
         match present(
-            request.operation.as_ref().and_then(|own| own.op_type.as_ref()),
+            request.operation.as_ref().and_then(|operation| operation.op_type.as_ref()),
             "an operation",
         )? {
-            OpType::Set(own) => {
-                for KeyValue { key, value } in &own.pairs {
+            OpType::Set(update) => {
+                for KeyValue { key, value } in &update.pairs {
                     match self.session.set(key, value.as_deref()) {
                         // A setting that would change answers is never passed over.
-                        Err(error) if own.silent() && is_read_at_start(key) => {
+                        Err(error) if update.silent() && is_read_at_start(key) => {
                             warnings.push(error.to_string())
                         }
                         outcome => outcome?,
                     }
                 }
             }
-            OpType::Unset(own) => {
-                own.keys.iter().try_for_each(|key| self.session.set(key, None))?
+            OpType::Unset(unset) => {
+                unset.keys.iter().try_for_each(|key| self.session.set(key, None))?
             }
-            OpType::Get(own) => {
+            OpType::Get(lookup) => {
                 let missing = |key| {
                     SparkError::new(
                         "SQL_CONF_NOT_FOUND",
                         format!("The setting \"{key}\" cannot be found."),
                     )
                 };
-                pairs = own
+                pairs = lookup
                     .keys
                     .iter()
                     .map(|key| {
@@ -61,20 +63,19 @@ impl Client {
                     })
                     .try_collect()?;
             }
-            OpType::GetOption(own) => {
-                pairs.extend(own.keys.iter().map(|key| pair(key, all.get(key))))
+            OpType::GetOption(lookup) => {
+                pairs.extend(lookup.keys.iter().map(|key| pair(key, all.get(key))))
             }
-            OpType::GetWithDefault(own) => pairs.extend(
-                own.pairs
-                    .iter()
-                    .map(|own| pair(&own.key, set.get(&own.key).or(own.value.as_deref()))),
-            ),
-            OpType::GetAll(own) => pairs.extend(set.iter().filter_map(|(key, value)| {
-                Some(pair(key.strip_prefix(own.prefix())?, Some(value)))
+            OpType::GetWithDefault(lookup) => pairs.extend(lookup.pairs.iter().map(|fallback| {
+                pair(&fallback.key, set.get(&fallback.key).or(fallback.value.as_deref()))
             })),
-            OpType::IsModifiable(own) => {
-                let is_modifiable = |key: &str| defaults().any(|(own, _)| own == key).to_string();
-                pairs.extend(own.keys.iter().map(|key| pair(key, Some(&is_modifiable(key)))));
+            OpType::GetAll(listing) => pairs.extend(set.iter().filter_map(|(key, value)| {
+                Some(pair(key.strip_prefix(listing.prefix())?, Some(value)))
+            })),
+            OpType::IsModifiable(lookup) => {
+                let is_modifiable =
+                    |key: &str| defaults().any(|(known_key, _)| known_key == key).to_string();
+                pairs.extend(lookup.keys.iter().map(|key| pair(key, Some(&is_modifiable(key)))));
             }
         }
         Ok(ConfigResponse {

@@ -27,39 +27,43 @@ use crate::{literal, types};
 /// The bridge wraps `column.outer()` in a call of this.
 const OUTER: &str = "firesteel.outer";
 
+/// Decodes an expression's message.
 pub fn kind_of(bytes: &Bytes) -> Result<ExprType> {
     present(decode::<proto::Expression>(bytes)?.expr_type, "an expression")
 }
 
+/// The column that `col(name)` means.
 pub fn named(name: &str) -> Result<Expression> {
     Ok(ExpressionKind::Name(parse_column_name(name)?).into())
 }
 
+/// A call of the function `name`, which must be in lower case.
 pub fn call(name: &str, arguments: impl IntoIterator<Item = Expression>) -> Expression {
     Expression::call(name, arguments.into_iter().collect(), Position::NOWHERE)
 }
 
+/// The Python function in the message. Refuses one for the JVM.
 pub fn python_function(message: &CommonInlineUserDefinedFunction) -> Result<Arc<PythonFunction>> {
-    let Some(common_inline_user_defined_function::Function::PythonUdf(own)) = &message.function
+    let Some(common_inline_user_defined_function::Function::PythonUdf(udf)) = &message.function
     else {
         return Err(SparkError::unsupported("functions that run on a JVM"));
     };
     Ok(Arc::new(PythonFunction {
         name: message.function_name.clone(),
-        kind: own.eval_type,
-        command: own.command[..].into(),
-        python_version: own.python_ver.clone(),
-        returns: Some(types::read(present(own.output_type.as_ref(), "a function's type")?)?),
+        kind: udf.eval_type,
+        command: udf.command[..].into(),
+        python_version: udf.python_ver.clone(),
+        returns: Some(types::read(present(udf.output_type.as_ref(), "a function's type")?)?),
         deterministic: message.deterministic,
     }))
 }
 
 impl Translator<'_> {
     pub fn expressions(&self, all: &[Bytes]) -> Result<Vec<Expression>> {
-        all.iter().map(|own| self.expression(own)).collect()
+        all.iter().map(|bytes| self.expression(bytes)).collect()
     }
 
-    /// Empty bytes are a field that is not set.
+    /// Translates an expression that may be absent, which the protocol sends as empty bytes.
     pub fn optional(&self, bytes: &Bytes) -> Result<Option<Expression>> {
         (!bytes.is_empty()).then(|| self.expression(bytes)).transpose()
     }
@@ -74,31 +78,35 @@ impl Translator<'_> {
 
     fn translate(&self, message: ExprType) -> Result<Expression> {
         let kind = match message {
-            ExprType::Literal(own) => return literal::read(&own),
-            ExprType::ExpressionString(own) => {
-                return parse_expression(&own.expression, Position::START);
+            ExprType::Literal(value) => return literal::read(&value),
+            ExprType::ExpressionString(text) => {
+                return parse_expression(&text.expression, Position::START);
             }
-            ExprType::Alias(own) => return self.alias(&own),
-            ExprType::UnresolvedFunction(own) => {
-                return self.function(&own.function_name, &own.arguments, own.is_distinct);
+            ExprType::Alias(alias) => return self.alias(&alias),
+            ExprType::UnresolvedFunction(function) => {
+                return self.function(
+                    &function.function_name,
+                    &function.arguments,
+                    function.is_distinct,
+                );
             }
-            ExprType::CallFunction(own) => {
-                return self.function(&own.function_name, &own.arguments, false);
+            ExprType::CallFunction(function) => {
+                return self.function(&function.function_name, &function.arguments, false);
             }
-            ExprType::Window(own) => return self.window(&own),
-            ExprType::SubqueryExpression(own) => self.subquery(&own)?,
-            ExprType::UnresolvedAttribute(own) => {
-                match (own.plan_id, parse_column_name(&own.unparsed_identifier)?) {
+            ExprType::Window(window) => return self.window(&window),
+            ExprType::SubqueryExpression(subquery) => self.subquery(&subquery)?,
+            ExprType::UnresolvedAttribute(attribute) => {
+                match (attribute.plan_id, parse_column_name(&attribute.unparsed_identifier)?) {
                     (Some(plan_id), parts) => ExpressionKind::OfFrame { plan_id, parts },
                     (None, parts) => ExpressionKind::Name(parts),
                 }
             }
-            ExprType::UnresolvedNamedLambdaVariable(own) => {
-                present(own.name_parts.first(), "a lambda variable's name")?;
-                ExpressionKind::Name(own.name_parts)
+            ExprType::UnresolvedNamedLambdaVariable(variable) => {
+                present(variable.name_parts.first(), "a lambda variable's name")?;
+                ExpressionKind::Name(variable.name_parts)
             }
-            ExprType::UnresolvedStar(own) => {
-                match (own.plan_id, own.unparsed_target().strip_suffix(".*")) {
+            ExprType::UnresolvedStar(star) => {
+                match (star.plan_id, star.unparsed_target().strip_suffix(".*")) {
                     (Some(plan_id), None) => ExpressionKind::OfFrame { plan_id, parts: Vec::new() },
                     (_, target) => ExpressionKind::Star {
                         qualifier: target.map_or(Ok(Vec::new()), parse_column_name)?,
@@ -106,19 +114,19 @@ impl Translator<'_> {
                     },
                 }
             }
-            ExprType::UnresolvedRegex(own) => {
-                match own.col_name.strip_prefix('`').and_then(|rest| rest.strip_suffix('`')) {
+            ExprType::UnresolvedRegex(regex) => {
+                match regex.col_name.strip_prefix('`').and_then(|rest| rest.strip_suffix('`')) {
                     Some(pattern) => ExpressionKind::Regex(pattern.to_owned()),
-                    None => return named(&own.col_name),
+                    None => return named(&regex.col_name),
                 }
             }
-            ExprType::Cast(own) => {
-                let (to, shape) = match present(own.cast_to_type.as_ref(), "a cast's type")? {
+            ExprType::Cast(cast) => {
+                let (to, shape) = match present(cast.cast_to_type.as_ref(), "a cast's type")? {
                     CastToType::Type(to) => types::read(to)?,
                     CastToType::TypeStr(to) => parse_type(to)?,
                 };
                 if shape.user_type.is_some()
-                    || own.eval_mode()
+                    || cast.eval_mode()
                         == if self.run.context.ansi { EvalMode::Legacy } else { EvalMode::Ansi }
                 {
                     return Err(SparkError::unsupported(
@@ -126,32 +134,33 @@ impl Translator<'_> {
                     ));
                 }
                 ExpressionKind::Cast {
-                    value: self.boxed(&own.expr)?,
+                    value: self.boxed(&cast.expr)?,
                     to,
-                    or_null: own.eval_mode() == EvalMode::Try,
+                    or_null: cast.eval_mode() == EvalMode::Try,
                 }
             }
-            ExprType::LambdaFunction(own) => {
-                let parameters = own.arguments.iter().map(|own| own.name_parts.join(".")).collect();
-                ExpressionKind::Lambda { parameters, body: self.boxed(&own.function)? }
+            ExprType::LambdaFunction(lambda) => {
+                let parameters =
+                    lambda.arguments.iter().map(|variable| variable.name_parts.join(".")).collect();
+                ExpressionKind::Lambda { parameters, body: self.boxed(&lambda.function)? }
             }
-            ExprType::UnresolvedExtractValue(own) => ExpressionKind::Extract {
-                base: self.boxed(&own.child)?,
-                index: self.boxed(&own.extraction)?,
+            ExprType::UnresolvedExtractValue(extraction) => ExpressionKind::Extract {
+                base: self.boxed(&extraction.child)?,
+                index: self.boxed(&extraction.extraction)?,
             },
-            ExprType::UpdateFields(own) => ExpressionKind::UpdateField {
-                base: self.boxed(&own.struct_expression)?,
-                path: parse_column_name(&own.field_name)?,
-                value: self.optional(&own.value_expression)?.map(Box::new),
+            ExprType::UpdateFields(update) => ExpressionKind::UpdateField {
+                base: self.boxed(&update.struct_expression)?,
+                path: parse_column_name(&update.field_name)?,
+                value: self.optional(&update.value_expression)?.map(Box::new),
             },
-            ExprType::NamedArgumentExpression(own) => {
-                ExpressionKind::Named { value: self.boxed(&own.value)?, name: own.key }
+            ExprType::NamedArgumentExpression(argument) => {
+                ExpressionKind::Named { value: self.boxed(&argument.value)?, name: argument.key }
             }
-            ExprType::CommonInlineUserDefinedFunction(own) => {
+            ExprType::CommonInlineUserDefinedFunction(function) => {
                 ExpressionKind::Call(Box::new(Call {
-                    name: own.function_name.to_lowercase(),
-                    arguments: self.expressions(&own.arguments)?,
-                    python: Some(python_function(&own)?),
+                    name: function.function_name.to_lowercase(),
+                    arguments: self.expressions(&function.arguments)?,
+                    python: Some(python_function(&function)?),
                     ..Call::default()
                 }))
             }
@@ -171,10 +180,13 @@ impl Translator<'_> {
         Ok(kind.into())
     }
 
-    pub fn alias(&self, own: &message::Alias) -> Result<Expression> {
-        let alias: Expression =
-            ExpressionKind::Alias { value: self.boxed(&own.expr)?, names: own.name.clone() }.into();
-        Ok(match own.metadata.as_deref().filter(|own| !own.is_empty()) {
+    pub fn alias(&self, message: &message::Alias) -> Result<Expression> {
+        let alias: Expression = ExpressionKind::Alias {
+            value: self.boxed(&message.expr)?,
+            names: message.name.clone(),
+        }
+        .into();
+        Ok(match message.metadata.as_deref().filter(|text| !text.is_empty()) {
             Some(text) => ExpressionKind::Declared {
                 value: alias.into(),
                 metadata: Some(text.into()),
@@ -196,11 +208,11 @@ impl Translator<'_> {
             "!=" => return Ok(call("not", [call("=", arguments)])),
             "and" | "or" => {
                 let operator = if name == "and" { Logical::And } else { Logical::Or };
-                let flat = arguments.into_iter().flat_map(|own| match own.kind {
+                let flat = arguments.into_iter().flat_map(|operand| match operand.kind {
                     ExpressionKind::Logical { operator: inner, operands } if inner == operator => {
                         operands
                     }
-                    _ => vec![own],
+                    _ => vec![operand],
                 });
                 ExpressionKind::Logical { operator, operands: flat.collect() }
             }
@@ -222,27 +234,28 @@ impl Translator<'_> {
         Ok(kind.into())
     }
 
-    pub fn sort_key(&self, own: &message::SortOrder) -> Result<SortKey> {
-        let ascending = own.direction() != SortDirection::Descending;
-        let nulls_first = match own.null_ordering() {
+    pub fn sort_key(&self, sort_order: &message::SortOrder) -> Result<SortKey> {
+        let ascending = sort_order.direction() != SortDirection::Descending;
+        let nulls_first = match sort_order.null_ordering() {
             NullOrdering::SortNullsUnspecified => ascending,
             order => order == NullOrdering::SortNullsFirst,
         };
-        Ok(SortKey { value: self.expression(&own.child)?, ascending, nulls_first })
+        Ok(SortKey { value: self.expression(&sort_order.child)?, ascending, nulls_first })
     }
 
     pub fn sort_keys(&self, all: &[message::SortOrder]) -> Result<Vec<SortKey>> {
-        all.iter().map(|own| self.sort_key(own)).collect()
+        all.iter().map(|sort_order| self.sort_key(sort_order)).collect()
     }
 
-    fn window(&self, own: &message::Window) -> Result<Expression> {
-        let ExpressionKind::Call(mut function) = self.expression(&own.window_function)?.kind else {
+    fn window(&self, window: &message::Window) -> Result<Expression> {
+        let ExpressionKind::Call(mut function) = self.expression(&window.window_function)?.kind
+        else {
             return Err(SparkError::new(
                 "UNSUPPORTED_EXPR_FOR_WINDOW",
                 "Only a call of an aggregate or window function has a window.",
             ));
         };
-        let frame = own.frame_spec.as_ref().map(|frame| -> Result<_> {
+        let frame = window.frame_spec.as_ref().map(|frame| -> Result<_> {
             let (start, end) = (
                 self.bound(frame.lower.as_ref(), Bound::Preceding(None))?,
                 self.bound(frame.upper.as_ref(), Bound::Following(None))?,
@@ -250,7 +263,7 @@ impl Translator<'_> {
             Ok(Frame { rows: frame.frame_type() == FrameType::Row, start, end })
         });
         let (partition_by, order_by) =
-            (self.expressions(&own.partition_spec)?, self.sort_keys(&own.order_spec)?);
+            (self.expressions(&window.partition_spec)?, self.sort_keys(&window.order_spec)?);
         function.over = Some(Window::Inline(Box::new(WindowSpec {
             partition_by,
             order_by,
@@ -260,38 +273,38 @@ impl Translator<'_> {
     }
 
     fn bound(&self, bound: Option<&FrameBoundary>, unbounded: Bound) -> Result<Bound> {
-        let distance = match present(bound.and_then(|own| own.boundary.as_ref()), "a frame's end")?
-        {
-            Boundary::CurrentRow(_) => return Ok(Bound::CurrentRow),
-            Boundary::Unbounded(_) => return Ok(unbounded),
-            Boundary::Value(value) => self.expression(value)?,
-        };
+        let distance =
+            match present(bound.and_then(|bound| bound.boundary.as_ref()), "a frame's end")? {
+                Boundary::CurrentRow(_) => return Ok(Bound::CurrentRow),
+                Boundary::Unbounded(_) => return Ok(unbounded),
+                Boundary::Value(value) => self.expression(value)?,
+            };
         Ok(match distance.kind {
-            ExpressionKind::Literal(ScalarValue::Int32(Some(own @ ..0))) => {
-                Bound::Preceding(Some(Expression::literal(own.saturating_neg())))
+            ExpressionKind::Literal(ScalarValue::Int32(Some(offset @ ..0))) => {
+                Bound::Preceding(Some(Expression::literal(offset.saturating_neg())))
             }
-            ExpressionKind::Literal(ScalarValue::Int64(Some(own @ ..0))) => {
-                Bound::Preceding(Some(Expression::literal(own.saturating_neg())))
+            ExpressionKind::Literal(ScalarValue::Int64(Some(offset @ ..0))) => {
+                Bound::Preceding(Some(Expression::literal(offset.saturating_neg())))
             }
             _ => Bound::Following(Some(distance)),
         })
     }
 
-    fn subquery(&self, own: &proto::SubqueryExpression) -> Result<ExpressionKind> {
-        let reference = self.references.borrow().get(&own.plan_id).cloned();
+    fn subquery(&self, subquery: &proto::SubqueryExpression) -> Result<ExpressionKind> {
+        let reference = self.references.borrow().get(&subquery.plan_id).cloned();
         let query = self.relation(&present(reference, "a subquery")?)?;
-        Ok(match own.subquery_type() {
+        Ok(match subquery.subquery_type() {
             SubqueryType::Scalar => ExpressionKind::ScalarSubquery(query.into()),
             SubqueryType::Exists => ExpressionKind::Exists(query.into()),
             SubqueryType::In => {
                 let values = self
-                    .expressions(&own.in_subquery_values)?
+                    .expressions(&subquery.in_subquery_values)?
                     .into_iter()
                     .flat_map(Expression::into_row);
                 ExpressionKind::InSubquery { values: values.collect(), query: query.into() }
             }
             SubqueryType::TableArg => {
-                let options = own.table_arg_options.clone().unwrap_or_default();
+                let options = subquery.table_arg_options.clone().unwrap_or_default();
                 let is_partitioned =
                     options.with_single_partition() || !options.partition_spec.is_empty();
                 let partition_by = is_partitioned

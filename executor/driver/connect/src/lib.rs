@@ -2,6 +2,8 @@
 //!
 //! A [`Client`] knows no transport. The PySpark bridge calls it directly, and [`serve`] puts it behind gRPC.
 
+#![deny(missing_docs)]
+
 mod analysis;
 mod artifacts;
 mod catalog;

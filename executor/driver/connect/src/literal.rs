@@ -13,57 +13,66 @@ use crate::error::{present, variant_name};
 use crate::proto::expression::Literal;
 use crate::proto::expression::literal::{self, LiteralType};
 
+/// The expression for a client's constant. Refuses a struct, and a decimal that is no number.
 pub fn read(message: &Literal) -> Result<Expression> {
     let all = |elements: &[Literal]| elements.iter().map(read).collect::<Result<Vec<_>>>();
     let interval = |units: IntervalType, count: i64| {
         ScalarValue::try_from_array(&units.array(&Int64Array::from(vec![count]))?, 0)
     };
     let value = match present(message.literal_type.as_ref(), "a value")? {
-        LiteralType::Null(own) => ScalarValue::try_new_null(&crate::types::read(own)?.0)?,
-        LiteralType::Binary(own) => ScalarValue::BinaryView(Some(own.to_vec())),
-        LiteralType::Boolean(own) => (*own).into(),
-        LiteralType::Byte(own) => (*own as i8).into(),
-        LiteralType::Short(own) => (*own as i16).into(),
-        LiteralType::Integer(own) => (*own).into(),
-        LiteralType::Long(own) => (*own).into(),
-        LiteralType::Float(own) => (*own).into(),
-        LiteralType::Double(own) => (*own).into(),
-        LiteralType::String(own) => own.as_str().into(),
-        LiteralType::Date(own) => ScalarValue::Date32(Some(*own)),
-        LiteralType::Timestamp(own) => {
-            ScalarValue::TimestampMicrosecond(Some(*own), None).cast_to(&types::timestamp())?
+        LiteralType::Null(data_type) => {
+            ScalarValue::try_new_null(&crate::types::read(data_type)?.0)?
         }
-        LiteralType::TimestampNtz(own) => ScalarValue::TimestampMicrosecond(Some(*own), None),
-        LiteralType::Time(own) => ScalarValue::Time64Nanosecond(Some(own.nano)),
-        LiteralType::YearMonthInterval(own) => interval(IntervalType::YEAR_MONTH, (*own).into())?,
-        LiteralType::DayTimeInterval(own) => interval(IntervalType::DAY_TIME, *own)?,
-        LiteralType::CalendarInterval(own) => ScalarValue::IntervalMonthDayNano(Some(
-            IntervalMonthDayNano::new(own.months, own.days, own.microseconds),
+        LiteralType::Binary(bytes) => ScalarValue::BinaryView(Some(bytes.to_vec())),
+        LiteralType::Boolean(value) => (*value).into(),
+        LiteralType::Byte(value) => (*value as i8).into(),
+        LiteralType::Short(value) => (*value as i16).into(),
+        LiteralType::Integer(value) => (*value).into(),
+        LiteralType::Long(value) => (*value).into(),
+        LiteralType::Float(value) => (*value).into(),
+        LiteralType::Double(value) => (*value).into(),
+        LiteralType::String(value) => value.as_str().into(),
+        LiteralType::Date(days) => ScalarValue::Date32(Some(*days)),
+        LiteralType::Timestamp(micros) => {
+            ScalarValue::TimestampMicrosecond(Some(*micros), None).cast_to(&types::timestamp())?
+        }
+        LiteralType::TimestampNtz(micros) => ScalarValue::TimestampMicrosecond(Some(*micros), None),
+        LiteralType::Time(time) => ScalarValue::Time64Nanosecond(Some(time.nano)),
+        LiteralType::YearMonthInterval(months) => {
+            interval(IntervalType::YEAR_MONTH, (*months).into())?
+        }
+        LiteralType::DayTimeInterval(micros) => interval(IntervalType::DAY_TIME, *micros)?,
+        LiteralType::CalendarInterval(calendar) => ScalarValue::IntervalMonthDayNano(Some(
+            IntervalMonthDayNano::new(calendar.months, calendar.days, calendar.microseconds),
         )),
-        LiteralType::Decimal(own) if own.value.parse::<f64>().is_ok_and(f64::is_finite) => {
-            return parse_expression(&format!("{}BD", own.value), Position::NOWHERE);
+        LiteralType::Decimal(decimal) if decimal.value.parse::<f64>().is_ok_and(f64::is_finite) => {
+            return parse_expression(&format!("{}BD", decimal.value), Position::NOWHERE);
         }
-        LiteralType::Decimal(own) => {
+        LiteralType::Decimal(decimal) => {
             return Err(SparkError::new(
                 "INVALID_DECIMAL",
-                format!("{:.50} is no decimal.", own.value),
+                format!("{:.50} is no decimal.", decimal.value),
             ));
         }
-        LiteralType::Array(own) => {
-            let array = Expression::call("array", all(&own.elements)?, Position::NOWHERE);
+        LiteralType::Array(list) => {
+            let array = Expression::call("array", all(&list.elements)?, Position::NOWHERE);
             #[expect(deprecated, reason = "clients before 4.1 send nothing else")]
-            let element = own
+            let element = list
                 .element_type
                 .as_ref()
                 .map(crate::types::read)
                 .transpose()?
-                .map(|(own, _)| types::array(own));
-            let declared =
-                message.data_type.as_ref().map(crate::types::read).transpose()?.map(|(own, _)| own);
+                .map(|(element_type, _)| types::array(element_type));
+            let declared = message
+                .data_type
+                .as_ref()
+                .map(crate::types::read)
+                .transpose()?
+                .map(|(data_type, _)| data_type);
             return Ok(declared.or(element).iter().fold(array, Expression::cast));
         }
-        LiteralType::Map(own) => {
-            let entries = all(&own.keys)?.into_iter().interleave(all(&own.values)?);
+        LiteralType::Map(map) => {
+            let entries = all(&map.keys)?.into_iter().interleave(all(&map.values)?);
             return Ok(Expression::call("map", entries.collect(), Position::NOWHERE));
         }
         other => {
@@ -76,29 +85,30 @@ pub fn read(message: &Literal) -> Result<Expression> {
     Ok(Expression::literal(value))
 }
 
+/// Each of the values as a constant, for the metrics of `observe`.
 pub fn write_all(values: &dyn Array) -> Result<Vec<Literal>> {
     (0..values.len()).map(|row| write(values, row)).collect()
 }
 
 #[expect(deprecated, reason = "PySpark reads the types of parts nowhere else")]
 fn write(values: &dyn Array, row: usize) -> Result<Literal> {
-    let described = |own: &DataType| crate::types::write(own, &Shape::default());
-    let (own, part) =
+    let described = |data_type: &DataType| crate::types::write(data_type, &Shape::default());
+    let (data_type, part) =
         (values.data_type(), |index| Some(described(&types::part(values.data_type(), index))));
     let value = match ScalarValue::try_from_array(values, row)? {
-        null if null.is_null() => LiteralType::Null(described(own)),
-        ScalarValue::Boolean(Some(own)) => LiteralType::Boolean(own),
-        ScalarValue::Int8(Some(own)) => LiteralType::Byte(own.into()),
-        ScalarValue::Int16(Some(own)) => LiteralType::Short(own.into()),
-        ScalarValue::Int32(Some(own)) => LiteralType::Integer(own),
-        ScalarValue::Int64(Some(own)) => LiteralType::Long(own),
-        ScalarValue::Float32(Some(own)) => LiteralType::Float(own),
-        ScalarValue::Float64(Some(own)) => LiteralType::Double(own),
-        ScalarValue::Utf8View(Some(own)) => LiteralType::String(own),
-        ScalarValue::BinaryView(Some(own)) => LiteralType::Binary(own.into()),
-        ScalarValue::Date32(Some(own)) => LiteralType::Date(own),
-        ScalarValue::TimestampMicrosecond(Some(own), Some(_)) => LiteralType::Timestamp(own),
-        ScalarValue::TimestampMicrosecond(Some(own), None) => LiteralType::TimestampNtz(own),
+        null if null.is_null() => LiteralType::Null(described(data_type)),
+        ScalarValue::Boolean(Some(value)) => LiteralType::Boolean(value),
+        ScalarValue::Int8(Some(value)) => LiteralType::Byte(value.into()),
+        ScalarValue::Int16(Some(value)) => LiteralType::Short(value.into()),
+        ScalarValue::Int32(Some(value)) => LiteralType::Integer(value),
+        ScalarValue::Int64(Some(value)) => LiteralType::Long(value),
+        ScalarValue::Float32(Some(value)) => LiteralType::Float(value),
+        ScalarValue::Float64(Some(value)) => LiteralType::Double(value),
+        ScalarValue::Utf8View(Some(text)) => LiteralType::String(text),
+        ScalarValue::BinaryView(Some(bytes)) => LiteralType::Binary(bytes.into()),
+        ScalarValue::Date32(Some(days)) => LiteralType::Date(days),
+        ScalarValue::TimestampMicrosecond(Some(micros), Some(_)) => LiteralType::Timestamp(micros),
+        ScalarValue::TimestampMicrosecond(Some(micros), None) => LiteralType::TimestampNtz(micros),
         ScalarValue::Decimal128(_, precision, scale) => LiteralType::Decimal(literal::Decimal {
             value: values.as_primitive::<arrow::datatypes::Decimal128Type>().value_as_string(row),
             precision: Some(precision.into()),
@@ -113,16 +123,59 @@ fn write(values: &dyn Array, row: usize) -> Result<Literal> {
             let (keys, values) = (write_all(entries.column(0))?, write_all(entries.column(1))?);
             LiteralType::Map(literal::Map { key_type: part(0), value_type: part(1), keys, values })
         }
-        ScalarValue::Struct(fields) if types::is_struct(own) => {
+        ScalarValue::Struct(fields) if types::is_struct(data_type) => {
             let elements = fields.columns().iter().map(|column| write(column, 0)).try_collect()?;
-            LiteralType::Struct(literal::Struct { struct_type: Some(described(own)), elements })
+            LiteralType::Struct(literal::Struct {
+                struct_type: Some(described(data_type)),
+                elements,
+            })
         }
         _ => {
             return Err(SparkError::unsupported(format!(
                 "observing a value of the type {}",
-                types::sql(own)
+                types::sql(data_type)
             )));
         }
     };
     Ok(Literal { literal_type: Some(value), data_type: None })
+}
+
+#[cfg(test)]
+mod tests {
+    use firesteel_sql::tree::ExpressionKind;
+
+    use super::*;
+
+    fn value(message: &Literal) -> Result<ScalarValue> {
+        match read(message)?.kind {
+            ExpressionKind::Literal(value) => Ok(value),
+            other => panic!("{other:?} is no constant"),
+        }
+    }
+
+    #[test]
+    fn a_value_comes_back_from_its_message_with_its_type() {
+        for original in [
+            ScalarValue::Int8(Some(-1)),
+            ScalarValue::Int64(None),
+            ScalarValue::Float32(Some(0.5)),
+            ScalarValue::Utf8View(Some("é".to_owned())),
+            ScalarValue::Date32(Some(-1)),
+            ScalarValue::TimestampMicrosecond(Some(1), None),
+            ScalarValue::Decimal128(Some(725), 3, 2),
+        ] {
+            let messages = write_all(&original.to_array().unwrap()).unwrap();
+            assert_eq!(value(&messages[0]).unwrap(), original);
+        }
+    }
+
+    #[test]
+    fn a_decimals_text_must_be_a_number_and_is_never_taken_for_sql() {
+        for text in ["NaN", "Infinity", "1 + 1"] {
+            let decimal = literal::Decimal { value: text.to_owned(), ..Default::default() };
+            let message =
+                Literal { literal_type: Some(LiteralType::Decimal(decimal)), data_type: None };
+            assert!(value(&message).unwrap_err().is("INVALID_DECIMAL"), "{text}");
+        }
+    }
 }

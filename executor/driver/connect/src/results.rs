@@ -19,25 +19,41 @@ use crate::proto::execute_plan_response::{ArrowBatch, ObservedMetrics, ResponseT
 const MESSAGE_BYTES: usize = 16 << 20;
 const SMALL_ROWS: usize = 128;
 
+/// A response with this content, and no ids yet.
 pub fn response(content: ResponseType) -> ExecutePlanResponse {
     ExecutePlanResponse { response_type: Some(content), ..Default::default() }
 }
 
-/// The frame's schema, and then at least one batch.
-pub fn rows(run: &Run, frame: &Frame) -> Result<Vec<ExecutePlanResponse>> {
+/// Makes the responses for a frame: its schema, and then at least one batch. Those that are ready
+/// while the query still runs go to `send`, and the rest are returned.
+pub fn rows(
+    run: &Run,
+    frame: &Frame,
+    mut send: impl FnMut(Vec<ExecutePlanResponse>) -> Result<()>,
+) -> Result<Vec<ExecutePlanResponse>> {
     let (row, shape) = frame.row_type();
     let schema = Arc::new(Schema::new(types::parts(&row).to_vec()));
-    let mut waiting = with_few_pieces(run.collect(frame)?)?;
-    if waiting.is_empty() {
-        waiting.push(RecordBatch::new_empty(Arc::clone(&schema)));
-    }
-    waiting.reverse();
-    let mut responses = vec![ExecutePlanResponse {
+    let mut header = Some(ExecutePlanResponse {
         schema: Some(crate::types::write(&row, &shape)),
         ..Default::default()
-    }];
+    });
+    let mut last = run.stream(frame, |batches| send(encoded(header.take(), &batches, &schema)?))?;
+    if last.is_empty() && header.is_some() {
+        last.push(RecordBatch::new_empty(Arc::clone(&schema)));
+    }
+    encoded(header, &last, &schema)
+}
+
+/// The header, if there is one, and then the rows in messages of a good size.
+fn encoded(
+    header: Option<ExecutePlanResponse>,
+    batches: &[RecordBatch],
+    schema: &SchemaRef,
+) -> Result<Vec<ExecutePlanResponse>> {
+    let (mut responses, mut waiting) = (Vec::from_iter(header), with_few_pieces(batches)?);
+    waiting.reverse();
     while let Some(batch) = waiting.pop() {
-        let (data, rows) = (stream(&batch, &schema)?, batch.num_rows());
+        let (data, rows) = (stream(&batch, schema)?, batch.num_rows());
         if data.len() > MESSAGE_BYTES && rows > 1 {
             waiting.extend([batch.slice(rows / 2, rows - rows / 2), batch.slice(0, rows / 2)]);
         } else {
@@ -51,8 +67,8 @@ pub fn rows(run: &Run, frame: &Frame) -> Result<Vec<ExecutePlanResponse>> {
     Ok(responses)
 }
 
-/// Many small partitions would each cost a message.
-fn with_few_pieces(batches: Vec<RecordBatch>) -> Result<Vec<RecordBatch>> {
+/// Joins neighbouring small batches, which would each cost a message.
+fn with_few_pieces(batches: &[RecordBatch]) -> Result<Vec<RecordBatch>> {
     let runs = batches.chunk_by(|left, right| left.num_rows().max(right.num_rows()) <= SMALL_ROWS);
     let joined = runs
         .flat_map(|run| run.chunks(SMALL_ROWS))
@@ -60,6 +76,7 @@ fn with_few_pieces(batches: Vec<RecordBatch>) -> Result<Vec<RecordBatch>> {
     joined.try_collect().map_err(SparkError::plain)
 }
 
+/// The batch as an Arrow stream, with the names of `schema`.
 pub fn stream(batch: &RecordBatch, schema: &SchemaRef) -> Result<Bytes> {
     let count = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
     let named =
@@ -67,6 +84,7 @@ pub fn stream(batch: &RecordBatch, schema: &SchemaRef) -> Result<Bytes> {
     Ok(interchange::export(&named.map_err(SparkError::plain)?)?.into())
 }
 
+/// Takes the metrics that the request has observed, if there are any.
 pub fn observed(run: &Run) -> Result<Option<ExecutePlanResponse>> {
     let metrics =
         std::mem::take(&mut *run.observed.lock()).into_iter().map(|(observation, row)| {

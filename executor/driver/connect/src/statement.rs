@@ -11,18 +11,22 @@ use crate::relation::{Translator, with_tables};
 use crate::{literal, proto};
 
 impl Translator<'_> {
-    /// The `references` are DataFrames that the text names by their aliases.
+    /// Parses the statement with its parameters. The `references` are DataFrames that the text
+    /// names by their aliases.
     #[expect(deprecated, reason = "older clients send parameters as literals")]
     pub fn statement(&self, sql: &proto::Sql, references: &[Bytes]) -> Result<Statement> {
-        let literals = sql.args.iter().map(|(name, own)| Ok((name.clone(), literal::read(own)?)));
+        let literals =
+            sql.args.iter().map(|(name, value)| Ok((name.clone(), literal::read(value)?)));
         let named = literals.chain(
-            sql.named_arguments.iter().map(|(name, own)| Ok((name.clone(), self.expression(own)?))),
+            sql.named_arguments
+                .iter()
+                .map(|(name, bytes)| Ok((name.clone(), self.expression(bytes)?))),
         );
         let positional = sql
             .pos_args
             .iter()
             .map(literal::read)
-            .chain(sql.pos_arguments.iter().map(|own| self.expression(own)));
+            .chain(sql.pos_arguments.iter().map(|bytes| self.expression(bytes)));
         let parameters = Parameters {
             named: named.collect::<Result<_>>()?,
             positional: positional.collect::<Result<_>>()?,
@@ -32,8 +36,8 @@ impl Translator<'_> {
         if let Some(query) = statement.query_mut().filter(|_| !references.is_empty()) {
             let tables = references.iter().map(|reference| {
                 match decode::<proto::Relation>(reference)?.rel_type {
-                    Some(RelType::SubqueryAlias(own)) => {
-                        Ok((own.alias, self.relation(&own.input)?))
+                    Some(RelType::SubqueryAlias(frame)) => {
+                        Ok((frame.alias, self.relation(&frame.input)?))
                     }
                     _ => Err(malformed("a DataFrame in a statement has no name")),
                 }
@@ -43,6 +47,7 @@ impl Translator<'_> {
         Ok(statement)
     }
 
+    /// The rows of `spark.sql`. Any statement but a query is carried out here.
     pub fn sql_relation(&self, sql: &proto::Sql, references: &[Bytes]) -> Result<Relation> {
         match self.statement(sql, references)? {
             Statement::Query(query) => Ok(query),

@@ -32,59 +32,63 @@ fn plain_kinds() -> [(&'static str, Kind); 15] {
     ]
 }
 
+/// The engine's type for a client's, with its nullability. Refuses collations and unknown types.
 pub fn read(message: &proto::DataType) -> Result<(DataType, Shape)> {
     Ok(schema::from_json(&described(Some(message))?)?)
 }
 
+/// A type as a client takes it.
 pub fn write(data_type: &DataType, shape: &Shape) -> proto::DataType {
     from_description(&schema::to_json(data_type, shape))
 }
 
+/// The type in Spark's JSON.
 fn described(message: Option<&proto::DataType>) -> Result<Value> {
     let interval = |units: &[&str], start: Option<i32>, end: Option<i32>| {
         let unit = |index: Option<i32>, usual: usize| {
-            units.get(index.map_or(usual, |own| own as usize)).copied().unwrap_or("?")
+            units.get(index.map_or(usual, |index| index as usize)).copied().unwrap_or("?")
         };
         json!(format!("interval {} to {}", unit(start, 0), unit(end.or(start), units.len() - 1)))
     };
-    Ok(match present(message.and_then(|own| own.kind.as_ref()), "a type")? {
-        Kind::String(own) if !["", "UTF8_BINARY"].contains(&&*own.collation) => {
+    Ok(match present(message.and_then(|message| message.kind.as_ref()), "a type")? {
+        Kind::String(string) if !["", "UTF8_BINARY"].contains(&&*string.collation) => {
             return Err(SparkError::unsupported("collations other than UTF8_BINARY"));
         }
         Kind::Char(_) | Kind::VarChar(_) => json!("string"),
-        Kind::Decimal(own) => {
-            json!(format!("decimal({},{})", own.precision.unwrap_or(10), own.scale()))
+        Kind::Decimal(decimal) => {
+            json!(format!("decimal({},{})", decimal.precision.unwrap_or(10), decimal.scale()))
         }
-        Kind::Time(own) => json!(format!("time({})", own.precision.unwrap_or(6))),
-        Kind::YearMonthInterval(own) => interval(&YEAR_UNITS, own.start_field, own.end_field),
-        Kind::DayTimeInterval(own) => interval(&DAY_UNITS, own.start_field, own.end_field),
-        Kind::Array(own) => {
-            json!({"type": "array", "elementType": described(own.element_type.as_deref())?, "containsNull": own.contains_null})
+        Kind::Time(time) => json!(format!("time({})", time.precision.unwrap_or(6))),
+        Kind::YearMonthInterval(fields) => {
+            interval(&YEAR_UNITS, fields.start_field, fields.end_field)
         }
-        Kind::Map(own) => json!({
+        Kind::DayTimeInterval(fields) => interval(&DAY_UNITS, fields.start_field, fields.end_field),
+        Kind::Array(array) => {
+            json!({"type": "array", "elementType": described(array.element_type.as_deref())?, "containsNull": array.contains_null})
+        }
+        Kind::Map(map) => json!({
             "type": "map",
-            "keyType": described(own.key_type.as_deref())?,
-            "valueType": described(own.value_type.as_deref())?,
-            "valueContainsNull": own.value_contains_null,
+            "keyType": described(map.key_type.as_deref())?,
+            "valueType": described(map.value_type.as_deref())?,
+            "valueContainsNull": map.value_contains_null,
         }),
-        Kind::Struct(own) => {
-            let fields = own.fields.iter().map(|field| {
+        Kind::Struct(structure) => {
+            let fields = structure.fields.iter().map(|field| {
                 let metadata = field.metadata().parse::<Value>().unwrap_or_default();
                 Ok(json!({"name": field.name, "type": described(field.data_type.as_ref())?, "nullable": field.nullable, "metadata": metadata}))
             });
             json!({"type": "struct", "fields": fields.collect::<Result<Vec<_>>>()?})
         }
-        Kind::Udt(own) => {
-            let mut user_type = json!({"type": "udt", "pyClass": own.python_class, "sqlType": described(own.sql_type.as_deref())?});
-            match &own.jvm_class {
+        Kind::Udt(udt) => {
+            let mut user_type = json!({"type": "udt", "pyClass": udt.python_class, "sqlType": described(udt.sql_type.as_deref())?});
+            match &udt.jvm_class {
                 Some(class) => user_type["class"] = json!(class),
-                None => user_type["serializedClass"] = json!(own.serialized_python_class),
+                None => user_type["serializedClass"] = json!(udt.serialized_python_class),
             }
             user_type
         }
-        Kind::Unparsed(own) => {
-            parse_type(&own.data_type_string).map(|(own, shape)| schema::to_json(&own, &shape))?
-        }
+        Kind::Unparsed(unparsed) => parse_type(&unparsed.data_type_string)
+            .map(|(data_type, shape)| schema::to_json(&data_type, &shape))?,
         other => match plain_kinds()
             .iter()
             .find(|(_, kind)| std::mem::discriminant(kind) == std::mem::discriminant(other))
@@ -100,6 +104,7 @@ fn described(message: Option<&proto::DataType>) -> Result<Value> {
     })
 }
 
+/// The message for a type in Spark's JSON.
 fn from_description(described: &Value) -> proto::DataType {
     let text = |key: &str| described[key].as_str().map(str::to_owned);
     let part = |key: &str| Some(Box::new(from_description(&described[key])));
@@ -141,7 +146,7 @@ fn from_description(described: &Value) -> proto::DataType {
 
 fn named(name: &str) -> Option<Kind> {
     let words: Vec<_> = name.split([' ', '(', ',', ')']).filter(|word| !word.is_empty()).collect();
-    let place = |units: &[&str], word: &str| {
+    let position = |units: &[&str], word: &str| {
         units.iter().position(|unit| *unit == word).map(|index| index as i32)
     };
     Some(match words[..] {
@@ -153,18 +158,49 @@ fn named(name: &str) -> Option<Kind> {
         ["time", precision] => {
             Kind::Time(message::Time { precision: precision.parse().ok(), ..Default::default() })
         }
-        ["interval", start, ..] => match (place(&YEAR_UNITS, start), words[words.len() - 1]) {
+        ["interval", start, ..] => match (position(&YEAR_UNITS, start), words[words.len() - 1]) {
             (start_field @ Some(_), end) => Kind::YearMonthInterval(message::YearMonthInterval {
                 start_field,
-                end_field: place(&YEAR_UNITS, end),
+                end_field: position(&YEAR_UNITS, end),
                 ..Default::default()
             }),
             (_, end) => Kind::DayTimeInterval(message::DayTimeInterval {
-                start_field: place(&DAY_UNITS, start),
-                end_field: place(&DAY_UNITS, end),
+                start_field: position(&DAY_UNITS, start),
+                end_field: position(&DAY_UNITS, end),
                 ..Default::default()
             }),
         },
-        _ => plain_kinds().into_iter().find(|(own, _)| *own == name)?.1,
+        _ => plain_kinds().into_iter().find(|(plain_name, _)| *plain_name == name)?.1,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_type_comes_back_from_its_message_with_its_nullability() {
+        let (row, shape) = parse_type(
+            "a TINYINT NOT NULL, b DECIMAL(12,3), c MAP<STRING, ARRAY<TIMESTAMP_NTZ>>, \
+             d INTERVAL HOUR TO SECOND, e INTERVAL MONTH, f STRUCT<g: BINARY NOT NULL>",
+        )
+        .unwrap();
+        let (read_row, read_shape) = read(&write(&row, &shape)).unwrap();
+        assert_eq!(read_row, row);
+        assert_eq!(schema::to_json(&read_row, &read_shape), schema::to_json(&row, &shape));
+    }
+
+    #[test]
+    fn a_decimal_without_a_precision_has_ten_digits() {
+        let decimal = proto::DataType { kind: Some(Kind::Decimal(Default::default())) };
+        assert_eq!(read(&decimal).unwrap().0, DataType::Decimal128(10, 0));
+    }
+
+    #[test]
+    fn a_collation_and_a_type_of_no_kind_are_refused() {
+        let collated = message::String { collation: "UTF8_LCASE".into(), ..Default::default() };
+        let refusal = |kind| read(&proto::DataType { kind }).unwrap_err();
+        assert!(refusal(Some(Kind::String(collated))).is("UNSUPPORTED_FEATURE"));
+        assert!(refusal(None).is("INTERNAL_ERROR"));
+    }
 }

@@ -28,35 +28,34 @@ fn column_name(column: Expression) -> Result<Vec<String>> {
 }
 
 impl Translator<'_> {
-    pub(crate) fn write(&self, own: &proto::WriteOperation) -> Result<()> {
-        if own.bucket_by.is_some() || !own.sort_column_names.is_empty() {
+    pub(crate) fn write(&self, operation: &proto::WriteOperation) -> Result<()> {
+        if operation.bucket_by.is_some() || !operation.sort_column_names.is_empty() {
             return Err(SparkError::unsupported("bucketBy and sortBy"));
         }
-        let mode = match own.mode() {
+        let mode = match operation.mode() {
             write_operation::SaveMode::Append => SaveMode::Append,
             write_operation::SaveMode::Overwrite => SaveMode::Overwrite,
             write_operation::SaveMode::Ignore => SaveMode::Ignore,
             _ => SaveMode::ErrorIfExists,
         };
-        let frame = self.frame(&own.input)?;
+        let frame = self.frame(&operation.input)?;
         let mut table = self.definition(
-            own.source.as_deref(),
-            &own.options,
+            operation.source.as_deref(),
+            &operation.options,
             &frame,
-            own.partitioning_columns.clone(),
+            operation.partitioning_columns.clone(),
         );
-        // As in Spark, plain files take no notice of it.
-        if !own.clustering_columns.is_empty() && table.files.format == "delta" {
-            return Err(SparkError::unsupported("clusterBy for a Delta table"));
+        if !operation.clustering_columns.is_empty() {
+            self.run.check_clustering(&table.files)?;
         }
-        let Some(SaveType::Table(target)) = &own.save_type else {
-            table.files.paths.extend(if let Some(SaveType::Path(path)) = &own.save_type {
+        let Some(SaveType::Table(target)) = &operation.save_type else {
+            table.files.paths.extend(if let Some(SaveType::Path(path)) = &operation.save_type {
                 Some(path.clone())
             } else {
                 None
             });
             table.files.format =
-                files(self.run, own.source.as_deref(), Vec::new(), &own.options).format;
+                files(self.run, operation.source.as_deref(), Vec::new(), &operation.options).format;
             return self.run.save(&frame, &Save::new(table.files, mode, table.partitioned_by));
         };
         let name = parse_table_name(&target.table_name)?;
@@ -92,22 +91,23 @@ impl Translator<'_> {
         }
     }
 
-    pub(crate) fn write_to(&self, own: &proto::WriteOperationV2) -> Result<()> {
-        if !own.clustering_columns.is_empty() {
+    pub(crate) fn write_to(&self, operation: &proto::WriteOperationV2) -> Result<()> {
+        if !operation.clustering_columns.is_empty() {
             return Err(SparkError::unsupported("clusterBy"));
         }
-        let (name, frame) = (parse_table_name(&own.table_name)?, self.frame(&own.input)?);
+        let (name, frame) =
+            (parse_table_name(&operation.table_name)?, self.frame(&operation.input)?);
         let partitioned_by = self
-            .expressions(&own.partitioning_columns)?
+            .expressions(&operation.partitioning_columns)?
             .into_iter()
-            .map(|own| column_name(own).map(|parts| parts.concat()));
+            .map(|column| column_name(column).map(|parts| parts.concat()));
         let mut table = self.definition(
-            own.provider.as_deref(),
-            &own.options,
+            operation.provider.as_deref(),
+            &operation.options,
             &frame,
             partitioned_by.try_collect()?,
         );
-        table.properties.extend(own.table_properties.clone());
+        table.properties.extend(operation.table_properties.clone());
         let mut insert = Insert {
             name: name.clone(),
             by_name: true,
@@ -115,7 +115,7 @@ impl Translator<'_> {
             options: table.files.options.clone(),
             ..Insert::default()
         };
-        match own.mode() {
+        match operation.mode() {
             Mode::Create => return self.run.create_table(&name, IfExists::Fail, table),
             Mode::Replace => {
                 return self
@@ -126,7 +126,7 @@ impl Translator<'_> {
             Mode::CreateOrReplace => return self.run.create_table(&name, IfExists::Replace, table),
             Mode::Overwrite => {
                 insert.replace_where =
-                    self.expressions(std::slice::from_ref(&own.overwrite_condition))?.pop()
+                    self.expressions(std::slice::from_ref(&operation.overwrite_condition))?.pop()
             }
             Mode::OverwritePartitions => {
                 insert.options.insert("partitionoverwritemode".into(), "dynamic".into());
@@ -137,34 +137,33 @@ impl Translator<'_> {
         self.run.insert(&insert, frame.relation())
     }
 
-    pub(crate) fn merge_into(&self, own: &proto::MergeIntoTableCommand) -> Result<()> {
+    pub(crate) fn merge_into(&self, command: &proto::MergeIntoTableCommand) -> Result<()> {
         let one = |bytes: &bytes::Bytes| {
             Ok::<_, SparkError>(self.expressions(std::slice::from_ref(bytes))?.remove(0))
         };
         let clause = |(when, bytes): (When, &bytes::Bytes)| {
-            let Some(ExprType::MergeAction(own)) = decode::<proto::Expression>(bytes)?.expr_type
+            let Some(ExprType::MergeAction(clause)) = decode::<proto::Expression>(bytes)?.expr_type
             else {
                 return Err(malformed("it lacks an action"));
             };
-            let assignments = own
-                .assignments
-                .iter()
-                .map(|own| Ok::<_, SparkError>((column_name(one(&own.key)?)?, one(&own.value)?)));
-            let action = match own.action_type() {
+            let assignments = clause.assignments.iter().map(|assignment| {
+                Ok::<_, SparkError>((column_name(one(&assignment.key)?)?, one(&assignment.value)?))
+            });
+            let action = match clause.action_type() {
                 ActionType::Delete => Action::Delete,
                 ActionType::InsertStar | ActionType::UpdateStar => Action::Copy,
                 _ => Action::Set(assignments.try_collect()?),
             };
-            Ok(Clause { when, condition: own.condition.as_ref().map(one).transpose()?, action })
+            Ok(Clause { when, condition: clause.condition.as_ref().map(one).transpose()?, action })
         };
         let all = [
-            (When::Matched, &own.match_actions),
-            (When::OnlyInSource, &own.not_matched_actions),
-            (When::OnlyInTarget, &own.not_matched_by_source_actions),
+            (When::Matched, &command.match_actions),
+            (When::OnlyInSource, &command.not_matched_actions),
+            (When::OnlyInTarget, &command.not_matched_by_source_actions),
         ];
         let clauses: Vec<_> = all
             .into_iter()
-            .flat_map(|(when, each)| each.iter().map(move |own| (when, own)))
+            .flat_map(|(when, each)| each.iter().map(move |clause| (when, clause)))
             .map(clause)
             .try_collect()?;
         if clauses.is_empty() {
@@ -174,13 +173,13 @@ impl Translator<'_> {
             ));
         }
         // With no source, it is an update or a delete.
-        let source = (!own.source_table_plan.is_empty()).then(|| {
-            let rows = self.frame(&own.source_table_plan)?.relation();
+        let source = (!command.source_table_plan.is_empty()).then(|| {
+            let rows = self.frame(&command.source_table_plan)?.relation();
             let alias = rows.own_name().unwrap_or("source").to_owned();
-            Ok::<_, SparkError>((rows, alias, one(&own.merge_condition)?))
+            Ok::<_, SparkError>((rows, alias, one(&command.merge_condition)?))
         });
         let ((name, alias), evolves) =
-            (parse_target(&own.target_table_name)?, own.with_schema_evolution);
+            (parse_target(&command.target_table_name)?, command.with_schema_evolution);
         let change = Change { name, alias, source: source.transpose()?, clauses, evolves };
         self.run.execute(Statement::Change(change)).map(drop)
     }

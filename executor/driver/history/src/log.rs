@@ -21,19 +21,21 @@ pub struct Parts {
 }
 
 impl Parts {
+    /// Starts the log of the application with that id, in a new folder under `parent`.
     pub fn new(parent: &str, application: &str) -> Self {
         let folder = format!("{}/eventlog_v2_{application}", parent.trim_end_matches('/'));
         let application = application.to_owned();
         Self { folder, application, number: 1, current: Vec::new(), is_stored: true }
     }
 
-    /// An empty file, whose name says whether the application has ended.
+    /// The path of the empty file whose name says whether the application has ended.
     pub fn marker(&self, has_ended: bool) -> String {
         let suffix = if has_ended { "" } else { ".inprogress" };
         format!("{}/appstatus_{}{suffix}", self.folder, self.application)
     }
 
-    /// What `put` fails to store is offered again by the next call, up to a limit.
+    /// Appends whole lines, and calls `put` with the path and full content of the file that has
+    /// grown. What `put` fails to store is offered again by the next call, up to 64 MiB.
     pub fn add<E>(
         &mut self,
         lines: &[u8],
@@ -60,7 +62,9 @@ impl Parts {
     }
 }
 
-/// A rolling log's folder, or one file. It may be Spark's own, and compressed with Zstandard.
+/// Reads an event log: a rolling log's folder, or one file. It may be Spark's own, compressed with
+/// Zstandard, or still being written. Refuses a damaged line, and a log with no application's
+/// start.
 pub fn read_log(path: &Path) -> io::Result<Report> {
     let mut report = Report::default();
     for file in parts(path)? {
@@ -95,7 +99,8 @@ fn parts(path: &Path) -> io::Result<Vec<PathBuf>> {
     let number = |file: &PathBuf| -> Option<u64> {
         file.file_name()?.to_str()?.strip_prefix("events_")?.split('_').next()?.parse().ok()
     };
-    let mut all = fs::read_dir(path)?.map(|it| Ok(it?.path())).collect::<io::Result<Vec<_>>>()?;
+    let mut all =
+        fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
     all.retain(|file| number(file).is_some());
     all.sort_by_key(number);
     Ok(all)

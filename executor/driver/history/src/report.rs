@@ -10,6 +10,7 @@ use crate::event::{
 pub(crate) const MAX_ACTIONS: usize = 1000;
 pub(crate) const MAX_ATTEMPTS: usize = 100_000;
 
+/// An application's jobs, stages and tasks, as far as its events have told them.
 #[derive(Default)]
 pub struct Report {
     pub(crate) name: String,
@@ -19,7 +20,7 @@ pub struct Report {
     /// The latest time in any event.
     pub(crate) latest: Millis,
     pub(crate) settings: Properties,
-    /// By id, the host of each.
+    /// The host of each executor, by its id.
     pub(crate) executors: BTreeMap<u32, String>,
     /// Numbered from 1, by age.
     pub(crate) actions: BTreeMap<u64, Action>,
@@ -50,7 +51,7 @@ pub(crate) struct Stage {
     pub began: Option<Millis>,
     pub succeeded: u32,
     pub failed: u32,
-    /// By id.
+    /// Its tasks' attempts, by their ids.
     pub attempts: BTreeMap<u64, Attempt>,
 }
 
@@ -61,13 +62,13 @@ pub(crate) struct Attempt {
     pub is_copy: bool,
     pub began: Millis,
     pub ended: Millis,
-    pub fate: Fate,
+    pub outcome: Outcome,
     pub bytes_read: u64,
     pub bytes_written: u64,
 }
 
 #[derive(Clone, PartialEq, Eq)]
-pub(crate) enum Fate {
+pub(crate) enum Outcome {
     Running,
     Succeeded,
     Killed,
@@ -78,18 +79,19 @@ impl Report {
     pub(crate) fn apply(&mut self, event: Event) {
         match event {
             Event::Environment(environment) => self.settings = environment.settings,
-            Event::ApplicationStart(own) => {
-                (self.name, self.id, self.began) = (own.name, own.id, own.time)
+            Event::ApplicationStart(application) => {
+                (self.name, self.id, self.began) =
+                    (application.name, application.id, application.time)
             }
-            Event::ApplicationEnd(own) => self.ended = Some(own.time),
-            Event::ExecutionStart(own) => {
-                let action = self.begin(own.description, own.time);
-                self.executions.insert(own.id, action);
+            Event::ApplicationEnd(application) => self.ended = Some(application.time),
+            Event::ExecutionStart(execution) => {
+                let action = self.begin(execution.description, execution.time);
+                self.executions.insert(execution.id, action);
             }
-            Event::ExecutionEnd(own) => drop(self.executions.remove(&own.id)),
+            Event::ExecutionEnd(execution) => drop(self.executions.remove(&execution.id)),
             Event::JobStart(job) => self.job_started(job),
             Event::JobEnd(job) => self.job_ended(job),
-            Event::StageSubmitted(own) | Event::StageCompleted(own) => self.update(own.info),
+            Event::StageSubmitted(stage) | Event::StageCompleted(stage) => self.update(stage.info),
             Event::TaskStart(task) => drop(self.attempt(task.stage, task.info)),
             Event::TaskEnd(task) => self.task_ended(task),
             Event::LogStart(_) | Event::ExecutorAdded(_) | Event::Other => {}
@@ -100,11 +102,16 @@ impl Report {
         let number = self.actions.last_key_value().map_or(1, |(last, _)| last + 1);
         self.actions
             .insert(number, Action { description, began, ended: began, ..Action::default() });
-        let oldest = self.actions.iter().find(|(_, it)| it.running_jobs == 0).map(|it| *it.0);
+        let oldest = self
+            .actions
+            .iter()
+            .find(|(_, action)| action.running_jobs == 0)
+            .map(|(number, _)| *number);
         if let Some(oldest) = oldest.filter(|_| self.actions.len() > MAX_ACTIONS) {
             for id in self.actions.remove(&oldest).unwrap_or_default().stages {
-                let own = self.stages.extract_if(id..=id, |_, it| it.action == oldest).next();
-                self.kept_attempts -= own.map_or(0, |(_, stage)| stage.attempts.len());
+                let removed =
+                    self.stages.extract_if(id..=id, |_, stage| stage.action == oldest).next();
+                self.kept_attempts -= removed.map_or(0, |(_, stage)| stage.attempts.len());
             }
         }
         number
@@ -114,7 +121,7 @@ impl Report {
         let execution = properties.get(EXECUTION).and_then(|id| id.parse().ok());
         let number = execution.and_then(|id| self.executions.get(&id).copied());
         let number = number.unwrap_or_else(|| {
-            let last = stages.iter().max_by_key(|stage| stage.id).map(|it| it.name.clone());
+            let last = stages.iter().max_by_key(|stage| stage.id).map(|stage| stage.name.clone());
             self.begin(properties.remove(DESCRIPTION).or(last).unwrap_or_default(), time)
         });
         let Some(action) = self.actions.get_mut(&number) else { return };
@@ -134,7 +141,7 @@ impl Report {
         let action = self.jobs.remove(&id).and_then(|number| self.actions.get_mut(&number));
         if let Some(action) = action {
             (action.running_jobs, action.ended) = (action.running_jobs - 1, time);
-            let error = result.exception.map(|it| it.message.unwrap_or_default());
+            let error = result.exception.map(|exception| exception.message.unwrap_or_default());
             action.error = action.error.take().or(error);
         }
     }
@@ -154,7 +161,7 @@ impl Report {
         if !self.stages.get(&stage)?.attempts.contains_key(&task.id) {
             if self.kept_attempts >= MAX_ATTEMPTS {
                 let (_, older) =
-                    self.stages.range_mut(..stage).find(|it| !it.1.attempts.is_empty())?;
+                    self.stages.range_mut(..stage).find(|(_, older)| !older.attempts.is_empty())?;
                 self.kept_attempts -= std::mem::take(&mut older.attempts).len();
             }
             self.kept_attempts += 1;
@@ -166,25 +173,25 @@ impl Report {
             is_copy: task.speculative,
             began: task.launched,
             ended: task.launched,
-            fate: Fate::Running,
+            outcome: Outcome::Running,
             bytes_read: 0,
             bytes_written: 0,
         }))
     }
 
     fn task_ended(&mut self, TaskEnd { stage, reason, info, metrics, .. }: TaskEnd) {
-        let fate = match (info.killed, info.failed) {
-            (true, _) => Fate::Killed,
-            (_, true) => Fate::Failed(reason.description.unwrap_or(reason.kind).into()),
-            _ => Fate::Succeeded,
+        let outcome = match (info.killed, info.failed) {
+            (true, _) => Outcome::Killed,
+            (_, true) => Outcome::Failed(reason.description.unwrap_or(reason.kind).into()),
+            _ => Outcome::Succeeded,
         };
         if let Some(stage) = self.stages.get_mut(&stage) {
-            stage.succeeded += u32::from(fate == Fate::Succeeded);
-            stage.failed += u32::from(matches!(fate, Fate::Failed(_)));
+            stage.succeeded += u32::from(outcome == Outcome::Succeeded);
+            stage.failed += u32::from(matches!(outcome, Outcome::Failed(_)));
         }
         let times = (info.launched, info.finished.max(info.launched));
         if let Some(attempt) = self.attempt(stage, info) {
-            ((attempt.began, attempt.ended), attempt.fate) = (times, fate);
+            ((attempt.began, attempt.ended), attempt.outcome) = (times, outcome);
             (attempt.bytes_read, attempt.bytes_written) =
                 (metrics.input.bytes, metrics.output.bytes);
         }

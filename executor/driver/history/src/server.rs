@@ -11,7 +11,8 @@ use tokio::net::TcpListener;
 
 use crate::{History, pages};
 
-/// `base` is the path under which a proxy shows the pages, or empty.
+/// Serves the pages of `history` until the listener fails. `base` is the path under which a proxy
+/// shows them, or empty. On a loopback address it answers only requests for localhost.
 pub async fn serve(listener: TcpListener, history: History, base: String) -> io::Result<()> {
     let is_private = listener.local_addr()?.ip().is_loopback();
     let answer = async move |uri: Uri, headers: HeaderMap| {
@@ -31,7 +32,9 @@ pub async fn serve(listener: TcpListener, history: History, base: String) -> io:
 }
 
 fn names_loopback(host: &str) -> bool {
-    let name =
-        host.rsplit_once(':').filter(|it| it.1.parse::<u16>().is_ok()).map_or(host, |it| it.0);
+    let name = host
+        .rsplit_once(':')
+        .filter(|(_, port)| port.parse::<u16>().is_ok())
+        .map_or(host, |(name, _)| name);
     ["localhost", "127.0.0.1", "[::1]"].contains(&name)
 }

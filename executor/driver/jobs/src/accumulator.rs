@@ -9,6 +9,7 @@ use crate::ledger::SharedLedger;
 /// Adds a task's update to the value, or says why it cannot.
 pub type Merge<T> = fn(&mut T, Bytes) -> Result<(), String>;
 
+/// A value that tasks add to and the driver reads. Updates are ignored once it is dropped.
 pub struct Accumulator<T> {
     id: u64,
     value: T,
@@ -24,12 +25,12 @@ impl<T> Accumulator<T> {
         Self { id, value, merge, updates, ledger }
     }
 
-    /// What tasks give to `Task::accumulate`.
+    /// The id by which tasks name it in `Task::accumulate`.
     pub fn id(&self) -> u64 {
         self.id
     }
 
-    /// With every update so far. One that cannot be merged is logged and left out.
+    /// The value with every update so far. An update that cannot be merged is logged and left out.
     pub fn value(&mut self) -> &mut T {
         for update in self.updates.try_iter() {
             if let Err(cause) = (self.merge)(&mut self.value, update) {

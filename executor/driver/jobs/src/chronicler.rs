@@ -36,17 +36,21 @@ impl Drop for Execution {
     }
 }
 
+/// The text without secrets, and cut to a length that the event log can take.
 fn shown(text: &str) -> String {
     let text = redact(text);
     text[..text.floor_char_boundary(MAX_DESCRIPTION_BYTES)].to_owned()
 }
 
-/// An operator of a stage's plan, with its place among the figures that tasks send.
+/// One operator of a stage's plan, as the web UI shows it.
 #[derive(Debug, Clone)]
 pub struct PlanLine {
+    /// How many operators are above it.
     pub depth: u32,
+    /// Its name and details, on one line.
     pub text: String,
-    pub place: usize,
+    /// Its number among the operators whose rows and time tasks report.
+    pub index: usize,
 }
 
 #[derive(Default)]
@@ -71,12 +75,12 @@ struct Stage {
     /// Once a job has named it.
     info: Option<StageInfo>,
     plan: Arc<[PlanLine]>,
-    /// Rows and nanoseconds, in turn.
+    /// For each operator its rows and then its nanoseconds, summed over tasks.
     figures: Vec<u64>,
 }
 
 impl Chronicler {
-    /// `cores` are an executor's.
+    /// `cores` is the number that each executor has.
     pub fn new(history: History, cores: u32) -> Self {
         Self { history, cores, ..Self::default() }
     }
@@ -93,14 +97,17 @@ impl Chronicler {
     pub fn add_figures(&mut self, key: StageKey, figures: &[u64]) {
         if let Some(Stage { figures: sums, .. }) = self.stages.get_mut(&key) {
             sums.resize(sums.len().max(figures.len()), 0);
-            sums.iter_mut().zip(figures).for_each(|(sum, own)| *sum = sum.saturating_add(*own));
+            sums.iter_mut()
+                .zip(figures)
+                .for_each(|(sum, figure)| *sum = sum.saturating_add(*figure));
         }
     }
 
     pub fn submitted(&mut self, id: u64, description: &str, execution: Option<Arc<Execution>>) {
         let (time, mut properties) = (now(), Properties::new());
-        let description =
-            execution.as_ref().map_or_else(|| shown(description), |it| it.description.clone());
+        let description = execution
+            .as_ref()
+            .map_or_else(|| shown(description), |query| query.description.clone());
         if let Some(query) = &execution {
             properties.insert(EXECUTION.into(), query.id.to_string());
             if query.latest.swap(time, Relaxed) == 0 {
@@ -121,13 +128,13 @@ impl Chronicler {
         start.into_iter().for_each(|start| self.history.record(Event::JobStart(start)));
         let (time, result) = (now(), if error.is_some() { "JobFailed" } else { "JobSucceeded" });
         let exception =
-            error.map(|it| event::Exception { message: Some(shown(&it)), trace: vec![] });
+            error.map(|message| event::Exception { message: Some(shown(&message)), trace: vec![] });
         let result = event::JobResult { result: result.into(), exception };
         self.history.record(Event::JobEnd(event::JobEnd { id, time, result }));
         execution.inspect(|query| query.latest.store(time, Relaxed));
     }
 
-    pub fn hear(&mut self, Chronicle { happenings }: Chronicle) {
+    pub fn record_all(&mut self, Chronicle { happenings }: Chronicle) {
         let now = now();
         for happening in happenings {
             let time = now.saturating_sub(happening.age_micros / 1000);
@@ -146,19 +153,19 @@ impl Chronicler {
         let Some(mut start) = self.jobs.get_mut(&job).and_then(|job| job.start.take()) else {
             return;
         };
-        for own in stages {
+        for begun in stages {
             let id_of = |shuffle: &u64| {
                 Some(self.stages.get(&StageKey::of_shuffle(*shuffle))?.info.as_ref()?.id)
             };
-            let parents = own.reads.iter().filter_map(id_of).collect();
-            let Some(stage) = self.stages.get_mut(&own.key.unwrap_or_default()) else { continue };
+            let parents = begun.reads.iter().filter_map(id_of).collect();
+            let Some(stage) = self.stages.get_mut(&begun.key.unwrap_or_default()) else { continue };
             let info = stage.info.get_or_insert_with(|| {
-                let id = own.id.max(self.next_stage);
+                let id = begun.id.max(self.next_stage);
                 self.next_stage = id + 1;
                 StageInfo {
                     id,
-                    name: shown(&own.name),
-                    tasks: own.tasks,
+                    name: shown(&begun.name),
+                    tasks: begun.tasks,
                     parents,
                     ..Default::default()
                 }
@@ -179,7 +186,10 @@ impl Chronicler {
         let Some(info) = stage.info.as_mut().filter(|info| !is_open(info)) else { return };
         info.attempt += u32::from(info.submitted.is_some());
         (info.submitted, info.completed, info.failure) = (Some(time), None, None);
-        stage.describe().into_iter().for_each(|it| self.history.record(Event::StageSubmitted(it)));
+        stage
+            .describe()
+            .into_iter()
+            .for_each(|info| self.history.record(Event::StageSubmitted(info)));
     }
 
     fn end_stage(&mut self, key: StageKey, succeeded: bool, time: Millis) {
@@ -187,7 +197,10 @@ impl Chronicler {
         let Some(info) = stage.info.as_mut().filter(|info| is_open(info)) else { return };
         info.completed = Some(time);
         info.failure = (!succeeded).then(|| "It failed, or was no longer needed.".into());
-        stage.describe().into_iter().for_each(|it| self.history.record(Event::StageCompleted(it)));
+        stage
+            .describe()
+            .into_iter()
+            .for_each(|info| self.history.record(Event::StageCompleted(info)));
     }
 
     fn task(&mut self, task: TaskAttempt, time: Millis) -> Option<()> {
@@ -264,12 +277,14 @@ fn is_open(stage: &StageInfo) -> bool {
 impl Stage {
     fn describe(&self) -> Option<event::Stage> {
         let operator = |line: &PlanLine| {
-            let [rows, nanos] = [0, 1].map(|own| self.figures.get(2 * line.place + own).copied());
+            let [rows, nanos] =
+                [0, 1].map(|offset| self.figures.get(2 * line.index + offset).copied());
             Operator { depth: line.depth, text: shown(&line.text), rows, nanos }
         };
         let plan: Vec<_> = self.plan.iter().map(operator).collect();
-        let line =
-            |it: &Operator| format!("{}{}\n", "  ".repeat(it.depth.min(30) as usize), it.text);
+        let line = |operator: &Operator| {
+            format!("{}{}\n", "  ".repeat(operator.depth.min(30) as usize), operator.text)
+        };
         let details = plan.iter().map(line).collect();
         Some(event::Stage { info: StageInfo { plan, details, ..self.info.clone()? } })
     }

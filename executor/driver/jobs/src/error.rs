@@ -5,23 +5,29 @@ use firesteel_protocol::TransportError;
 use firesteel_protocol::control::ErrorDetail;
 use firesteel_settings::InvalidSetting;
 
+/// Why a driver cannot start to submit jobs.
 #[derive(Debug, thiserror::Error)]
 pub enum ConnectError {
+    /// A setting has an invalid value.
     #[error(transparent)]
     Setting(#[from] InvalidSetting),
+    /// The driver cannot listen for its executors.
     #[error(transparent)]
     Transport(#[from] TransportError),
 }
 
+/// Why a job did not finish.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum JobError {
-    /// In the scheduler's words.
+    /// The scheduler gave the job up, or it was cancelled or refused.
     #[error("{message}")]
     Failed {
+        /// The cause, for the user.
         message: String,
-        /// Of the task whose error ended the job, if one did.
+        /// The error of the task that ended the job, if one did.
         detail: Option<Box<ErrorDetail>>,
     },
+    /// The result passed `spark.driver.maxResultSize`, which is this many bytes.
     #[error("the result is larger than spark.driver.maxResultSize ({0} bytes)")]
     TooLarge(u64),
     /// Some of its partitions came from input that has changed since.
@@ -29,6 +35,7 @@ pub enum JobError {
         "part of the result was computed from output that was then lost, and computing that output \
          again gave other rows; checkpoint the input, or run the job again"
     )]
+    /// Some of the result's partitions came from input that has changed since.
     RolledBack,
     /// A [`Premise`](crate::Premise) no longer holds. The job has had no side effects, so it can be
     /// planned and run again.
@@ -37,7 +44,7 @@ pub enum JobError {
          cached or derived from the first; checkpoint the input, or build the job again"
     )]
     Outdated,
-    /// No job of this driver can run any more.
+    /// No job of this driver can run any more, for this reason.
     #[error("{0}")]
     Disconnected(String),
 }

@@ -21,8 +21,8 @@ use tokio::sync::{mpsc, watch};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::chronicler::{Chronicler, Execution};
-use crate::ledger::{Ledger, News, SharedLedger};
-use crate::lineage::{self, HeldShuffle};
+use crate::ledger::{JobEvent, Ledger, SharedLedger};
+use crate::lineage::{self, ShuffleState};
 use crate::shared::{Content, Shared};
 use crate::stage::Stage;
 use crate::{
@@ -33,21 +33,24 @@ use crate::{
 /// How often a job or a query starts over because its input changed, before it fails.
 pub const MAX_RESTARTS: usize = 10;
 
-/// A driver's place in its application, and where the course of its jobs is recorded.
+/// What a driver needs to run jobs in its application.
 #[derive(Clone)]
 pub struct Driver {
+    /// Its identity, its settings and the address of its scheduler.
     pub membership: Membership,
+    /// Where the events of its jobs are recorded, for the web UI and the event log.
     pub history: History,
 }
 
-/// One whose history nobody reads.
+/// A driver that records no history.
 impl From<Membership> for Driver {
     fn from(membership: Membership) -> Self {
         Self { membership, history: History::default() }
     }
 }
 
-/// Jobs wait while no scheduler can be reached, and go on under the next. Clones share all.
+/// Submits a driver's jobs and collects their results. Jobs wait while no scheduler can be reached,
+/// and go on under the next. Clones share one connection.
 #[derive(Clone)]
 pub struct Jobs {
     shared: Arc<Inner>,
@@ -58,13 +61,14 @@ pub struct Jobs {
     execution: Option<Arc<Execution>>,
 }
 
+/// How one job is scheduled and shown.
 #[derive(Debug, Clone, Default)]
 pub struct JobOptions {
-    /// Under FAIR scheduling. Empty is the default pool.
+    /// Its pool under FAIR scheduling. Empty is the default pool.
     pub pool: String,
     /// The result stage is run only for what it does, so it is not copied or retried as a whole.
     pub side_effects: bool,
-    /// For the web UI.
+    /// What the web UI calls the job.
     pub description: String,
 }
 
@@ -76,7 +80,7 @@ struct Inner {
     history: History,
     last_id: AtomicU64,
     progress: watch::Receiver<Vec<StageProgress>>,
-    _connections: AbortOnDropHandle<()>,
+    _connections: Option<AbortOnDropHandle<()>>,
 }
 
 impl Jobs {
@@ -105,23 +109,40 @@ impl Jobs {
             };
             shared.lock().disconnect(JobError::Disconnected(why));
         });
-        let (last_id, _connections) = (AtomicU64::new(0), AbortOnDropHandle::new(connections));
+        let (last_id, _connections) =
+            (AtomicU64::new(0), Some(AbortOnDropHandle::new(connections)));
         let shared = Arc::new(Inner { ledger, history, last_id, progress, _connections });
         Ok(Self { shared, pool: "".into(), stages: None, execution: None })
     }
 
-    /// The same way to the scheduler, for jobs that share a pool and whose progress is told apart.
+    /// A handle with no scheduler, for planning alone. It makes datasets and shuffles, and every
+    /// job fails with [`JobError::Disconnected`].
+    pub fn detached() -> Self {
+        let mut ledger = Ledger::default();
+        ledger.disconnect(JobError::Disconnected("there is no scheduler to run jobs".into()));
+        let shared = Arc::new(Inner {
+            ledger: Arc::new(ledger.into()),
+            history: History::default(),
+            last_id: AtomicU64::new(0),
+            progress: watch::channel(Vec::new()).1,
+            _connections: None,
+        });
+        Self { shared, pool: "".into(), stages: None, execution: None }
+    }
+
+    /// A handle for the jobs of one query. They run in `pool`, show together under `description` in
+    /// the web UI, and have their own [`Self::query_progress`].
     pub fn for_query(&self, pool: &str, description: &str) -> Self {
         let execution = Execution::new(self.mint(), description, self.shared.history.clone());
         let (stages, execution) = (Some(Arc::default()), Some(execution.into()));
         Self { shared: Arc::clone(&self.shared), pool: pool.into(), stages, execution }
     }
 
-    /// The running stages that were made through the result of [`Self::for_query`].
-    pub fn own_progress(&self) -> Vec<StageProgress> {
-        let own = self.stages.iter().flat_map(|stages| stages.lock().clone()).collect::<Vec<_>>();
+    /// The running stages of this handle's query. Empty unless it came from [`Self::for_query`].
+    pub fn query_progress(&self) -> Vec<StageProgress> {
+        let keys = self.stages.iter().flat_map(|stages| stages.lock().clone()).collect::<Vec<_>>();
         let mut running = self.shared.progress.borrow().clone();
-        running.retain(|stage| stage.stage.is_some_and(|key| own.contains(&key)));
+        running.retain(|stage| stage.stage.is_some_and(|key| keys.contains(&key)));
         running
     }
 
@@ -130,11 +151,12 @@ impl Jobs {
         self.shared.ledger.lock().add_stage(key, stage, Arc::clone(&dataset.spec.plan));
     }
 
-    /// Those of the jobs that are given none.
+    /// The options of the jobs that are given none: this handle's pool, and no side effects.
     pub fn options(&self) -> JobOptions {
         JobOptions { pool: self.pool.to_string(), ..JobOptions::default() }
     }
 
+    /// Makes a handle on the dataset that `spec` describes. Nothing runs yet.
     pub fn dataset(&self, spec: DatasetSpec) -> Dataset {
         let id = spec.cache.as_ref().map_or_else(|| self.mint(), Shared::id);
         Dataset::new(id, spec)
@@ -157,9 +179,10 @@ impl Jobs {
         let stage = Stage::new(code, reduces);
         let contents = Arc::clone(&stage.contents);
         self.add_stage(StageKey::of_shuffle(id), stage, dataset);
-        Shuffle(Arc::new(HeldShuffle { id, dataset: dataset.clone(), reduces, contents, ledger }))
+        Shuffle(Arc::new(ShuffleState { id, dataset: dataset.clone(), reduces, contents, ledger }))
     }
 
+    /// A new accumulator, which starts as `initial` and takes each task's update by `merge`.
     pub fn accumulator<T>(&self, initial: T, merge: Merge<T>) -> Accumulator<T> {
         Accumulator::new(self.mint(), initial, merge, self.shared.ledger.clone())
     }
@@ -169,7 +192,7 @@ impl Jobs {
         let root = Dependency::Broadcast(shuffle.clone());
         let mut job = self.submit(self.mint(), root, Goal::Shuffle(shuffle.id()), self.options());
         loop {
-            if let News::Ended(outcome) = job.next().await {
+            if let JobEvent::Ended(outcome) = job.next().await {
                 return outcome;
             }
         }
@@ -188,19 +211,12 @@ impl Jobs {
         code: Bytes,
         options: JobOptions,
     ) -> (u64, Results) {
-        let id = self.mint();
-        self.add_stage(StageKey::of_job(id), Stage::new(code, 0), dataset);
-        let root = Dependency::Narrow { parent: dataset.clone(), offset: 0 };
-        let job = self.submit(
-            id,
-            root,
-            Goal::Result(Partitions { dataset: dataset.id, partitions }),
-            options,
-        );
+        let job = self.submit_result(dataset, partitions, code, options, 0);
+        let id = job.id;
         let next = |mut job: Submitted| async move {
             match job.next().await {
-                News::Partition(partition, chunks) => Ok(Some(((partition, chunks), job))),
-                News::Ended(outcome) => outcome.map(|_| None),
+                JobEvent::Partition(partition, chunks) => Ok(Some(((partition, chunks), job))),
+                JobEvent::Ended(outcome) => outcome.map(|_| None),
             }
         };
         (id, stream::try_unfold(job, next).boxed())
@@ -238,27 +254,48 @@ impl Jobs {
         self.shared.last_id.fetch_add(1, Ordering::Relaxed) + 1
     }
 
+    /// `earlier_bytes` of the same result, from other jobs, count towards its limit.
+    pub(crate) fn submit_result(
+        &self,
+        dataset: &Dataset,
+        partitions: Vec<u32>,
+        code: Bytes,
+        options: JobOptions,
+        earlier_bytes: u64,
+    ) -> Submitted {
+        let (id, stage) =
+            (self.mint(), Stage { result_bytes: earlier_bytes, ..Stage::new(code, 0) });
+        self.add_stage(StageKey::of_job(id), stage, dataset);
+        let root = Dependency::Narrow { parent: dataset.clone(), offset: 0 };
+        self.submit(id, root, Goal::Result(Partitions { dataset: dataset.id, partitions }), options)
+    }
+
     fn submit(&self, id: u64, root: Dependency, goal: Goal, options: JobOptions) -> Submitted {
         let JobOptions { pool, side_effects, description } = options;
         let job = Job { id, pool, side_effects, goal: Some(goal), ..lineage::describe(&root) };
         let premises = root.dataset().job_premises();
         let execution = self.execution.clone();
-        let news = self.shared.ledger.lock().submit(job, premises, &description, execution);
-        Submitted { id, news, jobs: self.clone(), _lineage: root }
+        let events = self.shared.ledger.lock().submit(job, premises, &description, execution);
+        Submitted { id, events, jobs: self.clone(), _lineage: root }
     }
 }
 
 /// A job, which keeps its lineage from being released.
-struct Submitted {
+pub(crate) struct Submitted {
     id: u64,
-    news: mpsc::UnboundedReceiver<News>,
+    events: mpsc::UnboundedReceiver<JobEvent>,
     jobs: Jobs,
     _lineage: Dependency,
 }
 
 impl Submitted {
-    async fn next(&mut self) -> News {
-        self.news.recv().await.unwrap_or_else(|| News::Ended(Err(cancelled())))
+    /// Cancels the job as dropping it would, with a reason for the web UI.
+    pub fn cancel(self, reason: &str) {
+        self.jobs.shared.ledger.lock().cancel(self.id, JobError::failed(reason));
+    }
+
+    pub async fn next(&mut self) -> JobEvent {
+        self.events.recv().await.unwrap_or_else(|| JobEvent::Ended(Err(cancelled())))
     }
 }
 
@@ -288,7 +325,7 @@ async fn follow(
                         Message::JobEnded(ended) => ledger.lock().job_ended(ended),
                         Message::Record(record) => ledger.lock().record(record),
                         Message::Progress(progress) => drop(watchers.send_replace(progress.stages)),
-                        Message::Chronicle(past) => ledger.lock().chronicler.hear(past),
+                        Message::Chronicle(past) => ledger.lock().chronicler.record_all(past),
                         Message::Warning(warning) => tracing::warn!("{warning}"),
                     }
                 }

@@ -10,7 +10,7 @@ use bytes::Bytes;
 use firesteel_protocol::control::from_driver::Message;
 use firesteel_protocol::control::job::Goal;
 use firesteel_protocol::control::{
-    Cancel, DriverReport, FromDriver, Job, JobEnded, Record, Recorded, Release, StageKey, cancel,
+    Cancel, DriverReport, FromDriver, Job, JobEnded, Record, Recorded, Release, StageKey,
 };
 use firesteel_protocol::data::{AccumulatorUpdate, Ending, Parcel, Receipt};
 use firesteel_protocol::link::{Driver, Opening, Outbox};
@@ -29,8 +29,8 @@ const MAX_CODE_BYTES: usize = 1 << 30;
 
 pub(crate) type SharedLedger = Arc<Mutex<Ledger>>;
 
-/// What a job's owner hears: any partitions, and then one ending.
-pub(crate) enum News {
+/// What a job's owner is told: any number of partitions, and then one ending.
+pub(crate) enum JobEvent {
     Partition(u32, Vec<Bytes>),
     /// With the sizes of the shuffle, if that was its goal.
     Ended(Result<ShuffleSizes, JobError>),
@@ -40,7 +40,7 @@ pub(crate) enum News {
 pub(crate) struct Ledger {
     outbox: Outbox<Driver>,
     /// By id, which is by age.
-    jobs: BTreeMap<u64, (Job, mpsc::UnboundedSender<News>)>,
+    jobs: BTreeMap<u64, (Job, mpsc::UnboundedSender<JobEvent>)>,
     /// By id, for the jobs that have any.
     premises: HashMap<u64, Vec<Premise>>,
     /// The map stage of every shuffle that is held, and the result stage of every such job.
@@ -107,9 +107,9 @@ impl Ledger {
         premises: Vec<Premise>,
         description: &str,
         execution: Option<Arc<Execution>>,
-    ) -> mpsc::UnboundedReceiver<News> {
+    ) -> mpsc::UnboundedReceiver<JobEvent> {
         self.chronicler.submitted(job.id, description, execution);
-        let (id, (owner, news)) = (job.id, mpsc::unbounded_channel());
+        let (id, (owner, events)) = (job.id, mpsc::unbounded_channel());
         self.jobs.insert(id, (job.clone(), owner));
         self.premises.extend((!premises.is_empty()).then_some((id, premises)));
         let outdated = self.is_outdated(id).then_some(JobError::Outdated);
@@ -117,7 +117,7 @@ impl Ledger {
             Some(error) => drop(self.end(id, Err(error))),
             None => self.send(Message::Submit(job)),
         }
-        news
+        events
     }
 
     fn is_outdated(&self, job: u64) -> bool {
@@ -138,7 +138,7 @@ impl Ledger {
         let keys = job
             .shuffles
             .iter()
-            .map(|own| StageKey::of_shuffle(own.id))
+            .map(|shuffle| StageKey::of_shuffle(shuffle.id))
             .chain([StageKey::of_job(job.id)]);
         let mut sizes = keys.filter_map(|key| self.stages.get(&key)).map(|stage| stage.code.len());
         let bytes = sizes.find(|bytes| *bytes > MAX_CODE_BYTES)?;
@@ -152,7 +152,7 @@ impl Ledger {
     /// Ends a job from the driver's side, unless it has ended.
     pub fn cancel(&mut self, job: u64, why: JobError) {
         if self.end(job, Err(why)) {
-            self.send(Message::Cancel(Cancel { target: Some(cancel::Target::Job(job)) }));
+            self.send(Message::Cancel(Cancel { job }));
         }
     }
 
@@ -239,7 +239,8 @@ impl Ledger {
             stage.taken.insert(partition);
             accumulate(stage);
             stage.result_bytes += assembly.bytes;
-            let _ = owner.send(News::Partition(partition, std::mem::take(&mut assembly.chunks)));
+            let _ =
+                owner.send(JobEvent::Partition(partition, std::mem::take(&mut assembly.chunks)));
         }
         receipt(true)
     }
@@ -268,7 +269,7 @@ impl Ledger {
         });
         self.chronicler.remove_stage(StageKey::of_job(id));
         self.chronicler.ended(id, outcome.as_ref().err().map(ToString::to_string));
-        let _ = owner.send(News::Ended(outcome));
+        let _ = owner.send(JobEvent::Ended(outcome));
         true
     }
 
@@ -302,8 +303,8 @@ mod tests {
         let is_refused = |bytes: usize| {
             let (mut ledger, code) = (Ledger::default(), Bytes::from(vec![0_u8; bytes]));
             ledger.add_stage(StageKey::of_job(0), Stage::new(code, 0), Arc::default());
-            let mut news = ledger.submit(Job::default(), Vec::new(), "", None);
-            matches!(news.try_recv(), Ok(News::Ended(Err(_))))
+            let mut events = ledger.submit(Job::default(), Vec::new(), "", None);
+            matches!(events.try_recv(), Ok(JobEvent::Ended(Err(_))))
         };
         assert_eq!([MAX_CODE_BYTES, MAX_CODE_BYTES + 1].map(is_refused), [false, true]);
     }

@@ -3,6 +3,8 @@
 //! A [`Dataset`] or [`Shuffle`] is a handle on lineage. What it names can be recomputed for as long
 //! as a handle or a job refers to it, and its files are deleted when the last one is dropped.
 
+#![deny(missing_docs)]
+
 mod accumulator;
 mod assembly;
 mod barrier;
@@ -15,6 +17,7 @@ mod revision;
 mod server;
 mod shared;
 mod stage;
+mod streaming;
 
 pub use accumulator::{Accumulator, Merge};
 pub use chronicler::PlanLine;
@@ -26,3 +29,4 @@ pub use lineage::{Dataset, DatasetSpec, Dependency, Shuffle, ShuffleRead};
 pub use revision::{Premise, Seal};
 pub use shared::Shared;
 pub use stage::ShuffleSizes;
+pub use streaming::OrderedResults;

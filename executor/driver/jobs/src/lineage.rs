@@ -13,45 +13,71 @@ use crate::ledger::SharedLedger;
 use crate::revision::Contents;
 use crate::{PlanLine, Premise, Shared};
 
+/// What the scheduler needs to know of a dataset: an RDD, or the rows of a SQL stage.
 #[derive(Clone, Default)]
 pub struct DatasetSpec {
-    /// For messages about its stage.
+    /// What messages and the web UI call its stage.
     pub name: String,
+    /// How many partitions it has.
     pub partitions: u32,
+    /// The datasets and shuffles that it is computed from.
     pub dependencies: Vec<Dependency>,
     /// The size of each partition's input, which tells skew from slowness. Empty if unknown.
     pub input_bytes: Vec<u64>,
+    /// What its own step gives when it runs again on the same input.
     pub determinism: Determinism,
-    /// All the tasks of its stage start together.
+    /// Whether all the tasks of its stage must start together.
     pub barrier: bool,
     /// From [`Jobs::cache`](crate::Jobs::cache), if tasks keep its partitions.
     pub cache: Option<Shared>,
     /// The operators of its stage, if that is SQL.
     pub plan: Arc<[PlanLine]>,
-    /// What the values in its code were derived from.
+    /// What must stay unchanged for the values in its code to be right.
     pub premises: Vec<Premise>,
     /// What must not be dropped while it can be computed, such as the owner of files that it reads.
     pub sources: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
+/// How a dataset's partitions read one of its inputs.
 #[derive(Clone)]
 pub enum Dependency {
-    /// Computed in the same task: partition `offset + i` reads the parent's partition `i`.
-    Narrow { parent: Dataset, offset: u32 },
-    /// Computed in the same task: each partition reads a range of the parent's. Empty: its own.
-    Ranges { parent: Dataset, ranges: Vec<Range<u32>> },
-    /// Every partition reads all of it.
+    /// A parent in the same task: partition `offset + i` reads its partition `i`, and the others
+    /// read nothing. `Ranges` could say the same, but each branch of a union would then list every
+    /// partition of the union.
+    Narrow {
+        /// The dataset that is read.
+        parent: Dataset,
+        /// The partition that reads its first.
+        offset: u32,
+    },
+    /// A parent in the same task, of which each partition reads a range.
+    Ranges {
+        /// The dataset that is read.
+        parent: Dataset,
+        /// What each partition reads. If empty, partition `i` reads partition `i`.
+        ranges: Vec<Range<u32>>,
+    },
+    /// A shuffle that every partition reads whole.
     Broadcast(Shuffle),
-    /// With what each partition reads. Empty: its own reduce partition of every map.
-    Shuffle { shuffle: Shuffle, reads: Vec<ShuffleRead> },
+    /// A shuffle of which each partition reads some blocks.
+    Shuffle {
+        /// The shuffle that is read.
+        shuffle: Shuffle,
+        /// What each partition reads. If empty, partition `i` reads reduce partition `i` of every map.
+        reads: Vec<ShuffleRead>,
+    },
 }
 
+/// The blocks of a shuffle that one partition reads.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ShuffleRead {
+    /// The map tasks that wrote them.
     pub maps: Range<u32>,
+    /// The reduce partitions that they belong to.
     pub reduces: Range<u32>,
 }
 
+/// A handle on a dataset, which keeps all that is needed to compute it.
 #[derive(Clone)]
 pub struct Dataset {
     pub(crate) id: u64,
@@ -63,9 +89,9 @@ pub struct Dataset {
 
 /// One map task for each partition of a dataset, and their output.
 #[derive(Clone)]
-pub struct Shuffle(pub(crate) Arc<HeldShuffle>);
+pub struct Shuffle(pub(crate) Arc<ShuffleState>);
 
-pub(crate) struct HeldShuffle {
+pub(crate) struct ShuffleState {
     pub id: u64,
     pub dataset: Dataset,
     pub reduces: u32,
@@ -74,25 +100,28 @@ pub(crate) struct HeldShuffle {
 }
 
 impl Shuffle {
+    /// The id by which tasks read it.
     pub fn id(&self) -> u64 {
         self.0.id
     }
 
+    /// How many map tasks write it.
     pub fn maps(&self) -> u32 {
         self.0.dataset.spec.partitions
     }
 
+    /// How many reduce partitions it has.
     pub fn reduces(&self) -> u32 {
         self.0.reduces
     }
 
     fn describe(&self) -> control::Shuffle {
-        let HeldShuffle { id, ref dataset, reduces, .. } = *self.0;
+        let ShuffleState { id, ref dataset, reduces, .. } = *self.0;
         control::Shuffle { id, dataset: dataset.id, reduces, checksummed: dataset.may_change() }
     }
 }
 
-impl Drop for HeldShuffle {
+impl Drop for ShuffleState {
     fn drop(&mut self) {
         self.ledger.lock().release(self.id);
     }
@@ -154,7 +183,6 @@ impl Dataset {
             input_bytes: input_bytes.clone(),
             determinism: (*determinism).into(),
             barrier: *barrier,
-            ..Default::default()
         }
     }
 }

@@ -65,7 +65,7 @@ impl Contents {
     }
 }
 
-/// That a shuffle or a cache still has the rows that it had when this was made.
+/// The assumption that a shuffle or a cache still has the rows that it had when this was made.
 #[derive(Clone)]
 pub struct Premise {
     contents: Arc<Contents>,
@@ -81,7 +81,7 @@ impl Premise {
         self.contents.0.lock().revision == self.revision
     }
 
-    /// How many times its rows had changed before.
+    /// How many times the rows had changed when this was made.
     pub fn revision(&self) -> u64 {
         self.revision
     }
@@ -117,8 +117,8 @@ impl<'a> Pipeline<'a> {
                         waiting.extend(std::iter::repeat_n(parent, 1 + usize::from(overlap)));
                     }
                     Dependency::Broadcast(shuffle) | Dependency::Shuffle { shuffle, .. } => {
-                        let held = &shuffle.0;
-                        let may_change = held.dataset.may_change() && !held.contents.is_sealed();
+                        let state = &shuffle.0;
+                        let may_change = state.dataset.may_change() && !state.contents.is_sealed();
                         pipeline.shuffles.extend(may_change.then_some(shuffle));
                     }
                 }
@@ -147,12 +147,12 @@ impl<'a> Pipeline<'a> {
 }
 
 impl Dataset {
-    /// That the shuffles which its own stage reads stay as they are now.
+    /// Premises that the shuffles which its own stage reads stay as they are now.
     pub fn input_premises(&self) -> Vec<Premise> {
         Pipeline::of(self).premises()
     }
 
-    /// That every shuffle which leads to it stays as it is now.
+    /// Premises that every shuffle which leads to it stays as it is now.
     pub fn lineage_premises(&self) -> Vec<Premise> {
         Pipeline::of_lineage(self).premises()
     }
@@ -190,7 +190,7 @@ impl Shuffle {
         self.0.contents.seal(name);
     }
 
-    /// The same, until the result is dropped.
+    /// As [`Self::seal`], until the result is dropped.
     pub fn seal_for_now(&self, name: &str) -> Seal {
         self.seal(name);
         Seal(Arc::clone(&self.0.contents))

@@ -14,15 +14,15 @@ use crate::revision::Contents;
 pub(crate) enum Content {
     /// The executors that have stored each partition. They may have lost it since.
     Cached(HashMap<u32, Vec<Peer>>, Arc<Contents>),
-    /// With the range of each partition.
+    /// A file, with the range of each partition.
     Blob(Arc<File>, Vec<Range<u64>>),
 }
 
-/// Executors delete their copies when the last clone is dropped.
+/// A handle on a cache or a blob. Executors delete their copies when the last clone is dropped.
 #[derive(Clone)]
-pub struct Shared(Arc<Held>);
+pub struct Shared(Arc<SharedState>);
 
-struct Held {
+struct SharedState {
     id: u64,
     contents: Arc<Contents>,
     /// Of a cache: the shuffles that its blocks are computed from, as they were at its first use.
@@ -38,7 +38,7 @@ impl Shared {
         };
         ledger.lock().shared.insert(id, content);
         let (input_premises, ledger) = (OnceLock::new(), Arc::clone(ledger));
-        Self(Arc::new(Held { id, contents, input_premises, ledger }))
+        Self(Arc::new(SharedState { id, contents, input_premises, ledger }))
     }
 
     pub(crate) fn contents(&self) -> &Arc<Contents> {
@@ -59,6 +59,7 @@ impl Shared {
         missing
     }
 
+    /// The id by which tasks fetch or store its partitions.
     pub fn id(&self) -> u64 {
         self.0.id
     }
@@ -69,7 +70,7 @@ impl Shared {
     }
 }
 
-impl Drop for Held {
+impl Drop for SharedState {
     fn drop(&mut self) {
         self.ledger.lock().release_shared(self.id);
     }

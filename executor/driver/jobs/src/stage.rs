@@ -10,10 +10,12 @@ use firesteel_protocol::data::{AccumulatorUpdate, ReduceSize};
 use crate::barrier::Barrier;
 use crate::revision::Contents;
 
-/// For each reduce partition.
+/// The measured size of a shuffle's output.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ShuffleSizes {
+    /// The rows in each reduce partition.
     pub rows: Vec<u64>,
+    /// The bytes in each reduce partition.
     pub bytes: Vec<u64>,
     /// For each map, its largest block: the reduce partition and the bytes.
     pub largest: std::collections::HashMap<u32, (u32, u64)>,
@@ -30,11 +32,11 @@ pub(crate) struct Stage {
     /// Of a result stage that may be run again as a whole: the updates that count once it ends.
     pub deferred_updates: Vec<AccumulatorUpdate>,
     pub barrier: Barrier,
-    /// Of a map stage's attempts, in any generation.
+    /// The fingerprints of a map stage's output, over all generations.
     pub contents: Arc<Contents>,
-    /// Of a map stage's winners.
+    /// The output of a map stage's winning attempts.
     pub sizes: ShuffleSizes,
-    /// Of a result stage's winners.
+    /// What counts towards `spark.driver.maxResultSize` so far.
     pub result_bytes: u64,
 }
 
@@ -55,7 +57,8 @@ impl Stage {
 
     /// Whether its last generation was given up and no other has started.
     pub fn is_rolled_back(&self) -> bool {
-        self.generation() > 0 && self.record.as_ref().is_some_and(|it| it.fingerprints.is_empty())
+        self.generation() > 0
+            && self.record.as_ref().is_some_and(|record| record.fingerprints.is_empty())
     }
 
     /// Keeps the record. True if that voids partitions that had been taken.

@@ -16,8 +16,8 @@ use crate::query::Query;
 use crate::sizing::task_count;
 use crate::tree::{Custom, Name, Order};
 
-/// No column of a plan has this name.
-pub(crate) const PLACE: &str = "place";
+/// A temporary column with each row's position. No column of a plan has this name.
+pub(crate) const ROW_POSITION: &str = "place";
 
 pub(crate) fn ordering(
     keys: &[Name],
@@ -33,8 +33,13 @@ impl Query<'_> {
             Operation::Draw(draw) => rows.draw(*draw, arguments, made),
             Operation::Index => Ok(self.number(rows, made).await?.0),
             Operation::Tail(count) => {
-                let (rows, total) = self.number(rows, &[(PLACE.into(), DataType::Int64)]).await?;
-                self.group(rows.filter(&ident(PLACE).gt_eq(lit(total - *count as i64)))?, &[]).await
+                let (rows, total) =
+                    self.number(rows, &[(ROW_POSITION.into(), DataType::Int64)]).await?;
+                self.group(
+                    rows.filter(&ident(ROW_POSITION).gt_eq(lit(total - *count as i64)))?,
+                    &[],
+                )
+                .await
             }
             Operation::SortWithin(order) => {
                 rows.sort_each(&ordering(arguments, order.iter().copied()), None)
@@ -66,7 +71,8 @@ impl Query<'_> {
         }
     }
 
-    /// Also gives how many rows there are.
+    /// Adds the column in `made`, which numbers the rows from 0. Also gives how many rows there
+    /// are.
     async fn number(
         &self,
         mut rows: Fragment,
@@ -76,10 +82,11 @@ impl Query<'_> {
             // The rows that are counted must be those that are numbered.
             rows = self.store_partitions(rows).await?;
         }
-        let counts = self.consult(rows.clone().step(Step::Count(()), false, made)).await?;
+        let counts =
+            self.collect_and_rely_on(rows.clone().step(Step::Count(()), false, made)).await?;
         let mut total = 0;
-        let before = counts.iter().map(|own| {
-            let count = own.column(0).as_primitive::<Int64Type>().value(0);
+        let before = counts.iter().map(|batch| {
+            let count = batch.column(0).as_primitive::<Int64Type>().value(0);
             total += count;
             total - count
         });
@@ -99,11 +106,11 @@ impl Query<'_> {
         if count >= partitions {
             return rows;
         }
-        let ranges = (0..count).map(|own| merged_into(own, partitions, count)).collect_vec();
+        let ranges = (0..count).map(|task| merged_into(task, partitions, count)).collect_vec();
         let bytes = ranges
             .iter()
-            .filter_map(|own| Some(rows.lineage.input_bytes.get(own.clone())?.iter().sum()));
-        let ranges = ranges.iter().map(|own| own.start as u32..own.end as u32).collect();
+            .filter_map(|range| Some(rows.lineage.input_bytes.get(range.clone())?.iter().sum()));
+        let ranges = ranges.iter().map(|range| range.start as u32..range.end as u32).collect();
         let dependencies = vec![Dependency::Ranges { parent: self.dataset(&rows), ranges }];
         let lineage =
             Lineage { dependencies, input_bytes: bytes.collect(), ..rows.lineage.clone() };

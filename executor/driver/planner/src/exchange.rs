@@ -5,9 +5,7 @@ use std::sync::Arc;
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion_common::Result;
 use firesteel_jobs::{Dependency, Repeatability, Shuffle, ShuffleRead};
-use firesteel_stage::{
-    BlockRange, Partitioner, ReadShuffle, Repartition, Sink, SortKey, Step, StepExec, encode_stage,
-};
+use firesteel_stage::{BlockRange, Partitioner, ReadShuffle, Repartition, SortKey, Step, StepExec};
 use itertools::Itertools;
 
 use crate::estimate::Estimate;
@@ -22,7 +20,7 @@ pub(crate) struct Stored {
     schema: SchemaRef,
     /// The columns that placed its rows by hash, if any did.
     keys: Vec<Name>,
-    /// How many it has, exactly.
+    /// The exact number of its rows.
     pub(crate) rows: u64,
     /// For each reduce partition.
     bytes: Arc<[u64]>,
@@ -87,17 +85,8 @@ impl Query<'_> {
 
     /// Runs the fragment's map stage to its end.
     pub(crate) async fn shuffle(&self, rows: Fragment, how: Repartition) -> Result<Stored> {
-        let reduces = how.reduces;
-        let code = encode_stage(&rows.plan, Sink::Shuffle(how))?;
-        let shuffle = self.jobs.shuffle(&self.dataset(&rows), reduces, code);
-        let run = self.trace(&rows);
-        let sizes = self
-            .jobs
-            .run_map_stage(&shuffle)
-            .await
-            .map_err(firesteel_functions::SparkError::from)?;
+        let (shuffle, sizes) = self.runner.run_map_stage(self.stage(&rows), how).await?;
         let (count, bytes): (u64, u64) = (sizes.rows.iter().sum(), sizes.bytes.iter().sum());
-        tracing::debug!(parent: &run, shuffle = shuffle.id(), reduces, rows = count, bytes, "stored");
         Ok(Stored {
             shuffle,
             schema: rows.schema(),
@@ -116,6 +105,7 @@ impl Query<'_> {
     }
 }
 
+/// Bounds that cut a list of sizes into at most `tasks` runs of about equal sum.
 pub(crate) fn even_bounds(bytes: &[u64], tasks: usize) -> Vec<u32> {
     let total = bytes.iter().sum::<u64>().max(1) as f64;
     let mut before = 0;
@@ -154,7 +144,7 @@ impl Stored {
         self.read_buckets(reduces, (0..=reduces).collect())
     }
 
-    /// Of a shuffle whose rows were not placed by keys.
+    /// The same shuffle with other names for its columns. Its rows must not be placed by keys.
     pub(crate) fn relabelled(&self, names: &[Name], estimate: Estimate) -> Self {
         let fields = self
             .schema
@@ -169,6 +159,7 @@ impl Stored {
         }
     }
 
+    /// At most `tasks` partitions, each with the whole output of some neighbouring maps.
     pub(crate) fn read_by_maps(&self, tasks: usize) -> Result<Fragment> {
         let maps = self.shuffle.maps() as usize;
         let tasks = tasks.min(maps).max(1);

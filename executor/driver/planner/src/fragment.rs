@@ -182,7 +182,9 @@ impl Fragment {
     /// Puts a step on top that adds columns, or with `keeps_input` unset has only those.
     pub(crate) fn step(self, step: Step, keeps_input: bool, made: &[(Name, DataType)]) -> Self {
         let mut fields = if keeps_input { self.schema().fields().to_vec() } else { Vec::new() };
-        fields.extend(made.iter().map(|(name, own)| Field::new(name, own.clone(), true).into()));
+        fields.extend(
+            made.iter().map(|(name, data_type)| Field::new(name, data_type.clone(), true).into()),
+        );
         let plan =
             StepExec::plan(step, Arc::new(Schema::new(fields)), Some(Arc::clone(&self.plan)));
         self.under(plan)

@@ -1,4 +1,4 @@
-//! Keys of finished stages, carried down the tree to the scans that they can thin out.
+//! Keys of finished stages, carried down the tree to the scans that they can filter.
 
 use crate::estimate::Estimate;
 use crate::exchange::Stored;

@@ -64,8 +64,9 @@ impl Query<'_> {
     /// The table's rows, which are computed unless they are there and still valid.
     pub(crate) async fn keep(&self, table: &Kept) -> Result<Fragment> {
         let state = &mut *table.state.lock().await;
-        let is_outdated =
-            |rows: &Fragment| rows.stored.as_ref().is_some_and(|it| it.shuffle.is_outdated());
+        let is_outdated = |rows: &Fragment| {
+            rows.stored.as_ref().is_some_and(|stored| stored.shuffle.is_outdated())
+        };
         let plan = match (&state.rows, &state.plan) {
             (Some(rows), None) => return Ok(rows.clone()),
             (Some(rows), _) if !is_outdated(rows) => return Ok(rows.clone()),

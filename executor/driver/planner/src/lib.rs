@@ -6,8 +6,11 @@
 //!
 //! [`Fragment`]: fragment::Fragment
 
+#![deny(missing_docs)]
+
 mod aggregate;
 mod checkpoint;
+mod common_subplan;
 mod common_table;
 mod custom;
 mod estimate;
@@ -17,10 +20,12 @@ mod hint;
 mod join;
 mod kept;
 mod lower;
+mod pages;
 mod python;
 mod query;
 mod recursion;
 mod reshape;
+mod runner;
 mod scan;
 mod sizing;
 mod skew;
@@ -28,29 +33,35 @@ mod sort;
 mod subquery;
 mod tables;
 mod tree;
-mod twins;
 mod window;
 mod write;
+
+use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use bytes::Bytes;
 use datafusion_common::{DataFusionError, Result};
 use datafusion_expr::LogicalPlan;
 use firesteel_functions::SparkError;
-use firesteel_jobs::{Dataset, Jobs, MAX_RESTARTS, OUTDATED, Repeatability, Seal};
+use firesteel_jobs::{Dataset, MAX_RESTARTS, OUTDATED, Repeatability, Seal};
 use firesteel_settings::Settings;
 use firesteel_stage::{Sink, encode_stage};
 
 use query::Query;
 
 pub use crate::kept::{Keeping, Kept};
+pub use crate::pages::{Page, Pages};
+pub use crate::runner::{Blocks, PlannedStage, StageRunner};
 pub use crate::tables::External;
 pub use crate::write::Spread;
 
-/// Runs optimised plans on an application's executors.
+/// Cuts optimised plans into stages, and has a [`StageRunner`] run them. Dropping the future of any
+/// method cancels its stages.
 #[derive(Clone)]
 pub struct Planner {
-    pub jobs: Jobs,
+    /// What runs each stage, and tells its sizes.
+    pub runner: Arc<dyn StageRunner>,
+    /// The session's settings, which size tasks and broadcasts.
     pub settings: Settings,
     /// What the code of every Python operator starts with.
     pub python_prelude: Bytes,
@@ -58,15 +69,31 @@ pub struct Planner {
 
 /// The last stage of a plan, for tasks that are started by others.
 pub struct Opened {
+    /// The stage's lineage, which keeps the shuffles that it reads.
     pub dataset: Dataset,
+    /// How many partitions the stage has.
     pub partitions: usize,
+    /// The encoded stage, whose tasks give the plan's rows.
     pub code: Bytes,
 }
 
 impl Planner {
-    /// The plan's rows, in order.
+    /// Runs the plan and gives all its rows, in order.
     pub async fn collect(&self, plan: &LogicalPlan) -> Result<Vec<RecordBatch>> {
         self.run(async |query| query.collect(query.prepare(plan).await?).await).await
+    }
+
+    /// Runs the plan until it has its first rows, and gives those and the rest in order.
+    ///
+    /// Rows come while later partitions are computed, and a slow reader holds those back. A plan
+    /// that may give other rows when it is computed again runs to its end first.
+    pub async fn stream(&self, plan: &LogicalPlan) -> Result<Pages> {
+        self.run(async |query| {
+            let rows = query.prepare(plan).await?;
+            let blocks = self.runner.stream_result_stage(query.stage(&rows), query.sizing.slots)?;
+            Pages::start(rows.schema(), blocks).await
+        })
+        .await
     }
 
     /// Writes the plan's rows by a publisher's `spec`, and gives the winning attempts' manifests.
@@ -93,7 +120,7 @@ impl Planner {
         Ok(varying.filter_map(|rows| Some(rows.stored?.shuffle.seal_for_now(name))).collect())
     }
 
-    /// Runs every stage but the last.
+    /// Runs every stage of the plan but the last, which it returns.
     pub async fn open(&self, plan: &LogicalPlan) -> Result<Opened> {
         self.run(async |query| {
             let rows = query.prepare(plan).await?;

@@ -14,7 +14,7 @@ use firesteel_stage::{Python, Step};
 use itertools::Itertools;
 use serde_json::{Map, json};
 
-use crate::custom::{PLACE, ordering};
+use crate::custom::{ROW_POSITION, ordering};
 use crate::fragment::Fragment;
 use crate::query::Query;
 use crate::tree::Custom;
@@ -33,8 +33,8 @@ impl Query<'_> {
             rows = self.group(rows, &custom.arguments[..keys]).await?;
             if work.mode != PythonMode::Window && !order.is_empty() {
                 // As in Spark, a group's rows keep their order.
-                rows = rows.draw(Draw::RowId, &[], &[(PLACE.into(), DataType::Int64)])?;
-                order.extend(ordering(&[PLACE.into()], [SortOptions::default()]));
+                rows = rows.draw(Draw::RowId, &[], &[(ROW_POSITION.into(), DataType::Int64)])?;
+                order.extend(ordering(&[ROW_POSITION.into()], [SortOptions::default()]));
             }
             rows = rows.sort_each(&order, None)?;
         }
@@ -64,7 +64,7 @@ impl Query<'_> {
                 "name": function.name,
                 "kind": function.kind,
                 "python_version": function.python_version,
-                "returns": function.returns.as_ref().map(|(own, shape)| to_json(own, shape)),
+                "returns": function.returns.as_ref().map(|(data_type, shape)| to_json(data_type, shape)),
                 "details": call.details,
                 "columns": columns,
                 "length": function.command.len(),

@@ -7,27 +7,28 @@ use bytes::Bytes;
 use datafusion_common::Result;
 use datafusion_expr::LogicalPlan;
 use datafusion_physical_plan::displayable;
-use firesteel_jobs::{Dataset, DatasetSpec, Jobs, PlanLine, Premise, Repeatability};
+use firesteel_jobs::{Dataset, DatasetSpec, PlanLine, Premise, Repeatability};
 use firesteel_settings::Settings;
 use firesteel_sql::plan::Operation;
-use firesteel_stage::{Sink, block, encode_stage, external, operators};
+use firesteel_stage::{Sink, block, external, operators};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use itertools::Itertools;
 use parking_lot::Mutex;
 
+use crate::common_subplan::CommonSubplans;
 use crate::common_table::CommonTables;
 use crate::fragment::Fragment;
 use crate::hint::Hints;
 use crate::lower::{Lowered, Lowering};
 use crate::sizing::Sizing;
 use crate::tree::{Node, Op, Unary};
-use crate::twins::Twins;
-use crate::{Planner, scan};
+use crate::{PlannedStage, Planner, StageRunner, scan};
 
+/// One attempt at planning and running a query. If its input changes, a new one takes its place.
 pub(crate) struct Query<'a> {
     pub(crate) planner: &'a Planner,
-    pub(crate) jobs: &'a Jobs,
+    pub(crate) runner: &'a dyn StageRunner,
     pub(crate) settings: &'a Settings,
     pub(crate) sizing: Sizing,
     pub(crate) python_prelude: &'a [u8],
@@ -38,27 +39,28 @@ pub(crate) struct Query<'a> {
 
 impl<'a> Query<'a> {
     pub(crate) fn new(planner: &'a Planner) -> Result<Self> {
-        let Planner { jobs, settings, python_prelude } = planner;
+        let Planner { runner, settings, python_prelude } = planner;
+        let runner = runner.as_ref();
         let sizing = Sizing::new(settings).map_err(external)?;
         let (common_tables, premises) = Default::default();
-        Ok(Self { planner, jobs, settings, sizing, python_prelude, common_tables, premises })
+        Ok(Self { planner, runner, settings, sizing, python_prelude, common_tables, premises })
     }
 
     /// Runs every stage of the plan but the last, which has the plan's columns.
     pub(crate) async fn prepare(&self, plan: &LogicalPlan) -> Result<Fragment> {
-        self.prepare_part(plan, &Twins::of(plan)?).await
+        self.prepare_part(plan, &CommonSubplans::of(plan)?).await
     }
 
-    /// The same for any part of the plan that `twins` were found in.
+    /// The same for any part of the plan that `subplans` were found in.
     pub(crate) fn prepare_part<'b>(
         &'b self,
         plan: &'b LogicalPlan,
-        twins: &'b Twins,
+        subplans: &'b CommonSubplans,
     ) -> BoxFuture<'b, Result<Fragment>> {
         async move {
-            let subqueries = self.run_subqueries(plan, twins).await?;
+            let subqueries = self.run_subqueries(plan, subplans).await?;
             let Lowered { node, names } =
-                Lowering::new(subqueries, self.run_tables(plan).await?, twins).lower(plan)?;
+                Lowering::new(subqueries, self.run_tables(plan).await?, subplans).lower(plan)?;
             let labels =
                 plan.schema().columns().iter().map(|column| column.flat_name()).collect_vec();
             let rows = self.plan(&node, &Hints::default()).await?;
@@ -84,7 +86,7 @@ impl<'a> Query<'a> {
                 Op::Range(range, name) => self.range(range, name, node.estimate().clone())?,
                 Op::Values(rows) => scan::values(std::slice::from_ref(rows))?,
                 Op::Ready(rows) => Fragment::clone(rows),
-                Op::Shared(own, rows) => self.shared(own, rows, hints).boxed().await?,
+                Op::Shared(input, rows) => self.shared(input, rows, hints).boxed().await?,
                 Op::Aggregate { input, keys, aggregates } => {
                     self.aggregate(input, keys, aggregates, &hints.only(keys)).boxed().await?
                 }
@@ -135,7 +137,7 @@ impl<'a> Query<'a> {
     }
 
     /// As [`Self::collect`], for rows on which the correctness of the rest of the plan depends.
-    pub(crate) async fn consult(&self, rows: Fragment) -> Result<Vec<RecordBatch>> {
+    pub(crate) async fn collect_and_rely_on(&self, rows: Fragment) -> Result<Vec<RecordBatch>> {
         let batches = self.collect(rows.clone()).await?;
         self.rely_on(&rows);
         Ok(batches)
@@ -151,13 +153,16 @@ impl<'a> Query<'a> {
 
     /// Runs the fragment as a result stage, and gives what its tasks sent, by partition.
     pub(crate) async fn finish(&self, rows: Fragment, sink: Sink) -> Result<Vec<Bytes>> {
-        let code = encode_stage(&rows.plan, sink)?;
-        let run = self.trace(&rows);
-        let (dataset, partitions) = (self.dataset(&rows), (0..rows.partitions() as u32).collect());
-        let results = self.jobs.gather(&dataset, partitions, code, self.jobs.options(), drop);
-        let results = results.await.map_err(firesteel_functions::SparkError::from)?;
-        tracing::debug!(parent: &run, "finished");
-        Ok(results.into_values().flatten().collect())
+        self.runner.run_result_stage(self.stage(&rows), sink).await
+    }
+
+    pub(crate) fn stage(&self, rows: &Fragment) -> PlannedStage {
+        PlannedStage {
+            plan: Arc::clone(&rows.plan),
+            dataset: self.dataset(rows),
+            expected_rows: rows.estimate.rows,
+            expected_bytes: rows.estimate.bytes(),
+        }
     }
 
     pub(crate) fn dataset(&self, rows: &Fragment) -> Dataset {
@@ -166,7 +171,7 @@ impl<'a> Query<'a> {
         while let Some(child) = leaf.children().pop() {
             leaf = child;
         }
-        self.jobs.dataset(DatasetSpec {
+        self.runner.dataset(DatasetSpec {
             name: displayable(Arc::as_ref(leaf))
                 .one_line()
                 .to_string()
@@ -183,20 +188,9 @@ impl<'a> Query<'a> {
             premises: self.premises.lock().clone(),
             sources: lineage.sources.clone(),
             plan: (operators(&rows.plan).into_iter())
-                .map(|(depth, text, place)| PlanLine { depth, text, place })
+                .map(|(depth, text, index)| PlanLine { depth, text, index })
                 .collect(),
             ..DatasetSpec::default()
         })
-    }
-
-    /// Logs a stage's plan as it starts, at debug level.
-    pub(crate) fn trace(&self, rows: &Fragment) -> tracing::Span {
-        let span = tracing::debug_span!(
-            "stage",
-            tasks = rows.partitions(),
-            expected_rows = rows.estimate.rows.round()
-        );
-        tracing::debug!(parent: &span, "\n{}", displayable(rows.plan.as_ref()).indent(false));
-        span
     }
 }

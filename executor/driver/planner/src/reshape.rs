@@ -29,17 +29,17 @@ impl Query<'_> {
     ) -> Result<Fragment> {
         // Counted as they come, since each branch takes memory for its partitions.
         let partitions = AtomicUsize::new(0);
-        let branches = try_join_all(inputs.iter().map(async |(node, own)| {
+        let branches = try_join_all(inputs.iter().map(async |(node, columns)| {
             let mut hints = hints.clone();
-            names.iter().zip(own).for_each(|(name, own)| hints.transfer(name, own));
+            names.iter().zip(columns).for_each(|(name, column)| hints.transfer(name, column));
             let rows = self.plan(node, &hints).await?;
             let before = partitions.fetch_add(rows.partitions(), Ordering::Relaxed);
             task_count(before + rows.partitions())?;
-            rows.rename(own, names)
+            rows.rename(columns, names)
         }));
         let branches = branches.await?;
         let estimates =
-            branches.iter().zip(inputs).map(|(branch, (_, own))| (&branch.estimate, own));
+            branches.iter().zip(inputs).map(|(branch, (_, columns))| (&branch.estimate, columns));
         let estimate = Estimate::of_union(estimates, names);
         self.concatenate(branches, estimate)
     }

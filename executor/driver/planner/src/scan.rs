@@ -1,17 +1,16 @@
 //! The leaves of a stage: files, ranges and literal rows.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Field, Schema};
-use datafusion_common::{DFSchema, Result, not_impl_datafusion_err};
+use datafusion_common::{DFSchema, Result};
 use datafusion_physical_expr::PhysicalExpr;
 use datafusion_physical_expr::expressions::col;
 use firesteel_jobs::{Dependency, Determinism};
 use firesteel_sql::plan::RangeTable;
 use firesteel_stage::{KeyFilter, KeySource, Range, Step, StepExec, Values, block};
-use firesteel_storage::{FileScanExec, FileTable, Scannable, scannable};
+use firesteel_storage::ScanExec;
 use itertools::Itertools;
 
 use crate::estimate::Estimate;
@@ -25,15 +24,9 @@ use crate::tree::{Name, Scan};
 const MAX_SHARE_KEPT: f64 = 0.75;
 
 impl Scan {
-    pub(crate) fn table(&self) -> Result<&dyn Scannable> {
-        let table = scannable(self.source.as_ref());
-        table.ok_or_else(|| not_impl_datafusion_err!("executors cannot read this kind of table"))
-    }
-
     /// Whether some of its columns are read without the cost of the others, or of a filter.
     pub(crate) fn is_cheap_to_repeat(&self) -> bool {
-        let files = (self.source.as_ref() as &dyn Any).downcast_ref();
-        self.filters.is_empty() && files.is_some_and(FileTable::is_columnar)
+        self.filters.is_empty() && self.source.is_columnar()
     }
 
     fn schema(&self) -> Result<DFSchema> {
@@ -45,14 +38,11 @@ impl Scan {
 
     /// Drops the files whose folders its filters rule out, before any footer is read.
     pub(crate) fn narrow(&mut self) -> Result<()> {
-        let Some(files) = (self.source.as_ref() as &dyn Any).downcast_ref::<FileTable>() else {
-            return Ok(());
-        };
         let schema = self.schema()?;
         let filters: Vec<_> =
             self.filters.iter().map(|one| physical(one, &schema)).try_collect()?;
-        if let Some(narrower) = files.narrowed(&filters)? {
-            self.source = Arc::new(narrower);
+        if let Some(narrower) = self.source.narrowed(&filters)? {
+            self.source = narrower;
         }
         Ok(())
     }
@@ -70,14 +60,14 @@ impl Query<'_> {
             scan.filters.iter().map(|one| physical(one, &schema)).try_collect()?;
         let projection = scan.names.iter().positions(|name| columns.contains(name)).collect_vec();
         let splits =
-            scan.table()?.plan_scan(&projection, &filters, self.sizing.slots, self.settings)?;
+            scan.source.plan_scan(&projection, &filters, self.sizing.slots, self.settings)?;
 
         let whole = Estimate::of_table(scan);
         let scanned = whole.keep(columns).bytes();
         let mut estimate = whole.filter(&scan.filters);
         estimate.rows = estimate.rows.min(splits.rows() as f64);
         let mut lineage = Lineage { input_bytes: splits.input_bytes(), ..Lineage::default() };
-        if !scan.table()?.is_repeatable() {
+        if !scan.source.is_repeatable() {
             lineage.apply(Determinism::Indeterminate);
         }
         scan.filters.iter().for_each(|filter| lineage.evaluate(filter));
@@ -98,7 +88,7 @@ impl Query<'_> {
         // A scan may stop applying a key filter at any row. The extra rows are dropped by the join
         // that the keys came from, wherever they are placed on the way.
         let output = Arc::new(schema.as_arrow().project(&projection)?);
-        let plan = FileScanExec::new(Arc::new(splits), filters, key_filters).with_schema(output);
+        let plan = ScanExec::new(Arc::new(splits), filters, key_filters).with_schema(output);
         Ok(Fragment::new(Arc::new(plan), estimate, lineage))
     }
 

@@ -4,6 +4,7 @@ use datafusion_common::{DataFusionError, plan_err};
 use firesteel_settings::limits::MAX_TASKS;
 use firesteel_settings::{InvalidSetting, MIB, Settings, known};
 use firesteel_stage::{hash_table_bytes, join_memory};
+use firesteel_storage::TaskSizes;
 
 use crate::estimate::Estimate;
 
@@ -48,11 +49,12 @@ impl Sizing {
 
     /// How many tasks should share this many bytes.
     pub(crate) fn tasks(&self, bytes: f64) -> usize {
-        let bytes = bytes as u64;
-        let slots = self.slots as u64;
-        let for_each_slot = if bytes / slots < TWO_TASKS_BYTES { 1 } else { 2 };
-        let to_fill_slots = (bytes / MIN_TASK_BYTES).min(for_each_slot * slots);
-        bytes.div_ceil(self.task_bytes).max(to_fill_slots).max(1) as usize
+        let sizes = TaskSizes {
+            min_bytes: MIN_TASK_BYTES,
+            two_per_slot_bytes: TWO_TASKS_BYTES,
+            max_bytes: self.task_bytes,
+        };
+        sizes.task_count(bytes as u64, self.slots as u64) as usize
     }
 
     /// The reduce partitions for a shuffle that is expected to have this many bytes.

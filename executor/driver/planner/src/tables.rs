@@ -26,11 +26,15 @@ const SLICE_ROWS: usize = 1024;
 /// The guess for rows that Python has yet to make: too many to broadcast unmeasured.
 const UNKNOWN_ROWS: f64 = 1e7;
 
-/// Rows that a Python stage makes.
+/// A table whose rows a Python stage makes, as for a DataFrame built from an RDD.
 pub struct External {
+    /// The RDD's lineage.
     pub dataset: Dataset,
+    /// How many partitions the RDD has. With none, the table is empty.
     pub partitions: u32,
+    /// The stage that a Python worker runs to give a partition as Arrow batches.
     pub code: Bytes,
+    /// The columns of those batches.
     pub schema: SchemaRef,
 }
 
@@ -53,7 +57,8 @@ impl Query<'_> {
         let mut tables = HashMap::new();
         // A plan that reads one scan twice may need more of its rows the second time.
         for (name, scans) in scans.into_iter().into_group_map_by(|scan| scan.table_name.clone()) {
-            let fetch = scans.iter().try_fold(0, |most, scan| scan.fetch.map(|own| own.max(most)));
+            let fetch =
+                scans.iter().try_fold(0, |most, scan| scan.fetch.map(|fetch| fetch.max(most)));
             let source = scans[0].source.as_ref() as &dyn Any;
             let rows = if let Some(LocalTable(rows)) = source.downcast_ref() {
                 scan::values(&slices(rows, task_count(self.sizing.slots)? as usize))?

@@ -9,12 +9,12 @@ use arrow::array::RecordBatch;
 use arrow::compute::SortOptions;
 use arrow::datatypes::DataType;
 use datafusion_common::JoinType;
-use datafusion_expr::{Expr, TableSource, Unnest};
+use datafusion_expr::{Expr, Unnest};
 use firesteel_sql::plan::{Operation, PythonWork, RangeTable};
 
+use crate::common_subplan::SharedRows;
 use crate::estimate::Estimate;
 use crate::fragment::Fragment;
-use crate::twins::SharedRows;
 
 pub(crate) type Name = String;
 
@@ -63,8 +63,7 @@ pub(crate) enum Op {
 }
 
 pub(crate) struct Scan {
-    /// One that [`Scan::table`] can read.
-    pub(crate) source: Arc<dyn TableSource>,
+    pub(crate) source: Arc<dyn firesteel_storage::ScanSource>,
     /// A name for each of the table's columns.
     pub(crate) names: Vec<Name>,
     pub(crate) filters: Vec<Expr>,
@@ -105,8 +104,8 @@ pub(crate) struct Window {
     pub(crate) partition: Vec<Name>,
     pub(crate) order: Vec<Order>,
     pub(crate) functions: Vec<(Name, Expr)>,
-    /// No row is used that has so many strictly before it in its partition.
-    pub(crate) places: Option<u64>,
+    /// If set, a filter above drops every row that ranks worse than this.
+    pub(crate) max_rank: Option<u64>,
 }
 
 pub(crate) struct Custom {

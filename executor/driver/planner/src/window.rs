@@ -21,8 +21,8 @@ use crate::tree::{Name, Order, Window};
 
 impl Query<'_> {
     pub(crate) async fn window(&self, mut input: Fragment, window: &Window) -> Result<Fragment> {
-        let Window { partition, order, functions, places } = window;
-        if let Some(places) = *places {
+        let Window { partition, order, functions, max_rank } = window;
+        if let Some(places) = *max_rank {
             let (group, order) = (input.positions(partition)?, input.sort_keys(order)?);
             input = input.step(Step::Contenders(Contenders { group, order, places }), true, &[]);
         }
@@ -58,7 +58,7 @@ impl Query<'_> {
 
 impl Window {
     /// The highest rank that passes, if the window has nothing but ranks.
-    pub(crate) fn places_kept_by(&self, predicate: &Expr) -> Option<u64> {
+    pub(crate) fn max_rank_kept_by(&self, predicate: &Expr) -> Option<u64> {
         let is_rank = |(_, call): &(Name, Expr)| matches!(call, Expr::WindowFunction(call) if matches!(call.fun.name(), "rank" | "row_number"));
         let bound = |condition: &Expr| {
             let Expr::BinaryExpr(BinaryExpr { left, op, right }) = condition else { return None };
@@ -72,8 +72,8 @@ impl Window {
                 && self.functions.iter().any(|(name, _)| *name == rank.name);
             u64::try_from(bound.cast_to(&DataType::UInt64).ok().filter(|_| is_bound)?).ok()
         };
-        let places = split_conjunction(predicate).into_iter().filter_map(bound).min();
-        places.filter(|_| !self.order.is_empty() && self.functions.iter().all(is_rank))
+        let max_rank = split_conjunction(predicate).into_iter().filter_map(bound).min();
+        max_rank.filter(|_| !self.order.is_empty() && self.functions.iter().all(is_rank))
     }
 }
 

@@ -12,10 +12,13 @@ use crate::query::Query;
 /// With no more folders than this, every task may write a file in each.
 const FEW_FOLDERS: f64 = 16.0;
 
+/// What a write asks of the way in which its rows are spread over tasks.
 #[derive(Default)]
 pub struct Spread {
-    /// The places of the columns that name folders.
+    /// The indices of the partition columns. If they have many values, equal ones are brought
+    /// together first, so that each folder gets few files.
     pub keys: Vec<usize>,
+    /// The most tasks that may write, if there is a limit.
     pub max_tasks: Option<usize>,
 }
 
@@ -44,7 +47,7 @@ impl Query<'_> {
 
 /// Whether the program has itself chosen which rows share a file, or their order there.
 fn is_placed(plan: &LogicalPlan) -> bool {
-    match (plan, Custom::of(plan).map(|own| &own.operation)) {
+    match (plan, Custom::of(plan).map(|custom| &custom.operation)) {
         (LogicalPlan::Repartition(_) | LogicalPlan::Sort(_), _) => true,
         (
             _,

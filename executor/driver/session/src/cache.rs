@@ -3,6 +3,8 @@
 //! After the application writes to a table that a cache was computed from, the cache's next use
 //! computes it again.
 
+use firesteel_storage::Location;
+use firesteel_storage::table::Resource;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -16,8 +18,8 @@ use firesteel_sql::{Frame, Result};
 use itertools::Itertools;
 use parking_lot::Mutex;
 
-use crate::catalog::Definition;
 use crate::changes::{ChangeLog, Mark, Target};
+use crate::names::Definition;
 use crate::names::{Binding, Ident};
 use crate::rows::scan_as;
 use crate::tables::{TableHandle, tables_of};
@@ -29,10 +31,15 @@ pub(crate) const CACHED_SCAN: &str = "cached#";
 /// It is only reported back. Rows stay in files on the executors, and so in the page cache.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct StorageLevel {
+    /// Whether rows may be kept on disk.
     pub disk: bool,
+    /// Whether rows may be kept in memory.
     pub memory: bool,
+    /// Only reported back to the program.
     pub off_heap: bool,
+    /// Only reported back to the program.
     pub deserialized: bool,
+    /// Only reported back to the program.
     pub replication: i32,
 }
 
@@ -221,7 +228,7 @@ impl Run<'_> {
 
     /// The same for every table, view and cache with files at or below a path.
     pub fn refresh_path(&self, path: &str) -> Result<()> {
-        self.changes().record(&[Target::Path(firesteel_storage::Location::parse(path)?)]);
+        self.changes().record(&[Target::Stored(Resource::Path(Location::parse(path)?))]);
         Ok(())
     }
 }

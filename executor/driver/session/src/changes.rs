@@ -1,28 +1,23 @@
 //! What the application has changed, so that listings and caches can tell when they are stale.
 
-use firesteel_storage::Location;
+use firesteel_storage::table::Resource;
 use parking_lot::Mutex;
 
-use crate::catalog::TableIdent;
+use firesteel_catalog::TableIdent;
 
 /// Something that rows are read from and written to.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) enum Target {
-    /// A file, a folder, or for a reader a pattern.
-    Path(Location),
+    /// Files, or something in another system.
+    Stored(Resource),
     /// An entry of the catalog.
     Table(TableIdent),
-    /// `words` are those of the table's name or, for a reader, of its query, in lower case.
-    Database { url: String, words: Vec<String> },
 }
 
 impl Target {
     fn is_changed_by(&self, written: &Self) -> bool {
         match (self, written) {
-            (Self::Path(read), Self::Path(written)) => read.overlaps(written),
-            (Self::Database { url, words }, Self::Database { url: other, words: name }) => {
-                url == other && name.last().is_some_and(|table| words.contains(table))
-            }
+            (Self::Stored(read), Self::Stored(written)) => read.is_changed_by(written),
             _ => self == written,
         }
     }
@@ -64,7 +59,9 @@ mod tests {
 
     #[test]
     fn a_write_changes_the_paths_above_and_below_it_and_the_patterns_that_match_it() {
-        let path = |text| [Target::Path(Location::parse(text).unwrap())];
+        let path = |text| {
+            [Target::Stored(Resource::Path(firesteel_storage::Location::parse(text).unwrap()))]
+        };
         let log = ChangeLog::default();
         let before = log.now();
         log.record(&path("s3://lake/t/k=1"));

@@ -6,21 +6,24 @@ use firesteel_sql::tree::{IfExists, ObjectKind};
 use firesteel_sql::{Result, SparkError};
 
 use crate::Run;
-use crate::catalog::{DEFAULT_DATABASE, GLOBAL_TEMP, TableIdent, database_folder, no_database};
+use crate::names::GLOBAL_TEMP;
+use firesteel_catalog::{
+    DEFAULT_DATABASE, NamespaceIdent, TableIdent, database_folder, no_database,
+};
 
 impl Run<'_> {
     /// The names of all databases, in order.
     pub fn databases(&self) -> Result<Vec<String>> {
-        Ok(Vec::from_iter(self.catalog.databases()?))
+        Ok(self.catalog.namespaces()?.iter().map(ToString::to_string).collect())
     }
 
-    /// Refuses a database that does not exist. Its name is in lower case, as in all that follow.
-    pub(crate) fn require_database(&self, name: &str) -> Result<()> {
-        self.catalog.has_database(name)?.then_some(()).ok_or_else(|| no_database(name))
+    /// Refuses a database that does not exist.
+    pub(crate) fn require_database(&self, name: &NamespaceIdent) -> Result<()> {
+        self.catalog.has_namespace(name)?.then_some(()).ok_or_else(|| no_database(name))
     }
 
     pub(crate) fn use_database(&self, name: String) -> Result<()> {
-        self.require_database(&name)?;
+        self.require_database(&NamespaceIdent::parse(&name))?;
         self.session.state.lock().database = name;
         Ok(())
     }
@@ -30,7 +33,9 @@ impl Run<'_> {
             let message = format!("The name `{name}` is reserved for global temporary views.");
             return Err(SparkError::new("RESERVED_DATABASE_NAME", message));
         }
-        if self.catalog.create_database(name)? || if_exists == IfExists::Keep {
+        if self.catalog.create_namespace(&NamespaceIdent::parse(name))?
+            || if_exists == IfExists::Keep
+        {
             return Ok(());
         }
         Err(SparkError::new(
@@ -44,16 +49,17 @@ impl Run<'_> {
             let message = format!("The database `{name}` cannot be dropped.");
             return Err(SparkError::new("UNSUPPORTED_FEATURE.DROP_DATABASE", message));
         }
-        if !self.catalog.has_database(name)? {
+        let name = &NamespaceIdent::parse(name);
+        if !self.catalog.has_namespace(name)? {
             return if if_exists { Ok(()) } else { Err(no_database(name)) };
         }
         if cascade {
             for table in self.catalog.entries(name)?.into_keys() {
-                let ident = TableIdent { database: name.to_owned(), name: table };
+                let ident = TableIdent { namespace: name.clone(), name: table };
                 self.drop_entry(&ident, ObjectKind::Table)?;
             }
         }
-        self.catalog.drop_database(name)?;
+        self.catalog.drop_namespace(name)?;
         // Its folder goes only if it is empty: an external table may have files there.
         let folder = self.tables_folder()?.and_then(|root| database_folder(&root, name).ok());
         if let Some(folder) = folder.filter(|folder| folder.bucket().is_none()) {

@@ -1,6 +1,5 @@
 //! What can be said of a query without running it.
 
-use std::any::Any;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -10,7 +9,7 @@ use datafusion_common::tree_node::TreeNodeRecursion;
 use datafusion_expr::{LogicalPlan, TableScan};
 use firesteel_sql::plan::{Custom, Operation, RangeTable, RecursiveTable};
 use firesteel_sql::{Frame, Result};
-use firesteel_storage::FileTable;
+use firesteel_storage::ScanLeaf;
 use regex::{Captures, Regex};
 
 use crate::Run;
@@ -30,8 +29,8 @@ fn for_each_node(plan: &LogicalPlan, visit: &mut dyn FnMut(&LogicalPlan)) -> Res
     Ok(())
 }
 
-fn table<T: Any>(scan: &TableScan) -> Option<&T> {
-    (scan.source.as_ref() as &dyn Any).downcast_ref()
+fn files_of(scan: &TableScan) -> Option<Vec<String>> {
+    ScanLeaf::source_of(scan)?.files()
 }
 
 impl Run<'_> {
@@ -47,11 +46,13 @@ impl Run<'_> {
         Ok(format!("{}== Optimized Logical Plan ==\n{optimised}", analysed.unwrap_or_default()))
     }
 
+    /// The addresses of the files of the tables that a DataFrame reads, as `inputFiles()` gives
+    /// them.
     pub fn input_files(&self, frame: &Frame) -> Result<BTreeSet<String>> {
         let mut files = BTreeSet::new();
         for_each_node(&self.refreshed(frame.plan.clone())?, &mut |node| {
             if let LogicalPlan::TableScan(scan) = node {
-                files.extend(table(scan).into_iter().flat_map(FileTable::paths));
+                files.extend(files_of(scan).into_iter().flatten());
             }
         })?;
         Ok(files)
@@ -65,11 +66,15 @@ impl Run<'_> {
         let mut text = plan.to_string();
         for_each_node(&plan, &mut |node| match node {
             LogicalPlan::TableScan(scan) => {
-                let _ = match (table::<RangeTable>(scan), table::<FileTable>(scan)) {
+                let _ = match (RangeTable::of(scan), files_of(scan)) {
                     (Some(range), _) => write!(text, "{range:?}"),
-                    (_, Some(files)) => write!(text, "{:?}", files.paths().collect::<Vec<_>>()),
-                    _ if let Some(own) = RecursiveTable::of(scan) => {
-                        write!(text, "{}{}{:?}", own.anchor, own.step, own.max_levels)
+                    (_, Some(files)) => write!(text, "{files:?}"),
+                    _ if let Some(recursive) = RecursiveTable::of(scan) => {
+                        write!(
+                            text,
+                            "{}{}{:?}",
+                            recursive.anchor, recursive.step, recursive.max_levels
+                        )
                     }
                     _ => write!(text, "{:p}", Arc::as_ptr(&scan.source).cast::<()>()),
                 };

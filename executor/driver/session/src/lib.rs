@@ -2,8 +2,9 @@
 //!
 //! Everything that takes a [`Run`] blocks, and needs a thread with a stack of [`STACK_BYTES`].
 
+#![deny(missing_docs)]
+
 mod cache;
-mod catalog;
 mod changes;
 mod checkpoint;
 mod databases;
@@ -26,7 +27,7 @@ pub use firesteel_storage::SaveMode;
 pub use listing::{TableSummary, matches_pattern};
 pub use rows::{flags, local, positional, source, texts};
 pub use script::{run_script, run_statement};
-pub use session::{Application, RequestOptions, Run, Session};
+pub use session::{Application, Extensions, RequestOptions, Run, Session};
 pub use settings::{defaults, is_read_at_start};
 pub use table::{Layout, Table};
 pub use tables::Save;

@@ -1,5 +1,7 @@
 //! The statements that list what a session has.
 
+use arrow::datatypes::FieldRef;
+use firesteel_functions::chars;
 use std::collections::BTreeSet;
 
 use firesteel_functions::regex::Regex;
@@ -8,8 +10,8 @@ use firesteel_sql::tree::{Listing, Relation};
 use firesteel_sql::{Frame, Result, function_names};
 use itertools::Itertools;
 
-use crate::catalog::{Definition, GLOBAL_TEMP};
 use crate::names::Ident;
+use crate::names::{Definition, GLOBAL_TEMP};
 use crate::views::TemporaryViews;
 use crate::{Run, Session, flags, local, texts};
 
@@ -25,12 +27,15 @@ pub fn matches_pattern(name: &str, pattern: Option<&str>) -> bool {
 
 /// What `spark.catalog` tells of a table or a view.
 pub struct TableSummary {
+    /// Without its database.
     pub name: String,
     /// `None` for a session's temporary view.
     pub database: Option<String>,
     /// `TEMPORARY`, `VIEW`, `MANAGED` or `EXTERNAL`.
     pub kind: &'static str,
+    /// What `COMMENT` gave it.
     pub comment: Option<String>,
+    /// Its partition columns, in order.
     pub partitioned_by: Vec<String>,
 }
 
@@ -59,7 +64,11 @@ impl Run<'_> {
         let (ident, definition) = self.find(name)?;
         let (database, key) = match &ident {
             Ident::Catalog(ident) => {
-                return Ok(TableSummary::new(Some(&ident.database), &ident.name, &definition));
+                return Ok(TableSummary::new(
+                    Some(&ident.namespace.to_string()),
+                    &ident.name,
+                    &definition,
+                ));
             }
             Ident::Temporary(key) => (None, key),
             Ident::Global(key) => (Some(GLOBAL_TEMP), key),
@@ -85,9 +94,12 @@ impl Run<'_> {
         let mut all = if database == GLOBAL_TEMP {
             of_views(Some(GLOBAL_TEMP), &self.session.application.global_views.lock())
         } else {
-            self.require_database(&database)?;
-            let entries = self.catalog.entries(&database)?;
-            entries.iter().map(|(name, it)| TableSummary::new(Some(&database), name, it)).collect()
+            let namespace = firesteel_catalog::NamespaceIdent::parse(&database);
+            self.require_database(&namespace)?;
+            let summary = |(name, entry): (String, firesteel_catalog::Entry)| {
+                TableSummary::new(Some(&database), &name, &entry.into())
+            };
+            self.catalog.entries(&namespace)?.into_iter().map(summary).collect()
         };
         all.extend(of_views(None, &self.session.state.lock().views));
         Ok(all)
@@ -114,22 +126,25 @@ impl Run<'_> {
             Listing::Views => "viewName",
         };
         let mut tables = self.tables(database)?;
-        tables.retain(|own| {
-            matches_pattern(&own.name, pattern)
-                && (listing == Listing::Tables || ["TEMPORARY", "VIEW"].contains(&own.kind))
+        tables.retain(|table| {
+            matches_pattern(&table.name, pattern)
+                && (listing == Listing::Tables || ["TEMPORARY", "VIEW"].contains(&table.kind))
         });
         local([
             (
                 "namespace",
-                texts::<&str>(tables.iter().map(|own| own.database.as_deref().unwrap_or_default())),
+                texts::<&str>(
+                    tables.iter().map(|table| table.database.as_deref().unwrap_or_default()),
+                ),
             ),
-            (label, texts::<&str>(tables.iter().map(|own| own.name.as_str()))),
-            ("isTemporary", flags(tables.iter().map(|own| own.kind == "TEMPORARY"))),
+            (label, texts::<&str>(tables.iter().map(|table| table.name.as_str()))),
+            ("isTemporary", flags(tables.iter().map(|table| table.kind == "TEMPORARY"))),
         ])
     }
 }
 
 impl Session {
+    /// The names of the built-in functions and of those that the session has registered.
     pub fn functions(&self) -> BTreeSet<String> {
         self.state
             .lock()
@@ -144,7 +159,9 @@ impl Session {
         let settings = self.settings();
         let set = settings.redacted().filter(|(key, _)| only.is_none_or(|only| only == *key));
         let default = |key| {
-            crate::defaults().find(|(own, _)| own == key).map_or("<undefined>", |(_, value)| value)
+            crate::defaults()
+                .find(|(known, _)| known == key)
+                .map_or("<undefined>", |(_, value)| value)
         };
         let unset =
             only.filter(|key| settings.get(key).is_none()).map(|key| (key, default(key).into()));
@@ -156,10 +173,15 @@ impl Session {
     }
 }
 
-pub(crate) fn describe(frame: &Frame) -> Result<Relation> {
+/// As in Spark, only a table shows the lengths of its `CHAR` and `VARCHAR` columns.
+pub(crate) fn describe(frame: &Frame, is_table: bool) -> Result<Relation> {
+    let type_name = |(column, (_, data_type, _)): (&FieldRef, _)| {
+        chars::declared_type(column).filter(|_| is_table).unwrap_or_else(|| types::name(data_type))
+    };
+    let columns = frame.table_columns();
     local([
         ("col_name", texts::<&str>(frame.columns().map(|(name, ..)| name))),
-        ("data_type", texts::<String>(frame.columns().map(|(_, own, _)| types::name(own)))),
+        ("data_type", texts::<String>(columns.iter().zip(frame.columns()).map(type_name))),
         ("comment", texts::<String>(frame.columns().map(|(.., shape)| shape.comment()))),
     ])
 }

@@ -8,11 +8,53 @@ use arrow::datatypes::Fields;
 use datafusion_expr::LogicalPlan;
 use firesteel_functions::types::same_name;
 use firesteel_sql::tree::PythonFunction;
-use firesteel_sql::{CATALOG, Namespace, Result, SparkError, View};
+use firesteel_sql::{CATALOG, Frame, Namespace, QueryView, Result, SparkError, View};
 
 use crate::Run;
-use crate::catalog::{Claim, Definition, GLOBAL_TEMP, TableIdent};
-use crate::tables::{TableHandle, TableMetadata, path_table};
+use firesteel_catalog::{Claim, Entry, NamespaceIdent, TableIdent, TableMetadata};
+
+use crate::tables::TableHandle;
+
+/// The database of the views that all of an application's sessions see.
+pub(crate) const GLOBAL_TEMP: &str = "global_temp";
+
+/// What a name stands for.
+#[derive(Clone)]
+pub(crate) enum Definition {
+    Table(Arc<TableMetadata>),
+    /// `CREATE VIEW … AS query`
+    QueryView(Arc<QueryView>),
+    /// `CREATE VIEW … USING format`
+    SourceView(Arc<TableHandle>),
+    /// A DataFrame's `createTempView`
+    FrameView(Arc<Frame>),
+}
+
+impl Definition {
+    pub fn table(&self) -> Option<&Arc<TableMetadata>> {
+        if let Self::Table(table) = self { Some(table) } else { None }
+    }
+
+    /// Whether one statement created both. A table stays the same when it is altered.
+    pub fn is_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Table(left), Self::Table(right)) => left.is_same(right),
+            (Self::QueryView(left), Self::QueryView(right)) => Arc::ptr_eq(left, right),
+            (Self::SourceView(left), Self::SourceView(right)) => Arc::ptr_eq(left, right),
+            (Self::FrameView(left), Self::FrameView(right)) => Arc::ptr_eq(left, right),
+            _ => false,
+        }
+    }
+}
+
+impl From<Entry> for Definition {
+    fn from(entry: Entry) -> Self {
+        match entry {
+            Entry::Table(table) => Self::Table(table),
+            Entry::View(view) => Self::QueryView(view),
+        }
+    }
+}
 
 /// Where a name was found. The names are in lower case.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,13 +83,15 @@ pub(crate) fn not_found(name: &[String]) -> SparkError {
 
 /// The entry of the catalog that a name means, whether or not a temporary view hides it.
 fn qualified(name: &[String], current: &str) -> Option<TableIdent> {
-    let (database, name) = match name {
-        [name] => (current, name),
-        [database, name] => (database.as_str(), name),
-        [catalog, database, name] if same_name(catalog, CATALOG) => (database.as_str(), name),
-        _ => return None,
+    let (name, levels) = name.split_last()?;
+    let namespace = match levels {
+        [] => NamespaceIdent::parse(current),
+        [catalog, within @ ..] if !within.is_empty() && same_name(catalog, CATALOG) => {
+            NamespaceIdent::new(within)
+        }
+        _ => NamespaceIdent::new(levels),
     };
-    Some(TableIdent { database: database.to_lowercase(), name: name.to_lowercase() })
+    Some(TableIdent { namespace, name: name.to_lowercase() })
 }
 
 impl Run<'_> {
@@ -57,7 +101,7 @@ impl Run<'_> {
     }
 
     /// Asks the catalog once for each request, and again after the request has taken a claim.
-    pub(crate) fn load(&self, ident: &TableIdent) -> Result<Option<Definition>> {
+    pub(crate) fn load(&self, ident: &TableIdent) -> Result<Option<Entry>> {
         if let Some(known) = self.loaded.lock().get(ident) {
             return Ok(known.clone());
         }
@@ -87,11 +131,11 @@ impl Run<'_> {
         {
             return Ok(Some((Ident::Temporary(ident.name), view.definition.clone())));
         }
-        if ident.database == GLOBAL_TEMP {
+        if ident.namespace.is(GLOBAL_TEMP) {
             let view = self.session.application.global_views.lock().get(&ident.name).cloned();
             return Ok(view.map(|view| (Ident::Global(ident.name), view.definition)));
         }
-        Ok(self.load(&ident)?.map(|definition| (Ident::Catalog(ident), definition)))
+        Ok(self.load(&ident)?.map(|entry| (Ident::Catalog(ident), entry.into())))
     }
 
     /// The view or table of that name, if there is one.
@@ -145,7 +189,7 @@ impl firesteel_sql::Catalog for Run<'_> {
     ) -> Result<Option<View>> {
         let Some((ident, definition)) = self.find_in(name, namespace)? else {
             let read = |files| self.read(files, None, Vec::new()).map(View::Relation);
-            return path_table(name, &options).map(read).transpose();
+            return self.path_table(name, &options).map(read).transpose();
         };
         let cached = if options.is_empty() { self.cached_table(&ident)? } else { None };
         if self.bindings.lock().is_some() {
@@ -160,8 +204,20 @@ impl firesteel_sql::Catalog for Run<'_> {
             (Some(handle), _) if options.is_empty() => View::Relation(self.rows_of(&handle)?),
             (Some(handle), _) if !handle.table.is_held() => {
                 let mut table = TableMetadata::clone(&handle.table);
+                let differs = |(key, value): &(&String, &String)| {
+                    table.files.options.get(*key).is_some_and(|stored| stored != *value)
+                };
+                if let Some((key, _)) =
+                    options.iter().find(differs).filter(|_| table.columns.is_some())
+                {
+                    let message = format!(
+                        "The table `{}` has another value for the option {key}. Leave it out.",
+                        name.join("`.`")
+                    );
+                    return Err(SparkError::new("INVALID_OPTIONS", message));
+                }
                 table.files.options.extend(options);
-                View::Relation(self.rows_of(&TableHandle::of_reader(table, Vec::new()))?)
+                View::Relation(self.rows_of(&self.reader_handle(table, Vec::new()))?)
             }
             (_, Definition::QueryView(view)) if options.is_empty() => View::Query(view),
             (_, Definition::FrameView(frame)) if options.is_empty() => {

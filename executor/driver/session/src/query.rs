@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use datafusion_expr::LogicalPlan;
 use firesteel_jobs::Seal;
-use firesteel_planner::{Keeping, Kept, Opened};
+use firesteel_planner::{Keeping, Kept, Opened, Page};
 use firesteel_settings::known;
 use firesteel_sql::tree::{Relation, Statement};
 use firesteel_sql::{
@@ -16,6 +16,7 @@ use crate::cache::Cached;
 use crate::{Run, Table, positional, source};
 
 impl Run<'_> {
+    /// Parses a statement, after replacing its `${variables}` unless the settings forbid that.
     pub fn parse(&self, statement: StatementText, parameters: Parameters) -> Result<Statement> {
         let text = match self.settings().value(known::SUBSTITUTE)? {
             false => statement.text.to_owned(),
@@ -24,11 +25,13 @@ impl Run<'_> {
         parse_statement(&text, statement.at, parameters)
     }
 
+    /// Resolves a tree's names and types against this session.
     pub fn analyse(&self, tree: Relation) -> Result<Arc<Frame>> {
         Frame::analyse(tree, self, self.context)
     }
 
-    /// The columns have the frame's types, but not its names.
+    /// Runs the frame and gives all its rows in order. The columns have the frame's types, but not
+    /// its names.
     pub fn collect(&self, frame: &Frame) -> Result<Vec<RecordBatch>> {
         match frame.local_rows() {
             Some(rows) => Ok(vec![rows.clone()]),
@@ -36,14 +39,38 @@ impl Run<'_> {
         }
     }
 
+    /// As [`Self::collect`], but hands rows to `give` while later ones are computed, and returns
+    /// the last rows itself. A small or quick result is returned whole.
+    ///
+    /// `give` may block, which holds the query back, and its error ends the query.
+    pub fn stream(
+        &self,
+        frame: &Frame,
+        mut give: impl FnMut(Vec<RecordBatch>) -> Result<()>,
+    ) -> Result<Vec<RecordBatch>> {
+        if let Some(rows) = frame.local_rows() {
+            return Ok(vec![rows.clone()]);
+        }
+        let mut pages = self.wait(self.planner.stream(&self.plan(frame)?))?;
+        loop {
+            match self.wait(pages.next_page())? {
+                Page { batches, is_last: true } => return Ok(batches),
+                Page { batches, is_last: false } => give(batches)?,
+            }
+        }
+    }
+
+    /// Runs the frame and gives all its rows as text.
     pub fn show(&self, frame: &Frame) -> Result<Table> {
         Table::of_rows(
             frame.columns().map(|(name, ..)| name.to_owned()).collect(),
+            &frame.columns().map(|(.., shape)| shape).collect::<Vec<_>>(),
             &self.collect(frame)?,
             self.context.zone,
         )
     }
 
+    /// Runs every stage of the frame but the last, which an RDD's tasks will compute.
     pub fn open(&self, frame: &Frame) -> Result<Opened> {
         self.wait(self.planner.open(&self.plan(frame)?))
     }

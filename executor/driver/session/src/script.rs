@@ -36,6 +36,7 @@ pub fn run_script(
     Ok(())
 }
 
+/// Runs one statement, and gives the table that it prints, if it prints one.
 pub fn run_statement(
     statement: StatementText,
     session: &Session,

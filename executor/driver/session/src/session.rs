@@ -1,5 +1,6 @@
 //! What outlasts a statement, and one statement's view of it.
 
+use firesteel_storage::table::TableFormats;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
@@ -17,20 +18,38 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use crate::cache::{Cached, CachedTable};
-use crate::catalog::{
-    Catalog, DEFAULT_DATABASE, Definition, MemoryCatalog, TableIdent, Warehouse, WithheldOptions,
+use firesteel_catalog::{
+    Catalog, DEFAULT_DATABASE, Entry, MemoryCatalog, TableIdent, Warehouse, WithheldOptions,
 };
+
 use crate::changes::ChangeLog;
 use crate::names::{Binding, Ident};
 use crate::settings;
 use crate::tables::TableHandle;
 use crate::views::TemporaryViews;
 
+/// The table formats and the catalog that an application uses.
+#[derive(Clone)]
+pub struct Extensions {
+    /// By default, those that are built in.
+    pub formats: TableFormats,
+    /// If set, it takes the place of the warehouse's catalog and of the one in memory.
+    pub catalog: Option<Arc<dyn Catalog>>,
+}
+
+impl Default for Extensions {
+    fn default() -> Self {
+        Self { formats: firesteel_registry::built_in(), catalog: None }
+    }
+}
+
 /// What sessions share.
 pub struct Application {
+    /// Submits the application's jobs to the scheduler.
     pub jobs: Jobs,
     /// What a session starts with, and `RESET` goes back to.
     pub(crate) settings: Settings,
+    pub(crate) extensions: Extensions,
     /// The first settings that name a warehouse give it to the whole application.
     pub(crate) warehouse: OnceLock<Location>,
     /// The whole catalog, or with a warehouse what that cannot keep.
@@ -55,11 +74,17 @@ pub(crate) fn asks_for_hive(settings: &Settings) -> Result<bool> {
 impl Application {
     /// Its jobs are followed on the caller's runtime.
     pub fn new(jobs: Jobs, settings: Settings) -> Arc<Self> {
+        Self::with_extensions(jobs, settings, Extensions::default())
+    }
+
+    /// The same, with other formats or another catalog than the usual ones.
+    pub fn with_extensions(jobs: Jobs, settings: Settings, extensions: Extensions) -> Arc<Self> {
         let (warehouse, transient, withheld, global_views, handles, changes) = Default::default();
         let runtime = Handle::current();
         Arc::new(Self {
             jobs,
             settings,
+            extensions,
             warehouse,
             transient,
             withheld,
@@ -78,13 +103,18 @@ impl Application {
         {
             let _ = self.warehouse.set(Location::parse(root)?);
         }
+        if let Some(catalog) = &self.extensions.catalog {
+            return Ok(Arc::clone(catalog));
+        }
         let (transient, withheld) = (Arc::clone(&self.transient), Arc::clone(&self.withheld));
         let Some(root) = self.warehouse.get().cloned() else { return Ok(transient) };
         Ok(Arc::new(Warehouse { root, storage: Storage::new(settings), transient, withheld }))
     }
 }
 
+/// A `SparkSession`: its settings, temporary views, functions and caches.
 pub struct Session {
+    /// What it shares with the application's other sessions.
     pub application: Arc<Application>,
     pub(crate) state: Mutex<State>,
 }
@@ -105,26 +135,31 @@ pub(crate) struct State {
 pub struct RequestOptions {
     /// In place of the application's.
     pub jobs: Option<Jobs>,
+    /// Cancelling it stops the request and its jobs.
     pub cancel: CancellationToken,
+    /// What Python workers apply before they run the request's functions.
     pub python_prelude: Bytes,
 }
 
 /// One request, with the settings and the time at which it began.
 pub struct Run<'a> {
+    /// The session that it belongs to.
     pub session: &'a Session,
+    /// What functions need of its settings and its time.
     pub context: Context,
     /// The metrics of the observed DataFrames that it has computed.
     pub observed: Mutex<Vec<(Arc<Observation>, RecordBatch)>>,
     pub(crate) planner: Planner,
     pub(crate) catalog: Arc<dyn Catalog>,
     /// What the catalog has answered so far.
-    pub(crate) loaded: Mutex<BTreeMap<TableIdent, Option<Definition>>>,
+    pub(crate) loaded: Mutex<BTreeMap<TableIdent, Option<Entry>>>,
     /// While set, it gathers the names that are looked up.
     pub(crate) bindings: Mutex<Option<Vec<Binding>>>,
     cancel: CancellationToken,
 }
 
 impl Session {
+    /// A session with the application's settings, in the database `default`.
     pub fn new(application: Arc<Application>) -> Self {
         let (settings, (views, functions, caches, cached_tables)) =
             (application.settings.clone(), Default::default());
@@ -144,6 +179,7 @@ impl Session {
         Self { application: Arc::clone(&self.application), state: self.state.lock().clone().into() }
     }
 
+    /// Begins a request. Refuses settings that are invalid or not supported.
     pub fn run(
         &self,
         RequestOptions { jobs, cancel, python_prelude }: RequestOptions,
@@ -159,7 +195,7 @@ impl Session {
             catalog: self.application.catalog(&settings)?,
             loaded: Mutex::default(),
             bindings: Mutex::default(),
-            planner: Planner { jobs, settings, python_prelude },
+            planner: Planner { runner: Arc::new(jobs), settings, python_prelude },
             cancel,
         })
     }
@@ -190,12 +226,14 @@ impl Session {
         Ok(())
     }
 
+    /// Gives SQL a Python function under this name, in place of any that had it.
     pub fn register(&self, name: &str, function: Arc<PythonFunction>) {
         self.state.lock().functions.insert((name.to_lowercase(), function.is_table()), function);
     }
 }
 
 impl Run<'_> {
+    /// The session's settings as they were when the request began.
     pub fn settings(&self) -> &Settings {
         &self.planner.settings
     }

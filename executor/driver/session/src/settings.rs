@@ -44,11 +44,11 @@ pub fn defaults() -> impl Iterator<Item = (String, &'static str)> {
     static FIXED: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| support::fixed_values().collect());
     let fixed = FIXED.iter().map(|(key, value)| ((*key).to_owned(), *value));
     let others = DEFAULTS.iter().map(|(name, value)| (format!("spark.{name}"), *value));
-    let own = known::OF_SESSIONS
+    let declared = known::OF_SESSIONS
         .iter()
         .chain(known::OF_FORMATS)
         .filter(|entry| !entry.default.is_empty());
-    fixed.chain(others).chain(own.map(|entry| (entry.key.to_owned(), entry.default)))
+    fixed.chain(others).chain(declared.map(|entry| (entry.key.to_owned(), entry.default)))
 }
 
 /// What the scheduler and the pods read once, when the application starts.
@@ -88,6 +88,7 @@ fn refuse(refusal: Option<Refusal>) -> Result<()> {
     message.map_or(Ok(()), |message| Err(SparkError::new("INVALID_CONF_VALUE", message)))
 }
 
+/// Whether the setting counts only when the application starts, so that a session cannot change it.
 pub fn is_read_at_start(key: &str) -> bool {
     READ_AT_START.iter().any(|prefix| key.starts_with(prefix))
 }

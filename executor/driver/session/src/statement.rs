@@ -20,7 +20,10 @@ impl Run<'_> {
                 let plan = self.explain(&*self.analyse(query)?, extended)?;
                 return shown(local([("plan", texts::<String>([plan]))])?);
             }
-            Statement::Describe(query) => return shown(listing::describe(&*self.analyse(query)?)?),
+            Statement::Describe(query) => {
+                let is_table = matches!(query.kind, RelationKind::Table(_));
+                return shown(listing::describe(&*self.analyse(query)?, is_table)?);
+            }
             Statement::Show { listing, database, pattern } => {
                 return shown(self.list_objects(
                     listing,

@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 use std::iter::once;
 
 use arrow::array::{Array, RecordBatch, StringViewArray};
-use firesteel_functions::{Zone, text};
+use firesteel_functions::{Shape, Zone, text};
 use firesteel_sql::{Result, SparkError};
 use itertools::Itertools;
 
@@ -13,6 +13,7 @@ const MIN_WIDTH: usize = 3;
 /// In a script's output a wider cell sticks out of its column, so that it does not pad every other row.
 const MAX_WIDTH: usize = 1000;
 
+/// Rows as text, ready to be printed as `show()` does.
 pub struct Table {
     names: Vec<String>,
     /// Runs of rows, each by column.
@@ -21,17 +22,28 @@ pub struct Table {
     align_left: bool,
 }
 
+/// How a [`Table`] is drawn.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layout {
+    /// With a line for each row.
     Grid,
+    /// With a line for each cell.
     Vertical,
+    /// For a notebook.
     Html,
 }
 
 impl Table {
-    pub(crate) fn of_rows(names: Vec<String>, batches: &[RecordBatch], zone: Zone) -> Result<Self> {
-        let cells =
-            |batch: &RecordBatch| batch.columns().iter().map(|own| text::show(own, zone)).collect();
+    pub(crate) fn of_rows(
+        names: Vec<String>,
+        shapes: &[&Shape],
+        batches: &[RecordBatch],
+        zone: Zone,
+    ) -> Result<Self> {
+        let cells = |batch: &RecordBatch| {
+            let columns = batch.columns().iter().zip(shapes);
+            columns.map(|(column, shape)| text::show_column(column, shape, zone)).collect()
+        };
         let rows = batches.iter().map(RecordBatch::num_rows).sum();
         Ok(Self {
             names,
@@ -51,6 +63,7 @@ impl Table {
         }
     }
 
+    /// The cells of each row.
     pub fn rows(&self) -> impl Iterator<Item = Vec<&str>> + Clone {
         let with_cells = self.chunks.iter().flat_map(|columns| {
             let rows = 0..columns.first().map_or(0, Array::len);
@@ -63,6 +76,7 @@ impl Table {
         self.names.iter().map(|name| escaped(name)).collect()
     }
 
+    /// Writes the table as a grid.
     pub fn print(&self, output: &mut impl Write) -> Result<()> {
         let rows = self.rows().map(|row| row.into_iter().map(escaped).collect());
         let mut output = BufWriter::new(output);
@@ -110,7 +124,7 @@ fn grid<'a>(
         widths
             .iter_mut()
             .zip(row)
-            .for_each(|(own, cell)| *own = width(&cell).clamp(*own, max_width));
+            .for_each(|(widest, cell)| *widest = width(&cell).clamp(*widest, max_width));
     }
     let rule = format!("+{}+", widths.iter().map(|width| "-".repeat(*width)).join("+"));
     let line = move |row: Row| {
@@ -169,7 +183,7 @@ fn shortened(cell: Cow<'_, str>, most: usize) -> Cow<'_, str> {
     }
     let dots = if most < 4 { "" } else { "..." };
     (char::decode_utf16(units.take(most - dots.len()))
-        .map(|own| own.unwrap_or('?'))
+        .map(|decoded| decoded.unwrap_or('?'))
         .collect::<String>()
         + dots)
         .into()

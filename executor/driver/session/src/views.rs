@@ -7,9 +7,9 @@ use firesteel_sql::tree::{IfExists, Lifetime, ObjectKind, Relation, ViewDefiniti
 use firesteel_sql::{Frame, QueryView, Result, SparkError};
 
 use crate::Run;
-use crate::catalog::{Definition, already_exists};
+use crate::names::Definition;
 use crate::names::{Binding, Ident};
-use crate::tables::{TableHandle, TableMetadata};
+use firesteel_catalog::{Entry, TableMetadata, already_exists};
 
 /// By name, in lower case.
 pub(crate) type TemporaryViews = BTreeMap<String, TemporaryView>;
@@ -81,8 +81,8 @@ impl Run<'_> {
             ViewDefinition::Query { query, columns } => {
                 self.query_view(&ident, if_exists, query, columns)?
             }
-            ViewDefinition::Files { files, schema } => {
-                let handle = TableHandle::of_view(TableMetadata::of(files, schema));
+            ViewDefinition::DataSource { files, schema } => {
+                let handle = self.view_handle(TableMetadata::of(files, schema));
                 self.rows_of(&handle).map(|_| Definition::SourceView(handle))?
             }
         };
@@ -151,14 +151,18 @@ impl Run<'_> {
     ) -> Result<()> {
         let is_replaced = match ident {
             Ident::Catalog(ident) => {
+                let Definition::QueryView(view) = definition else {
+                    let message = "Only a temporary view can take USING. Create a table instead.";
+                    return Err(SparkError::new("PARSE_SYNTAX_ERROR", message));
+                };
                 self.change_entry(ident, |claim| match (claim.entry(), if_exists) {
                     (Some(_), IfExists::Keep) => Ok(false),
                     (Some(_), IfExists::Fail) => Err(already_exists(ident)),
-                    (Some(Definition::Table(_)), _) => Err(SparkError::new(
+                    (Some(Entry::Table(_)), _) => Err(SparkError::new(
                         "EXPECT_VIEW_NOT_TABLE.NO_ALTERNATIVE",
                         format!("{ident} is a table, which a view cannot replace. Drop it first."),
                     )),
-                    (old, _) => claim.store(Some(definition)).map(|()| old.is_some()),
+                    (old, _) => claim.store(Some(Entry::View(view))).map(|()| old.is_some()),
                 })?
             }
             Ident::Temporary(key) | Ident::Global(key) => self.temporary_views(ident, |views| {

@@ -7,5 +7,6 @@ mod engine;
 mod faults;
 mod jobs;
 mod rig;
+mod streaming;
 mod supervision;
 mod winners;

@@ -164,7 +164,7 @@ impl Rig {
     pub fn files(&self, id: u32, extension: &str) -> Vec<PathBuf> {
         let folder = self.folder.path().join(format!("firesteel-{SUBMISSION}-{id}/shuffle"));
         let paths = fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
-        paths.filter(|path| path.extension().is_some_and(|own| own == extension)).collect()
+        paths.filter(|path| path.extension().is_some_and(|found| found == extension)).collect()
     }
 
     /// As the driver if `id` is 0, and otherwise as that executor.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use firesteel_jobs::Jobs;
-use firesteel_local::{Launcher, LocalCluster, Seat, Shape, Threads};
+use firesteel_local::{ExecutorSpec, Launcher, LocalCluster, Shape, Threads};
 use firesteel_settings::{GIB, Settings};
 use firesteel_worker::Resources;
 use tokio::sync::Notify;
@@ -48,9 +48,9 @@ fn an_executor_that_cannot_start_fails_the_run_with_its_reason() {
 struct Fragile<L>(L, Arc<Notify>);
 
 impl<L: Launcher> Launcher for Fragile<L> {
-    async fn run(&self, seat: &Seat, stop: &CancellationToken) -> Result<(), String> {
+    async fn run(&self, spec: &ExecutorSpec, stop: &CancellationToken) -> Result<(), String> {
         tokio::select! {
-            ended = self.0.run(seat, stop) => ended,
+            ended = self.0.run(spec, stop) => ended,
             () = self.1.notified() => Err("it crashed".into()),
         }
     }

@@ -4,7 +4,7 @@ use std::future::{pending, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
-use firesteel_jobs::{Accumulator, DatasetSpec, Dependency, Determinism, JobError, Jobs};
+use firesteel_jobs::{Accumulator, DatasetSpec, Dependency, Determinism, JobError, Jobs, Shuffle};
 use firesteel_worker::{Block, TaskError};
 use futures::TryStreamExt;
 
@@ -25,6 +25,36 @@ fn counter(jobs: &Jobs) -> (Accumulator<u64>, u64) {
     });
     let id = sum.id();
     (sum, id)
+}
+
+/// Two tasks read all of `shuffle`, and send what `answer` makes of their number of earlier attempts
+/// and the blocks. The first sends "0", and the only executor is replaced while the second runs.
+/// Gives the rest of the job's results.
+async fn read_across_a_loss(
+    rig: &mut Rig,
+    jobs: &Jobs,
+    shuffle: Shuffle,
+    (maps, reduces): (u32, u32),
+    answer: fn(usize, Vec<Bytes>) -> Bytes,
+) -> Result<Vec<(u32, Vec<Bytes>)>, JobError> {
+    let id = shuffle.id();
+    let code = rig.engine.add(move |task, run| {
+        Box::pin(async move {
+            if (task.partition(), run.earlier) == (1, 0) {
+                pending::<()>().await;
+            }
+            let blocks = run.input.read(id, 0..maps, 0..reduces).try_collect().await?;
+            task.send(answer(run.earlier, blocks)).await
+        })
+    });
+    let dependencies = vec![Dependency::Broadcast(shuffle)];
+    let readers = jobs.dataset(DatasetSpec { partitions: 2, dependencies, ..Default::default() });
+    let mut results = jobs.run(&readers, vec![0, 1], code.bytes());
+    assert_eq!(results.try_next().await, Ok(Some((0, vec!["0".into()]))));
+    code.has_started(2).await;
+    rig.lose(1);
+    rig.start_executor(2).await;
+    results.try_collect().await
 }
 
 #[test]
@@ -135,25 +165,11 @@ fn commit_4_partitions_that_were_taken_stay_taken_when_their_stage_is_retried() 
     run(async {
         let (mut rig, jobs) = Rig::start(1, &[]).await;
         let exchange = Exchange::new(&jobs, &rig.engine, (2, 2), 10);
-        let id = exchange.shuffle.id();
-        let code = rig.engine.add(move |task, run| {
-            Box::pin(async move {
-                if (task.partition(), run.earlier) == (1, 0) {
-                    pending::<()>().await;
-                }
-                run.input.read(id, 0..2, 0..2).try_collect::<Vec<_>>().await?;
-                task.send(run.earlier.to_string().into()).await
-            })
-        });
-        let dependencies = vec![Dependency::Broadcast(exchange.shuffle.clone())];
-        let readers =
-            jobs.dataset(DatasetSpec { partitions: 2, dependencies, ..Default::default() });
-        let mut results = jobs.run(&readers, vec![0, 1], code.bytes());
-        assert_eq!(results.try_next().await, Ok(Some((0, vec!["0".into()]))));
-        code.has_started(2).await;
-        rig.lose(1);
-        rig.start_executor(2).await;
-        assert_eq!(results.try_collect().await, Ok(vec![(1, vec![Bytes::from("1")])]));
+        let rest =
+            read_across_a_loss(&mut rig, &jobs, exchange.shuffle.clone(), (2, 2), |earlier, _| {
+                earlier.to_string().into()
+            });
+        assert_eq!(rest.await, Ok(vec![(1, vec![Bytes::from("1")])]));
     });
 }
 
@@ -181,24 +197,9 @@ fn a_result_never_mixes_two_versions_of_indeterminate_output() {
         let determinism = Determinism::Indeterminate;
         let random = jobs.dataset(DatasetSpec { partitions: 1, determinism, ..Default::default() });
         let shuffle = jobs.shuffle(&random, 1, maps.bytes());
-        let id = shuffle.id();
-        let code = rig.engine.add(move |task, run| {
-            Box::pin(async move {
-                if (task.partition(), run.earlier) == (1, 0) {
-                    pending::<()>().await;
-                }
-                task.send(run.input.read(id, 0..1, 0..1).try_next().await?.unwrap()).await
-            })
-        });
-        let dependencies = vec![Dependency::Broadcast(shuffle)];
-        let readers =
-            jobs.dataset(DatasetSpec { partitions: 2, dependencies, ..Default::default() });
-        let mut results = jobs.run(&readers, vec![0, 1], code.bytes());
-        assert_eq!(results.try_next().await, Ok(Some((0, vec!["0".into()]))));
-        code.has_started(2).await;
-        rig.lose(1);
-        rig.start_executor(2).await;
-        let rest = results.try_next().await;
+        let rest =
+            read_across_a_loss(&mut rig, &jobs, shuffle, (1, 1), |_, blocks| blocks[0].clone())
+                .await;
         assert!(matches!(rest, Err(JobError::RolledBack | JobError::Failed { .. })), "{rest:?}");
     });
 }

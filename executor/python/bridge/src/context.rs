@@ -18,16 +18,17 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::lineage::{Handles, Step};
+use crate::requests::Reply;
 use firesteel_python::distributed::Distributed;
 use firesteel_python::stage::StageHeader;
 
 pub struct Context {
     pub jobs: Jobs,
-    /// As the application runs with them.
+    /// The settings that the application runs with.
     pub settings: Settings,
     pub handles: Mutex<Handles>,
     files: Mutex<Vec<(u64, Distributed)>>,
-    /// How many there have been, and as frames those that the bridge has not had.
+    /// The number of accumulator updates so far, and those that Python has not yet fetched.
     updates: Mutex<Accumulator<(u64, Vec<Bytes>)>>,
     /// By the bridge's number for it: each job that runs, or that is cancelled before it starts.
     running: Mutex<HashMap<u64, Running>>,
@@ -41,13 +42,13 @@ struct Running {
 }
 
 /// A job that can be cancelled by its number. Dropping this cancels it too.
-pub struct Begun<'a> {
+pub struct Cancellable<'a> {
     context: &'a Context,
     number: u64,
     pub cancel: CancellationToken,
 }
 
-impl Drop for Begun<'_> {
+impl Drop for Cancellable<'_> {
     fn drop(&mut self) {
         self.context.running.lock().remove(&self.number);
         self.cancel.cancel();
@@ -108,18 +109,20 @@ impl Context {
     }
 
     /// What the code of a DataFrame's Python operators starts with.
-    pub fn prelude(&self, site: &Value) -> Result<Bytes> {
-        self.code(format!("{site}\n").as_bytes(), None)
+    pub fn prelude(&self, worker_config: &Value) -> Result<Bytes> {
+        self.code(format!("{worker_config}\n").as_bytes(), None)
     }
 
-    pub fn begin(&self, number: u64) -> Begun<'_> {
-        Begun {
+    /// Registers a job under Python's number for it, so that it can be cancelled.
+    pub fn begin(&self, number: u64) -> Cancellable<'_> {
+        Cancellable {
             context: self,
             number,
             cancel: self.running.lock().entry(number).or_default().cancel.clone(),
         }
     }
 
+    /// A Python stage's code: the pickled steps, after what every worker needs to run them.
     pub fn code(&self, pickled: &[u8], part: Option<PartSpec>) -> Result<Bytes> {
         let header = StageHeader {
             files: self.files.lock().clone(),
@@ -137,13 +140,13 @@ impl Context {
 
     /// The chunks of the job's partitions, in the order in which they were asked for, with the
     /// `revision` of their input. Or no chunks, and why the job is `outdated` and must be planned anew.
-    pub async fn run(&self, job: Job, pickled: &[u8]) -> Result<(Value, Vec<Bytes>)> {
-        let (number, begun) = (job.number, self.begin(job.number));
-        let outcome = begun.cancel.run_until_cancelled(self.compute(job, pickled)).await;
+    pub async fn run(&self, job: Job, pickled: &[u8]) -> Result<Reply> {
+        let (number, cancellable) = (job.number, self.begin(job.number));
+        let outcome = cancellable.cancel.run_until_cancelled(self.compute(job, pickled)).await;
         outcome.unwrap_or_else(|| Err(anyhow!("Job {number} cancelled")))
     }
 
-    async fn compute(&self, job: Job, pickled: &[u8]) -> Result<(Value, Vec<Bytes>)> {
+    async fn compute(&self, job: Job, pickled: &[u8]) -> Result<Reply> {
         let Job { number, steps, partitions, pool, description, side_effects, save } = job;
         let (folder, part) = match save {
             Some((path, codec, storage)) => Some(

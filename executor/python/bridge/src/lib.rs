@@ -1,5 +1,7 @@
 //! The driver's side: runs the user's program, and answers the bridge inside it.
 
+#![deny(missing_docs)]
+
 mod context;
 mod lineage;
 mod notebooks;
@@ -30,25 +32,33 @@ pub use notebooks::NotebookWorkers;
 /// How long a program that is told to stop gets for its `finally` blocks.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// The Python program to run.
 pub enum Main {
+    /// A local file, or the URL of one in an object store.
     File(PathBuf),
+    /// The program's text.
     Source(String),
 }
 
 /// What a program asks of whatever hosts it.
 pub enum HostRequest {
-    /// Its first `SparkContext` needs a place in an application. It has made `settings` itself.
+    /// Its first `SparkContext` is starting, and needs an application to run its jobs in.
     Context {
+        /// The settings as the program has made them.
         settings: Settings,
+        /// Takes the application's driver, or the error that the program should see.
         reply: oneshot::Sender<Result<Driver>>,
     },
+    /// It has called `setLogLevel`.
     LogLevel(LevelFilter),
 }
 
 /// The program has failed, and has printed why.
 #[derive(Debug)]
 pub struct Exit {
+    /// The process's exit code, which is not 0.
     pub code: u8,
+    /// The error that ended the program, or else a line with the exit code.
     pub last_words: String,
 }
 
@@ -60,6 +70,7 @@ impl fmt::Display for Exit {
 
 impl std::error::Error for Exit {}
 
+/// A running PySpark program. Dropping this kills its process.
 pub struct Program {
     child: Child,
     server: Arc<Server>,
@@ -67,6 +78,10 @@ pub struct Program {
 }
 
 impl Program {
+    /// Starts Python on `main` with `arguments`, and answers its calls on the caller's runtime. The
+    /// caller must answer the requests in the returned channel.
+    ///
+    /// Fails if Python cannot be started, or a file that the settings name cannot be read.
     pub fn start(
         main: Main,
         arguments: &[String],
@@ -102,7 +117,8 @@ impl Program {
         Ok((Self { child, server, _serving: serving }, requests))
     }
 
-    /// The error is an [`Exit`] if the program failed. It is safe to cancel.
+    /// Waits for the program to end. The error is an [`Exit`] if it ended with a code other than 0.
+    /// Dropping the future leaves the program running.
     pub async fn wait(&mut self) -> Result<()> {
         let status = self.child.wait().await?;
         let last_words = self.server.last_words.lock().take();
@@ -117,6 +133,7 @@ impl Program {
         }
     }
 
+    /// Sends the program SIGTERM, and gives it two seconds to end.
     pub async fn stop(&mut self) {
         if let Some(pid) = self.child.id().and_then(|id| Pid::from_raw(id as i32)) {
             let _ = kill_process(pid, Signal::TERM);

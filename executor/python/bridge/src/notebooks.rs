@@ -14,7 +14,8 @@ use tempfile::TempDir;
 use crate::context::Context;
 use firesteel_python::distributed::Distributed;
 
-/// Every client's functions see the files that any has added.
+/// Gives Python workers the files that a server's clients add. Every client's functions see the
+/// files that any has added.
 pub struct NotebookWorkers {
     context: Context,
     uploads: TempDir,
@@ -23,6 +24,7 @@ pub struct NotebookWorkers {
 }
 
 impl NotebookWorkers {
+    /// Starts with the files and archives that the settings name. Fails if one cannot be read.
     pub fn new(jobs: Jobs, settings: Settings) -> Result<Self> {
         let uploads = TempDir::new()?;
         let (files, context) =
@@ -62,8 +64,8 @@ impl NotebookWorkers {
 
 impl Workers for NotebookWorkers {
     fn prelude(&self) -> Result<Bytes, String> {
-        let site = json!({"properties": {}, "environment": {}, "includes": *self.includes.lock(), "cpus": 1});
-        self.context.prelude(&site).map_err(|error| error.to_string())
+        let worker_config = json!({"properties": {}, "environment": {}, "includes": *self.includes.lock(), "cpus": 1});
+        self.context.prelude(&worker_config).map_err(|error| error.to_string())
     }
 
     fn add_file(

@@ -1,6 +1,7 @@
 //! The bridge's requests. Each of the program's threads has a connection and asks one at a time.
 
 use std::path::PathBuf;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use firesteel_jobs::{Jobs, MAX_RESTARTS, Pool};
 use firesteel_session::SparkError;
 use firesteel_settings::limits::MAX_TASKS;
 use firesteel_settings::{Settings, known};
+use firesteel_stage::merged_into;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -28,6 +30,9 @@ use firesteel_python::wire::{Connection, Listener};
 /// After a connection could not be accepted, as when no descriptor is free.
 const ACCEPT_PAUSE: Duration = Duration::from_secs(1);
 
+/// The value for the header of an answer, and the pieces of its body.
+pub type Reply = (Value, Vec<Bytes>);
+
 /// What every request carries. It is read apart, so that it counts though the rest is refused.
 #[derive(Default, Deserialize)]
 struct Envelope {
@@ -38,7 +43,8 @@ struct Envelope {
 #[derive(Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
 enum Request {
-    /// Those that the application was submitted with, and the archives of modules that they name.
+    /// Gives the settings that the application was submitted with, and the archives of modules that
+    /// they name.
     Settings,
     /// Each pool has its name, whether it is FAIR inside, its minimum share and its weight.
     Start {
@@ -59,6 +65,11 @@ enum Request {
         ranges: Vec<(u64, u64)>,
     },
     Cache,
+    /// Gives the range of partitions that each of the fewer ones is made of.
+    Coalesce {
+        from: usize,
+        to: usize,
+    },
     /// Deletes a cache's blocks or a blob, though lineage may still name it.
     Release {
         id: u64,
@@ -99,7 +110,7 @@ enum Request {
 pub struct Server {
     pub last_words: Mutex<Option<String>>,
     settings: Settings,
-    /// Those that the settings name, which are already in place.
+    /// The files that the settings name, which are already in place.
     files: Vec<Distributed>,
     /// Held while a file is added.
     adding: tokio::sync::Mutex<()>,
@@ -142,7 +153,8 @@ impl Server {
         }
     }
 
-    /// An answer holds a `value` or an `error`, and counts the accumulator updates so far.
+    /// Answers the requests of one connection. An answer holds a `value` or an `error`, and counts
+    /// the accumulator updates so far. Messages with a `part` of a long result may come before it.
     async fn converse(self: Arc<Self>, mut connection: Connection) -> std::io::Result<()> {
         loop {
             let (request, body) = connection.receive_unparsed().await?;
@@ -151,16 +163,25 @@ impl Server {
             if let Some(context) = self.context.get() {
                 forgotten.into_iter().for_each(|id| context.handles.lock().forget(id));
             }
-            let outcome = tokio::select! {
-                biased;
-                outcome = self.answer(&request, body) => outcome,
-                () = connection.closed() => return Ok(()),
+            let (early, mut parts) = mpsc::channel::<Reply>(1);
+            let mut answer = pin!(self.answer(&request, body, early));
+            let outcome = loop {
+                tokio::select! {
+                    biased;
+                    outcome = &mut answer => break outcome,
+                    Some(part) = parts.recv() => send_part(&mut connection, part).await?,
+                    () = connection.closed() => return Ok(()),
+                }
             };
-            let updates = self.context.get().map_or(0, |own| own.count_updates());
+            while let Ok(part) = parts.try_recv() {
+                send_part(&mut connection, part).await?;
+            }
+            let updates = self.context.get().map_or(0, |context| context.count_updates());
             let (header, body) = match outcome {
                 Ok((value, body)) => (json!({"value": value, "updates": updates}), body),
                 Err(error) => {
-                    let parameters = error.downcast_ref().map(|it: &SparkError| &it.parameters);
+                    let parameters =
+                        error.downcast_ref().map(|cause: &SparkError| &cause.parameters);
                     let message = format!("{error:#}");
                     (
                         json!({"error": message, "parameters": parameters, "updates": updates}),
@@ -172,7 +193,12 @@ impl Server {
         }
     }
 
-    async fn answer(&self, request: &[u8], body: Bytes) -> Result<(Value, Vec<Bytes>)> {
+    async fn answer(
+        &self,
+        request: &[u8],
+        body: Bytes,
+        early: mpsc::Sender<Reply>,
+    ) -> Result<Reply> {
         let request: Request =
             serde_json::from_slice(request).context("cannot read the program's request")?;
         let context = || self.context.get().context("there is no SparkContext");
@@ -212,8 +238,12 @@ impl Server {
                 )
             }
             Request::Cache => json!(context()?.cache()),
+            Request::Coalesce { from, to } => {
+                let ranges = (0..to).map(|partition| merged_into(partition, from, to));
+                ranges.map(|range| json!([range.start, range.end])).collect()
+            }
             Request::Release { id } => {
-                json!(context()?.handles.lock().shared.get(&id).map(|own| own.release()))
+                json!(context()?.handles.lock().shared.get(&id).map(|shared| shared.release()))
             }
             Request::Seal { id, partitions } => {
                 let cache = context()?.handles.lock().shared.get(&id).cloned();
@@ -242,7 +272,7 @@ impl Server {
             Request::Run(job) => return context()?.run(job, &body).await,
             Request::Session { like, settings } => json!(context()?.new_session(like, settings)?),
             Request::Configure { session, changes } => context()?.configure(session, changes)?,
-            Request::Sql(call) => return context()?.call(call, body).await,
+            Request::Sql(call) => return context()?.call(call, body, early).await,
             Request::Cancel { number } => json!(context()?.cancel(number)),
             Request::Progress => context()?.progress(),
             Request::LastWords { message } => json!(self.last_words.lock().replace(message)),
@@ -277,4 +307,9 @@ impl Server {
         }
         Ok(context.into())
     }
+}
+
+/// Waits while the socket is full, which holds back the request that made the part.
+async fn send_part(connection: &mut Connection, (part, body): Reply) -> std::io::Result<()> {
+    connection.send(&json!({"part": part}), &body).await
 }

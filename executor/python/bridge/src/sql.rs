@@ -12,19 +12,21 @@ use firesteel_settings::Settings;
 use prost::Message;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::sync::mpsc;
 
 use crate::context::Context;
 use crate::lineage::Step;
+use crate::requests::Reply;
 
 #[derive(Deserialize)]
 pub struct Call {
     session: u64,
-    /// As a job's.
+    /// The number by which the program cancels it, as it does a job.
     number: u64,
     pool: String,
     description: String,
     /// What a worker needs to know of the program.
-    site: Value,
+    worker_config: Value,
     checkpoint_folder: Option<String>,
     #[serde(flatten)]
     method: Method,
@@ -50,10 +52,9 @@ enum Method {
     },
 }
 
-type Reply = (Value, Vec<Bytes>);
-
 impl Context {
-    /// It shares the tables of the session that it is `like`, or else starts with the `settings`.
+    /// Starts a session and gives its id. It shares the tables of the session that it is `like`, or
+    /// else starts with the `settings`.
     pub fn new_session(&self, like: Option<u64>, mut settings: Settings) -> Result<u64> {
         let application = match like {
             Some(id) => Arc::clone(&self.client(id)?.session.application),
@@ -89,21 +90,24 @@ impl Context {
         )
     }
 
-    /// An error of the query's is a value, with the class that the program should see.
+    /// Answers a session's request. Rows that are ready while a query still runs go to `early`. The
+    /// query's error is returned as a value, with the exception class that the program should see.
     pub async fn call(
         self: &Arc<Self>,
-        Call { session, number, pool, description, site, checkpoint_folder, method }: Call,
+        Call { session, number, pool, description, worker_config, checkpoint_folder, method }: Call,
         body: Bytes,
+        early: mpsc::Sender<Reply>,
     ) -> Result<Reply> {
         let (client, context, job) = (self.client(session)?, Arc::clone(self), self.begin(number));
         *client.checkpoint_folder.lock() = checkpoint_folder;
         let request_options = RequestOptions {
             jobs: Some(self.jobs.for_query(&pool, &description)),
             cancel: job.cancel.clone(),
-            python_prelude: self.prelude(&site)?,
+            python_prelude: self.prelude(&worker_config)?,
         };
         let outcome =
-            on_own_thread(move || context.answer(&client, method, body, request_options)).await;
+            on_own_thread(move || context.answer(&client, method, body, request_options, &early))
+                .await;
         Ok(outcome.unwrap_or_else(|error| (json!({"failure": Failure::from(error)}), Vec::new())))
     }
 
@@ -113,17 +117,22 @@ impl Context {
         method: Method,
         body: Bytes,
         request_options: RequestOptions,
+        early: &mpsc::Sender<Reply>,
     ) -> Result<Reply, SparkError> {
         fn read<M: Message + Default>(body: Bytes) -> Result<M, SparkError> {
             M::decode(body).map_err(SparkError::plain)
         }
         fn written<M: Message>(messages: impl IntoIterator<Item = M>) -> Reply {
             let parts: Vec<Bytes> =
-                messages.into_iter().map(|own| own.encode_to_vec().into()).collect();
+                messages.into_iter().map(|message| message.encode_to_vec().into()).collect();
             (json!({"lengths": parts.iter().map(Bytes::len).collect::<Vec<_>>()}), parts)
         }
         Ok(match method {
-            Method::ExecutePlan => written(client.execute(&read(body)?, request_options)?),
+            Method::ExecutePlan => {
+                let send =
+                    |responses| early.blocking_send(written(responses)).map_err(SparkError::plain);
+                written(client.execute(&read(body)?, request_options, send)?)
+            }
             Method::AnalyzePlan => written([client.analyze(&read(body)?, request_options)?]),
             Method::Config => written([client.config(&read(body)?)?]),
             Method::Pin => (json!({"pinned": client.pin(&body, request_options)?}), Vec::new()),

@@ -65,8 +65,8 @@ class JavaSparkContext(StandIn):
 
     def __init__(self, driver: Driver, submitted: dict[str, str], conf: SparkConf) -> None:
         super().__init__()
-        own = {key: value for key, value in conf.values.items() if submitted.get(key) != value}
-        request = {"op": "start", "settings": own, "pools": _pools(conf)}
+        changed = {key: value for key, value in conf.values.items() if submitted.get(key) != value}
+        request = {"op": "start", "settings": changed, "pools": _pools(conf)}
         started = driver.ask(request)[0]["value"]
         self._conf = SparkConf({**started["settings"], **conf.values})
         self._conf.values.update(from_environment(self._conf.values))
@@ -91,7 +91,7 @@ class JavaSparkContext(StandIn):
         this_thread.properties = {}
         for key in ["spark.files", "spark.submit.pyFiles", "spark.archives"]:
             for path in filter(None, self._conf.get(key, "").split(",")):
-                self._add(path.strip(), key == "spark.archives", key in own)
+                self._add(path.strip(), key == "spark.archives", key in changed)
 
     def sc(self) -> JavaSparkContext:
         return self
@@ -105,7 +105,7 @@ class JavaSparkContext(StandIn):
     def storage(self) -> dict[str, str]:
         """The settings that say how to reach and write object stores."""
         prefixes = (HADOOP, "spark.firesteel.write.")
-        return {key: own for key, own in self._conf.values.items() if key.startswith(prefixes)}
+        return {key: value for key, value in self._conf.values.items() if key.startswith(prefixes)}
 
     def check_partitions(self, partitions: int) -> None:
         """For before memory is spent on each of them."""

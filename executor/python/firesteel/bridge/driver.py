@@ -8,6 +8,7 @@ import pickle
 import threading
 from collections import deque
 from pathlib import Path
+from typing import Callable
 
 from py4j.protocol import Py4JJavaError
 from pyspark.accumulators import _accumulatorRegistry
@@ -15,6 +16,9 @@ from pyspark.accumulators import _accumulatorRegistry
 from .. import frames
 from ..wire import Connection, Header
 from .stand_in import getters
+
+# Takes the value and the body of a part of a long result, which comes before the answer.
+OnPart = Callable[[Header, bytes], None]
 
 
 class SparkError(Py4JJavaError):  # type: ignore[misc]
@@ -65,9 +69,11 @@ class Driver:
         self._merged = 0
         self._counted: set[object] = set()
 
-    def ask(self, request: Header, body: bytes = b"") -> tuple[Header, bytes]:
+    def ask(
+        self, request: Header, body: bytes = b"", on_part: OnPart | None = None
+    ) -> tuple[Header, bytes]:
         """On return, accumulators hold the updates of every task that had ended."""
-        answer, body = self._exchange(request, body)
+        answer, body = self._exchange(request, body, on_part)
         with self._merging:
             if self._merged < answer["updates"]:
                 self._merge(*self._exchange({"op": "updates"}, b""))
@@ -78,7 +84,9 @@ class Driver:
     def handle(self, request: Header, body: bytes = b"") -> Handle:
         return Handle(self.ask(request, body)[0]["value"])
 
-    def _exchange(self, request: Header, body: bytes) -> tuple[Header, bytes]:
+    def _exchange(
+        self, request: Header, body: bytes, on_part: OnPart | None = None
+    ) -> tuple[Header, bytes]:
         try:
             connection = self._idle.pop()
         except IndexError:
@@ -89,9 +97,12 @@ class Driver:
                 forgotten.append(_forgotten.popleft())
         connection.send({**request, "forgotten": forgotten}, body)
         # A connection that is interrupted here is dropped, which cancels its job.
-        answer = connection.receive()
+        answer, body = connection.receive()
+        while on_part and "part" in answer:
+            on_part(answer["part"], body)
+            answer, body = connection.receive()
         self._idle.append(connection)
-        return answer
+        return answer, body
 
     def _merge(self, answer: Header, body: bytes) -> None:
         self._merged = answer["value"]

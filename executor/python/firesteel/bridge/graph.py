@@ -12,7 +12,7 @@ def parents_first(root: T, parents: Callable[[T], Iterable[T]]) -> list[T]:
     """Each node once, after its parents, and so `root` last."""
     ordered, seen, path = [], {id(root)}, [(root, iter(parents(root)))]
     while path:
-        parent = next((own for own in path[-1][1] if id(own) not in seen), None)
+        parent = next((node for node in path[-1][1] if id(node) not in seen), None)
         if parent is None:
             ordered.append(path.pop()[0])
         else:

@@ -16,7 +16,7 @@ from pyspark import RDD, SparkContext
 from .. import stage, steps
 from ..steps import Step
 from ..wire import Header
-from .driver import Handle, SparkError
+from .driver import Handle, OnPart, SparkError
 from .graph import parents_first
 from .rdd import JavaRDD
 from .sources import absolute
@@ -94,7 +94,7 @@ class Jobs:
     ) -> tuple[Header, bytes]:
         last = rdd.plan()
         wanted = list(range(last.partitions)) if partitions is None else partitions
-        if outside := [own for own in wanted if not 0 <= own < last.partitions]:
+        if outside := [index for index in wanted if not 0 <= index < last.partitions]:
             raise SparkError(f"Attempting to access a non-existent partition: {outside[0]}")
         described, code, record = self.stage(last, sink)
         job = JobRecord(next(_numbers), dict(this_thread.properties), record)
@@ -113,32 +113,35 @@ class Jobs:
             answer, result = self._driver.ask(request, code)
         return answer["value"], result
 
-    def query(self, request: Header, body: bytes, is_action: bool) -> tuple[Header, bytes]:
+    def query(
+        self, request: Header, body: bytes, is_action: bool, on_part: OnPart | None
+    ) -> tuple[Header, bytes]:
         """A request of a session's. Only an action counts, and can be cancelled, as a job."""
         if self._context.stopped:
             raise SparkError("Cannot call methods on a stopped SparkContext")
         properties = this_thread.properties
         pool = properties.get("spark.scheduler.pool", "")
         number = next(_numbers if is_action else _other_numbers)
-        request = {**request, "op": "sql", "number": number, "pool": pool, "site": self._site()}
+        request = {**request, "op": "sql", "number": number, "pool": pool}
+        request["worker_config"] = self._worker_config()
         request["description"] = self._description() if is_action else ""
         request["checkpoint_folder"] = self._context.checkpoint_folder
         if not is_action:
-            return self._driver.ask(request, body)
+            return self._driver.ask(request, body, on_part)
         record = self.status.new_stage(self._context.call_site(), 0, [])
         with self.status.running(JobRecord(number, dict(properties), record)):
-            return self._driver.ask(request, body)
+            return self._driver.ask(request, body, on_part)
 
     def _description(self) -> str:
         """What the web UI calls a job: the program's own words, or else its line."""
-        if own := this_thread.properties.get("spark.job.description"):
-            return own
+        if description := this_thread.properties.get("spark.job.description"):
+            return description
         called, frame = "", sys._getframe()
         while frame.f_back and frame.f_globals.get("__name__", "").startswith(_OURS):
             called, frame = frame.f_code.co_name, frame.f_back
         return f"{called} at {PurePath(frame.f_code.co_filename).name}:{frame.f_lineno}"
 
-    def _site(self) -> Header:
+    def _worker_config(self) -> Header:
         """What a worker needs to know of the program."""
         front = SparkContext._active_spark_context
         return {
@@ -162,7 +165,9 @@ class Jobs:
             {
                 "name": name,
                 "partitions": step.partitions,
-                "narrow": [(places[id(own)], step.reads(n)) for n, own in enumerate(step.parents)],
+                "narrow": [
+                    (places[id(parent)], step.reads(n)) for n, parent in enumerate(step.parents)
+                ],
                 "shuffle": step.shuffle,
                 "query": step.query,
                 "cache": step.cache,
@@ -175,7 +180,7 @@ class Jobs:
             for step in ordered
         ]
         version = "{}.{}".format(*sys.version_info)
-        code = stage.Stage(ordered, sink, python_version=version, **self._site())
+        code = stage.Stage(ordered, sink, python_version=version, **self._worker_config())
         inputs = [
             step.shuffle.record for step in ordered if isinstance(step.shuffle, ShuffleHandle)
         ]

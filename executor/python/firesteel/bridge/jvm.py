@@ -55,7 +55,9 @@ class PythonRDD(StandIn):
         return context.jobs.run(rdd, partitions=partitions)
 
     def toLocalIteratorAndServe(self, rdd: JavaRDD, _prefetch: bool) -> Iterator[bytes]:
-        return (rdd.context.jobs.run(rdd, partitions=[own]) for own in range(rdd.size()))
+        return (
+            rdd.context.jobs.run(rdd, partitions=[partition]) for partition in range(rdd.size())
+        )
 
     def valueOfPair(self, rdd: JavaRDD) -> JavaRDD:
         return rdd
@@ -102,7 +104,7 @@ class Gateway(ClientServer):  # type: ignore[misc]
 def _function(command: bytearray, *details: object) -> Callable[[], Function]:
     broadcasts: list[Broadcast] = details[4]  # type: ignore[assignment]
     # Asking for the ids at each use finds a broadcast that has been destroyed.
-    return lambda: Function(bytes(command), [own.id() for own in broadcasts])
+    return lambda: Function(bytes(command), [broadcast.id() for broadcast in broadcasts])
 
 
 def _jvm(driver: Driver, submitted: dict[str, str]) -> Namespace:
@@ -129,7 +131,7 @@ def _jvm(driver: Driver, submitted: dict[str, str]) -> Namespace:
     }
 
     def conf(with_defaults: bool) -> SparkConf:
-        defaults = {key: own for key, own in properties.items() if key.startswith("spark.")}
+        defaults = {key: value for key, value in properties.items() if key.startswith("spark.")}
         return SparkConf({**submitted, **defaults} if with_defaults else {})
 
     constructors = {
@@ -165,7 +167,7 @@ class _Rows:
 
 
 def _iterate(partitions: Iterator[bytes], reader: Serializer) -> Iterator[object]:
-    return (row for own in partitions for row in _Rows(own, reader))
+    return (row for partition in partitions for row in _Rows(partition, reader))
 
 
 def install(driver: Driver, submitted: dict[str, str]) -> None:

@@ -53,7 +53,7 @@ def _leave(number: int, _frame: object) -> None:
 
 def _last_words(error: BaseException) -> str:
     """The exception's own line. For a failed job that is the worker's, followed by the place."""
-    parameters = getattr(error, "getMessageParameters", dict)() or {}
+    parameters: dict[str, str] = getattr(error, "getMessageParameters", dict)() or {}
     if not (in_worker := parameters.get("pythonException")):
         return "".join(traceback.format_exception_only(type(error), error)).strip()
     # The scheduler's words stand around the traceback: the task before it, the nodes after it.

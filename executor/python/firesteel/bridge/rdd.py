@@ -58,7 +58,9 @@ class JavaRDD(StandIn):
         self._read_until: tuple[int, int] | None = None
 
     def size(self) -> int:
-        for rdd in parents_first(self, lambda own: own.parents if own._size is None else ()):
+        for rdd in parents_first(
+            self, lambda ancestor: ancestor.parents if ancestor._size is None else ()
+        ):
             if rdd._size is None:
                 rdd._size = rdd._count(*(parent._size for parent in rdd.parents))
         return self._size or 0
@@ -67,7 +69,8 @@ class JavaRDD(StandIn):
         planned: dict[JavaRDD, Step] = {}
         with _planning:
             for rdd in parents_first(
-                self, lambda own: () if own._cached or own._settled else own.parents
+                self,
+                lambda ancestor: () if ancestor._cached or ancestor._settled else ancestor.parents,
             ):
                 if rdd._sealed and not rdd._cached:
                     raise SparkError(f"The local checkpoint {rdd.toString()} has been unpersisted")
@@ -145,10 +148,13 @@ class JavaRDD(StandIn):
         if shuffle:
             return self._shuffled(most, stage.RoundRobin(most))
 
+        driver = self.context.driver
+
         def build(parent: Step) -> Step:
-            count = min(most, parent.partitions)
-            ends = [place * parent.partitions // (count or 1) for place in range(count + 1)]
-            return steps.Concatenated([parent], [{0: span} for span in zip(ends, ends[1:])])
+            count = parent.partitions
+            request = {"op": "coalesce", "from": count, "to": min(most, count)}
+            ranges = driver.ask(request)[0]["value"]
+            return steps.Concatenated([parent], [{0: (start, end)} for start, end in ranges])
 
         return JavaRDD(self.context, "CoalescedRDD", [self], lambda count: min(most, count), build)
 
@@ -156,7 +162,10 @@ class JavaRDD(StandIn):
         rdds = [self, *others]
         shared = self.partitioner
         if shared and all(rdd.partitioner == shared for rdd in others):
-            pieces = [dict.fromkeys(range(len(rdds)), (own, own + 1)) for own in range(shared[0])]
+            pieces = [
+                dict.fromkeys(range(len(rdds)), (partition, partition + 1))
+                for partition in range(shared[0])
+            ]
             rdd = JavaRDD(
                 self.context,
                 "PartitionerAwareUnionRDD",
@@ -209,8 +218,10 @@ class JavaRDD(StandIn):
         """Saves the nearest RDDs in its lineage that await that, and cuts their own lineage."""
         if not (waiting := self.context.awaiting_checkpoint):
             return
-        lineage = parents_first(self, lambda own: () if own in waiting else own.parents)
-        for rdd in [own for own in lineage if own in waiting]:
+        lineage = parents_first(
+            self, lambda ancestor: () if ancestor in waiting else ancestor.parents
+        )
+        for rdd in [ancestor for ancestor in lineage if ancestor in waiting]:
             waiting.discard(rdd)
             if rdd._local_checkpoint:
                 rdd._seal()
@@ -222,7 +233,7 @@ class JavaRDD(StandIn):
             files.sort(key=lambda extent: len(extent[0]))
             rdd.size()
             rdd._settled, rdd._checkpoint, rdd.parents = (
-                steps.Files([[own] for own in files]),
+                steps.Files([[extent] for extent in files]),
                 path,
                 [],
             )
@@ -259,12 +270,12 @@ class JavaRDD(StandIn):
 
     def cleanShuffleDependencies(self, _blocking: bool) -> None:
         with _planning:
-            for rdd in parents_first(self, lambda own: own.parents):
+            for rdd in parents_first(self, lambda ancestor: ancestor.parents):
                 if rdd._settles and not rdd._checkpoint:
                     rdd._settled = None
 
     def toDebugString(self) -> str:
-        lineage = reversed(parents_first(self, lambda own: own.parents))
+        lineage = reversed(parents_first(self, lambda ancestor: ancestor.parents))
         return f"({self.size()}) " + "\n |  ".join(f"{rdd.toString()} []" for rdd in lineage)
 
     def toString(self) -> str:

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, ClassVar
 import pyspark.sql
 from pyspark.errors.exceptions import base
 
+from ..errors import with_condition
 from ..wire import Header
 from . import public_classes
 from .conf import as_text
@@ -44,9 +45,8 @@ class RuntimeConfig(StandIn):
         if failure := answer.get("failure"):
             # The exception prints its condition before the message.
             message = failure["message"].removeprefix(f"[{failure['condition']}] ")
-            error = _ERRORS.get(failure["class"], base.AnalysisException)(message)
-            error._errorClass = failure["condition"]
-            raise error
+            kind = _ERRORS.get(failure["class"], base.AnalysisException)
+            raise with_condition(kind, failure["condition"], message)
         return answer
 
     def set(self, key: str, value: object) -> None:
@@ -58,8 +58,10 @@ class RuntimeConfig(StandIn):
     def get(self, key: str, *default: str) -> str:
         values: dict[str, str] = self._change()["set" if default else "effective"]
         if key not in values and not default:
-            raise base.SparkNoSuchElementException(
-                f'[SQL_CONF_NOT_FOUND] The config "{key}" cannot be found.'
+            raise with_condition(
+                base.SparkNoSuchElementException,
+                "SQL_CONF_NOT_FOUND",
+                f'The config "{key}" cannot be found.',
             )
         return values.get(key, *default)
 

@@ -52,7 +52,7 @@ class Sources:
             starts = [0]
             while length := file.read(frames.LENGTH.size):
                 starts.append(file.seek(frames.LENGTH.unpack(length)[0], os.SEEK_CUR))
-            ends = [starts[place * (len(starts) - 1) // slices] for place in range(slices + 1)]
+            ends = [starts[index * (len(starts) - 1) // slices] for index in range(slices + 1)]
             sizes = [end - start for start, end in zip(ends, ends[1:])]
             file.seek(0)
             step: Step
@@ -101,7 +101,7 @@ class Sources:
     def pickles(self, paths: str) -> JavaRDD:
         return self._rdd(
             "HadoopRDD",
-            lambda: steps.Pickles([[own] for own in self.files(paths) if own[1]]),
+            lambda: steps.Pickles([[extent] for extent in self.files(paths) if extent[1]]),
             paths,
         )
 

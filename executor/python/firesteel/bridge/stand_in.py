@@ -38,7 +38,7 @@ class StandIn(Missing):
 
 def getters(**values: object) -> SimpleNamespace:
     """An object with a method for each value."""
-    return SimpleNamespace(**{name: lambda own=own: own for name, own in values.items()})
+    return SimpleNamespace(**{name: lambda value=value: value for name, value in values.items()})
 
 
 class Option(Generic[T]):

@@ -29,10 +29,12 @@ class StageRecord:
     complete: bool = False
 
     def lineage(self) -> list[StageRecord]:
-        return parents_first(self, lambda own: own.parents)
+        return parents_first(self, lambda ancestor: ancestor.parents)
 
     def mark_complete(self) -> None:
-        for stage in parents_first(self, lambda own: () if own.complete else own.parents):
+        for stage in parents_first(
+            self, lambda ancestor: () if ancestor.complete else ancestor.parents
+        ):
             stage.complete = True
 
 
@@ -96,7 +98,7 @@ class StatusTracker(StandIn):
     def getJobInfo(self, number: int) -> SimpleNamespace | None:
         if not (job := self._active.get(number) or self._recent.get(number)):
             return None
-        return getters(status=job.status, stageIds=[own.id for own in job.result.lineage()])
+        return getters(status=job.status, stageIds=[stage.id for stage in job.result.lineage()])
 
     def getStageInfo(self, number: int) -> SimpleNamespace | None:
         if not (stage := self._stages.get(number)):

@@ -21,6 +21,7 @@ from pyspark.sql.pandas.types import (
 from pyspark.sql.types import DataType, Row, StructField, StructType
 
 from ..classic_values import Values, fitter
+from ..errors import with_condition
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,25 +44,25 @@ def batch_of(arrays: Sequence[pa.Array], rows: int) -> pa.RecordBatch:
     return pa.record_batch(arrays, names=[""] * len(arrays))
 
 
-def arrow_type(own: DataType) -> pa.DataType:
-    row = StructType([StructField("", own)])
+def arrow_type(data_type: DataType) -> pa.DataType:
+    row = StructType([StructField("", data_type)])
     return LocalDataToArrowConversion.convert([(None,)], row, False).schema[0].type
 
 
-def value_reader(own: DataType) -> Callable[[pa.Array], Values]:
-    if not ArrowTableToRowsConversion._need_converter(own):
+def value_reader(data_type: DataType) -> Callable[[pa.Array], Values]:
+    if not ArrowTableToRowsConversion._need_converter(data_type):
         return lambda array: list(array.to_pylist())
-    convert = ArrowTableToRowsConversion._create_converter(own)
+    convert = ArrowTableToRowsConversion._create_converter(data_type)
     return lambda array: list(map(convert, array.to_pylist()))
 
 
-def value_writer(own: DataType, is_classic: bool) -> Callable[[Values], pa.Array]:
+def value_writer(data_type: DataType, is_classic: bool) -> Callable[[Values], pa.Array]:
     """Converts by the rules for pickled values if `is_classic`, and otherwise by Arrow's."""
-    to, convert = arrow_type(own), LocalDataToArrowConversion._create_converter(own)
-    is_plain = isinstance(own, types.StringType) or not LocalDataToArrowConversion._need_converter(
-        own
-    )
-    fit = fitter(own) if is_classic else None
+    to, convert = arrow_type(data_type), LocalDataToArrowConversion._create_converter(data_type)
+    is_plain = isinstance(
+        data_type, types.StringType
+    ) or not LocalDataToArrowConversion._need_converter(data_type)
+    fit = fitter(data_type, java_strings=True) if is_classic else None
 
     def as_array(values: Values) -> pa.Array:
         if fit:
@@ -72,8 +73,8 @@ def value_writer(own: DataType, is_classic: bool) -> Callable[[Values], pa.Array
             except (pa.ArrowInvalid, pa.ArrowTypeError):
                 pass
         values = list(map(convert, values))
-        if isinstance(own, types.DecimalType):
-            values = [_rounded(value, own.scale) for value in values]
+        if isinstance(data_type, types.DecimalType):
+            values = [_rounded(value, data_type.scale) for value in values]
         try:
             return pa.array(values, to)
         except pa.ArrowInvalid:
@@ -112,15 +113,17 @@ def row_writer(schema: StructType, is_classic: bool) -> Callable[[Values], pa.Re
 
     def batch(rows: Values) -> pa.RecordBatch:
         values = zip(*map(as_tuple, rows))
-        return batch_of([write(list(own)) for write, own in zip(writers, values)], len(rows))
+        return batch_of([write(list(column)) for write, column in zip(writers, values)], len(rows))
 
     return batch
 
 
 def check_width(width: int, schema: StructType) -> None:
     if width != len(schema):
-        raise PySparkRuntimeError(
-            f"[RESULT_COLUMN_SCHEMA_MISMATCH] Expected {len(schema)} columns, but got {width}."
+        raise with_condition(
+            PySparkRuntimeError,
+            "RESULT_COLUMN_SCHEMA_MISMATCH",
+            f"Expected {len(schema)} columns, but got {width}.",
         )
 
 
@@ -132,7 +135,7 @@ class Surplus(enum.Enum):
     ANYWHERE = enum.auto()
 
 
-def places(names: Sequence[object], schema: StructType, surplus: Surplus) -> list[int]:
+def positions(names: Sequence[object], schema: StructType, surplus: Surplus) -> list[int]:
     """Where each field is among columns with these names. Only strings count as names."""
     considered = names[: len(schema)] if surplus is Surplus.AT_THE_END else names
     if not any(isinstance(name, str) for name in names):
@@ -141,9 +144,11 @@ def places(names: Sequence[object], schema: StructType, surplus: Surplus) -> lis
     missing = [name for name in schema.names if name not in considered]
     unexpected = [name for name in considered if name not in schema.names]
     if missing or (unexpected and surplus is not Surplus.ANYWHERE):
-        raise PySparkRuntimeError(
-            "[RESULT_COLUMN_NAMES_MISMATCH] The result's columns are not those of its schema. "
-            f"Missing: {missing}. Unexpected: {unexpected}."
+        raise with_condition(
+            PySparkRuntimeError,
+            "RESULT_COLUMN_NAMES_MISMATCH",
+            "The result's columns are not those of its schema. "
+            f"Missing: {missing}. Unexpected: {unexpected}.",
         )
     return [list(names).index(name) for name in schema.names]
 
@@ -165,9 +170,11 @@ def type_checker(schema: StructType, is_exact: bool) -> Callable[[pa.Schema], No
         check_width(len(found), schema)
         for field, wanted, given in zip(schema, expected, found):
             if given not in (wanted, pa.null()) and spelt(given) != spelt(wanted):
-                raise PySparkRuntimeError(
-                    f"[RESULT_COLUMN_TYPES_MISMATCH] The column '{field.name}' must be "
-                    f"{field.dataType.simpleString()}, but has the Arrow type {given}."
+                raise with_condition(
+                    PySparkRuntimeError,
+                    "RESULT_COLUMN_TYPES_MISMATCH",
+                    f"The column '{field.name}' must be "
+                    f"{field.dataType.simpleString()}, but has the Arrow type {given}.",
                 )
 
     return lambda found: check(tuple(found.types))
@@ -181,9 +188,9 @@ class Pandas:
         safely = settings.get("spark.sql.execution.pandas.convertToArrowArraySafely", "true")
         self._safely = safely.lower() == "true"
 
-    def series_reader(self, own: DataType) -> Callable[[pa.Array], pd.Series]:
+    def series_reader(self, data_type: DataType) -> Callable[[pa.Array], pd.Series]:
         convert = _create_converter_to_pandas(
-            own, True, timezone=self._zone, struct_in_pandas="dict"
+            data_type, True, timezone=self._zone, struct_in_pandas="dict"
         )
         options = {"date_as_object": True, "coerce_temporal_nanoseconds": True}
         return lambda array: convert(array.to_pandas(**options))
@@ -205,18 +212,20 @@ class Pandas:
 
         return frame
 
-    def argument_reader(self, own: DataType) -> Callable[[pa.Array], pd.Series | pd.DataFrame]:
-        if not isinstance(own, StructType):
-            return self.series_reader(own)
-        frame = self.frame_reader(own)
+    def argument_reader(
+        self, data_type: DataType
+    ) -> Callable[[pa.Array], pd.Series | pd.DataFrame]:
+        if not isinstance(data_type, StructType):
+            return self.series_reader(data_type)
+        frame = self.frame_reader(data_type)
         return lambda array: frame(array.flatten())
 
-    def series_writer(self, own: DataType) -> Callable[[pd.Series], pa.Array]:
+    def series_writer(self, data_type: DataType) -> Callable[[pd.Series], pa.Array]:
         import pandas as pd
 
-        to = arrow_type(own)
+        to = arrow_type(data_type)
         convert = _create_converter_from_pandas(
-            own, timezone=self._zone, error_on_duplicated_field_names=False
+            data_type, timezone=self._zone, error_on_duplicated_field_names=False
         )
 
         def as_array(series: pd.Series) -> pa.Array:
@@ -242,21 +251,23 @@ class Pandas:
                 raise wrong_result("a pandas.DataFrame", frame)
             if frame.empty and not len(frame.columns):
                 return batch_of([], 0)
-            series = [own for _, own in frame.items()]
-            chosen = (series[place] for place in places(list(frame.columns), schema, surplus))
-            return batch_of([write(own) for write, own in zip(writers, chosen)], len(frame))
+            series = [column for _, column in frame.items()]
+            chosen = (
+                series[position] for position in positions(list(frame.columns), schema, surplus)
+            )
+            return batch_of([write(column) for write, column in zip(writers, chosen)], len(frame))
 
         return batch
 
-    def result_writer(self, own: DataType, surplus: Surplus) -> Callable[[Any], pa.Array]:
+    def result_writer(self, data_type: DataType, surplus: Surplus) -> Callable[[Any], pa.Array]:
         import pandas as pd
 
-        series = self.series_writer(own)
-        frame = self.frame_writer(own, surplus) if isinstance(own, StructType) else None
+        series = self.series_writer(data_type)
+        frame = self.frame_writer(data_type, surplus) if isinstance(data_type, StructType) else None
 
         def as_array(result: Any) -> pa.Array:  # noqa: ANN401
             if frame and isinstance(result, pd.DataFrame):
-                return pa.StructArray.from_arrays(frame(result).columns, own.names)
+                return pa.StructArray.from_arrays(frame(result).columns, data_type.names)
             if not hasattr(result, "__len__"):
                 raise wrong_result("a pandas.Series", result)
             return series(result if isinstance(result, pd.Series) else pd.Series(result))
@@ -265,6 +276,8 @@ class Pandas:
 
 
 def wrong_result(expected: str, result: object) -> PySparkTypeError:
-    return PySparkTypeError(
-        f"[UDF_RETURN_TYPE] The function must return {expected}, not {type(result).__name__}."
+    return with_condition(
+        PySparkTypeError,
+        "UDF_RETURN_TYPE",
+        f"The function must return {expected}, not {type(result).__name__}.",
     )

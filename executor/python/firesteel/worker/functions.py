@@ -10,9 +10,11 @@ from operator import itemgetter
 from typing import Any, Callable
 
 import pyarrow as pa
+from pyspark.errors import PySparkRuntimeError
 from pyspark.sql.types import DataType, StructField, _parse_datatype_json_value
 from pyspark.util import fail_on_stopiteration
 
+from ..errors import with_condition
 from ..wire import Header
 from . import columns
 from .columns import Surplus
@@ -37,7 +39,8 @@ class Call:
         self.is_arrow, self.iterates = self.kind in _ARROW, self.kind in _ITERATORS
         self.is_pickled = self.kind in (_PICKLED_ROWS, _PICKLED_TABLE)
         self.fields = [
-            StructField(name, _parse_datatype_json_value(own)) for name, own in call["columns"]
+            StructField(name, _parse_datatype_json_value(data_type))
+            for name, data_type in call["columns"]
         ]
         returns = self.details.get("returns") or call["returns"]
         self.returns: DataType = returns and _parse_datatype_json_value(returns)
@@ -51,7 +54,9 @@ class Call:
         count = len(self.details["keywords"]) - len(keywords)
         if not keywords:
             return function
-        return lambda *own: function(*own[:count], **dict(zip(keywords, own[count:])))
+        return lambda *arguments: function(
+            *arguments[:count], **dict(zip(keywords, arguments[count:]))
+        )
 
     def argument_reader(self, fields: Sequence[StructField]) -> Callable[[Arrays], list[Any]]:
         if self.is_arrow:
@@ -90,12 +95,12 @@ def by_group(batches: Batches) -> Iterator[Batches]:
                 [0, *starts.nonzero()[0].tolist(), len(starts)],
                 batch.select(range(last)),
             )
-            for place, (start, end) in enumerate(zip(bounds, bounds[1:])):
-                group += place > 0
+            for index, (start, end) in enumerate(zip(bounds, bounds[1:])):
+                group += index > 0
                 if end > start:
                     yield group, rest.slice(start, end - start)
 
-    return (map(itemgetter(1), own) for _, own in groupby(pieces(), itemgetter(0)))
+    return (map(itemgetter(1), group) for _, group in groupby(pieces(), itemgetter(0)))
 
 
 def joined(batches: Iterable[pa.RecordBatch]) -> pa.RecordBatch:
@@ -116,10 +121,12 @@ def scalar(calls: list[Call], batches: Batches) -> Batches:
         (_evaluator(call), slice(end - len(call.fields), end)) for call, end in zip(calls, ends)
     ]
     for batch in batches:
-        results = [evaluate(batch.columns[own], batch.num_rows) for evaluate, own in evaluators]
-        if wrong := [len(own) for own in results if len(own) != batch.num_rows]:
-            raise RuntimeError(
-                f"[RESULT_ROWS_MISMATCH] A function got {batch.num_rows} rows and gave {wrong[0]}."
+        results = [evaluate(batch.columns[span], batch.num_rows) for evaluate, span in evaluators]
+        if wrong := [len(result) for result in results if len(result) != batch.num_rows]:
+            raise with_condition(
+                PySparkRuntimeError,
+                "RESULT_ROWS_MISMATCH",
+                f"A function got {batch.num_rows} rows and gave {wrong[0]}.",
             )
         yield columns.batch_of(results, batch.num_rows)
 
@@ -136,7 +143,7 @@ def _evaluator(call: Call) -> Callable[[Arrays, int], pa.Array]:
                 if arrays
                 else [()] * rows
             )
-            return as_array([function(*own) for own in values])
+            return as_array([function(*arguments) for arguments in values])
 
         return fail_on_stopiteration(each_row)  # type: ignore[no-any-return]
     if call.kind in _AGGREGATES:
@@ -184,11 +191,11 @@ def window(calls: list[Call], batches: Batches) -> Batches:
     for group in map(joined, by_group(batches)):
         _, firsts, lasts, *arrays = group.columns[keys:]
         spans = list(zip(firsts.to_pylist(), lasts.to_pylist()))
-        distinct = {span: place for place, span in enumerate(dict.fromkeys(spans))}
+        distinct = {span: index for index, span in enumerate(dict.fromkeys(spans))}
         frames = (
-            [own[first - 1 : last] if first else own[:0] for own in arrays]
+            [array[first - 1 : last] if first else array[:0] for array in arrays]
             for first, last in distinct
         )
         yield columns.batch_of(
-            [aggregate(frames).take([distinct[own] for own in spans])], len(spans)
+            [aggregate(frames).take([distinct[span] for span in spans])], len(spans)
         )

@@ -41,7 +41,7 @@ class Operator(Step):
 
     def chunks(self, task: Task, partition: int) -> Iterator[bytes]:
         work = self._work
-        calls = [Call(work, own, pickled) for own, pickled in zip(work["calls"], self._pickles)]
+        calls = [Call(work, call, pickled) for call, pickled in zip(work["calls"], self._pickles)]
         most = int(work["settings"].get("spark.sql.execution.arrow.maxRecordsPerBatch", 10_000))
         batches = _cut(map(columns.read, task.read_input()), most)
         return map(columns.write, _gathered(_MODES[work["mode"]](calls, batches)))

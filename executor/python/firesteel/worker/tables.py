@@ -58,7 +58,7 @@ def _arrow_rows(result: object) -> pa.Table | pa.RecordBatch:
 
 
 def _by_name(rows: pa.Table | pa.RecordBatch, call: Call) -> pa.Table | pa.RecordBatch:
-    return rows.select(columns.places(rows.schema.names, call.returns, Surplus.NOWHERE))
+    return rows.select(columns.positions(rows.schema.names, call.returns, Surplus.NOWHERE))
 
 
 def _batches_of(rows: pa.Table | pa.RecordBatch) -> list[pa.RecordBatch]:
@@ -80,23 +80,25 @@ def _keyed(call: Call, tables: int) -> Callable[..., Any]:
 
     def keys(batch: pa.RecordBatch) -> tuple[object, ...]:
         pairs = zip(readers, batch.columns)
-        return tuple(own[0] if call.is_arrow else read(own[:1])[0] for read, own in pairs)
+        return tuple(column[0] if call.is_arrow else read(column[:1])[0] for read, column in pairs)
 
     return lambda batch, *rows: call.function(keys(batch), *rows)
 
 
 def groups(calls: list[Call], batches: Batches) -> Batches:
     (call,) = calls
-    function, write, own = _keyed(call, 1), _writer(call), slice(call.keys, None)
-    read = _reader(call, call.fields[own], whole=not call.iterates)
+    function, write, values = _keyed(call, 1), _writer(call), slice(call.keys, None)
+    read = _reader(call, call.fields[values], whole=not call.iterates)
     for group in by_group(batches):
         if call.iterates:
             first = next(group)
-            results = function(first, (read(batch.columns[own]) for batch in chain([first], group)))
+            results = function(
+                first, (read(batch.columns[values]) for batch in chain([first], group))
+            )
             yield from chain.from_iterable(map(write, results))
         else:
             rows = joined(group)
-            yield from write(function(rows, read(rows.columns[own])))
+            yield from write(function(rows, read(rows.columns[values])))
 
 
 def cogroups(calls: list[Call], batches: Batches) -> Batches:
@@ -106,7 +108,7 @@ def cogroups(calls: list[Call], batches: Batches) -> Batches:
     left, right = slice(call.keys, middle), slice(middle, -1)
     read_left, read_right = (_reader(call, call.fields[side], whole=True) for side in (left, right))
     for rows in map(joined, by_group(batches)):
-        ours, theirs = (rows.filter(own).columns for own in (rows[-1], pc.invert(rows[-1])))
+        ours, theirs = (rows.filter(is_side).columns for is_side in (rows[-1], pc.invert(rows[-1])))
         yield from write(function(rows, read_left(ours[left]), read_right(theirs[right])))
 
 
@@ -116,8 +118,10 @@ def table(calls: list[Call], batches: Batches) -> Batches:
     start = (call.keys or 0) + call.ordered_by
     for group in [batches] if call.keys is None else by_group(batches):
         if (first := next(group, None)) is not None:
-            own = (batch.select(range(start, batch.num_columns)) for batch in chain([first], group))
-            yield from _evaluate(call, call.fields[start:], own)
+            inputs = (
+                batch.select(range(start, batch.num_columns)) for batch in chain([first], group)
+            )
+            yield from _evaluate(call, call.fields[start:], inputs)
 
 
 def _evaluate(call: Call, fields: list[StructField], batches: Batches) -> Batches:
@@ -130,18 +134,18 @@ def _evaluate(call: Call, fields: list[StructField], batches: Batches) -> Batche
     skipping = False
 
     def results(sources: pa.RecordBatch, calls: Iterable[Iterable[Any] | None]) -> Batches:
-        numbered = ((place, own) for place, given in enumerate(calls) for own in given or ())
+        numbered = ((index, row) for index, given in enumerate(calls) for row in given or ())
         while some := list(islice(numbered, 1 if call.is_arrow else _BATCH_ROWS)):
-            places, rows = zip(*some)
+            indices, rows = zip(*some)
             for made in write(rows):
-                taken = pa.array(places * (made.num_rows // len(places)), pa.int32())
+                taken = pa.array(indices * (made.num_rows // len(indices)), pa.int32())
                 beside = [column.take(taken) for column in sources.columns[:passed]]
                 yield columns.batch_of(beside + made.columns, made.num_rows)
 
     def until_skipped(arguments: Iterable[Sequence[object]]) -> Iterator[Iterable[Any] | None]:
-        for own in arguments:
+        for row in arguments:
             if not skipping:
-                yield guarded(own)
+                yield guarded(row)
 
     def guarded(arguments: Sequence[object]) -> Iterator[object]:
         nonlocal skipping
@@ -176,12 +180,14 @@ Calls = tuple[
 def _row_calls(call: Call, fields: list[StructField]) -> Calls:
     """What turns columns into each call's arguments, and the results into batches."""
     readers, as_batch = (
-        [columns.value_reader(own.dataType) for own in fields],
+        [columns.value_reader(field.dataType) for field in fields],
         columns.row_writer(call.returns, call.is_pickled),
     )
 
     def arguments(arrays: Arrays, rows: int) -> Iterable[Sequence[object]]:
-        return zip(*(read(own) for read, own in zip(readers, arrays))) if arrays else [()] * rows
+        return (
+            zip(*(read(array) for read, array in zip(readers, arrays))) if arrays else [()] * rows
+        )
 
     return arguments, lambda rows: [as_batch(list(rows))]
 
@@ -194,11 +200,11 @@ def _batch_calls(call: Call, _fields: list[StructField]) -> Calls:
         return _batches_of(_by_name(rows, call).cast(declared)) if len(rows) else []
 
     def arguments(arrays: Arrays, _rows: int) -> Iterable[Sequence[object]]:
-        is_table = (place == call.details["table"] for place in range(len(arrays)))
+        is_table = (index == call.details["table"] for index in range(len(arrays)))
         return [
             [
-                pa.RecordBatch.from_struct_array(own) if table else own
-                for own, table in zip(arrays, is_table)
+                pa.RecordBatch.from_struct_array(array) if table else array
+                for array, table in zip(arrays, is_table)
             ]
         ]
 
@@ -211,11 +217,11 @@ def analyse(calls: list[Call], batches: Batches) -> Batches:
     arguments = [
         AnalyzeArgument(
             field.dataType,
-            columns.value_reader(field.dataType)(row.column(place))[0],
-            place == call.details["table"],
-            call.details["constant"][place],
+            columns.value_reader(field.dataType)(row.column(index))[0],
+            index == call.details["table"],
+            call.details["constant"][index],
         )
-        for place, field in enumerate(call.fields)
+        for index, field in enumerate(call.fields)
     ]
     result = call.with_keywords(call.function.analyze)(*arguments)
     if not isinstance(result, AnalyzeResult):
@@ -223,18 +229,20 @@ def analyse(calls: list[Call], batches: Batches) -> Batches:
     answer = {
         "schema": result.schema.jsonValue(),
         "single": result.withSinglePartition,
-        "partition_by": [own.name for own in result.partitionBy],
+        "partition_by": [column.name for column in result.partitionBy],
         "order_by": [
             (
-                own.name,
-                own.ascending,
-                own.ascending if own.overrideNullsFirst is None else own.overrideNullsFirst,
+                column.name,
+                column.ascending,
+                column.ascending
+                if column.overrideNullsFirst is None
+                else column.overrideNullsFirst,
             )
-            for own in result.orderBy
+            for column in result.orderBy
         ],
         "select": [
-            f"{own.name} AS `{own.alias.replace('`', '``')}`" if own.alias else own.name
-            for own in result.select
+            f"{column.name} AS `{column.alias.replace('`', '``')}`" if column.alias else column.name
+            for column in result.select
         ],
         "pickled": base64.b64encode(cloudpickle.dumps(result)).decode(),
     }

@@ -61,9 +61,11 @@ def _load(code: bytes, files: Path) -> Stage:
         stage = load(code)
     else:
         stage = pickle.loads(code)
-    own = "{}.{}".format(*sys.version_info)
-    if own != stage.python_version:
-        raise RuntimeError(f"the workers run Python {own} and the driver {stage.python_version}")
+    version = "{}.{}".format(*sys.version_info)
+    if version != stage.python_version:
+        raise RuntimeError(
+            f"the workers run Python {version} and the driver {stage.python_version}"
+        )
     os.environ.update(stage.environment)
     sys.path[1:1] = [path for name in stage.includes if (path := str(files / name)) not in sys.path]
     importlib.invalidate_caches()
@@ -80,8 +82,8 @@ def _find_broadcast(blob: int) -> Broadcast:
 def _describe(error: BaseException) -> dict[str, str | None]:
     report = traceback.TracebackException.from_exception(error)
     ours = str(Path(__file__).parents[1])
-    own = [frame for frame in report.stack if not frame.filename.startswith(ours)]
-    report.stack[:] = own or report.stack[-1:]
+    user_frames = [frame for frame in report.stack if not frame.filename.startswith(ours)]
+    report.stack[:] = user_frames or report.stack[-1:]
     text = "".join(report.format()).encode(errors="replace")
     if len(text) > _TRACEBACK_BYTES:
         text = text[: _TRACEBACK_BYTES // 2] + b"\n...\n" + text[-_TRACEBACK_BYTES // 2 :]
@@ -156,6 +158,10 @@ class Task:
     def write_blocks(self, blocks: Mapping[int, bytearray]) -> None:
         pieces = [(reduce, len(block)) for reduce, block in blocks.items()]
         self.tell({"op": "blocks", "pieces": pieces}, b"".join(blocks.values()))
+
+    def deal(self, reduces: int, lengths: list[int], elements: bytes) -> None:
+        """Adds elements of these lengths to the map output, one to each partition in turn."""
+        self.tell({"op": "deal", "reduces": reduces, "lengths": lengths}, elements)
 
     def read_shuffle(self, shuffle: int, maps: int, reduce: int) -> Iterator[bytes]:
         return self._read(
@@ -250,4 +256,6 @@ class Task:
 
 
 def _registered_updates(block: tuple[int, int] | None) -> list[Update]:
-    return [(block, number, own._value) for number, own in _accumulatorRegistry.items()]
+    return [
+        (block, number, accumulator._value) for number, accumulator in _accumulatorRegistry.items()
+    ]

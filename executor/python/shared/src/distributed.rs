@@ -11,9 +11,10 @@ use firesteel_storage::{Location, raw};
 use flate2::read::MultiGzDecoder;
 use serde::{Deserialize, Serialize};
 
+/// A file or an archive from `--files`, `--py-files`, `--archives`, `addFile` and the like.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Distributed {
-    /// On the driver.
+    /// Its absolute path on the driver, or its URL until it has been fetched.
     pub path: PathBuf,
     /// What it is called in the folder of files.
     pub name: String,
@@ -22,22 +23,23 @@ pub struct Distributed {
 }
 
 impl Distributed {
-    /// `text` is a path or a URL, and may end in `#name`.
+    /// Reads a path or a URL, which may end in `#name`. Refuses one that names no file or an
+    /// unknown kind of store.
     pub fn parse(text: &str, unpack: bool) -> Result<Self> {
-        let (place, name) =
-            text.split_once('#').map_or((text, None), |(place, name)| (place, Some(name)));
-        let path: PathBuf = match place.split_once(":/") {
-            None => std::path::absolute(place)?,
+        let (source, name) =
+            text.split_once('#').map_or((text, None), |(source, name)| (source, Some(name)));
+        let path: PathBuf = match source.split_once(":/") {
+            None => std::path::absolute(source)?,
             Some(("file" | "local", rest)) => Path::new("/").join(rest),
-            Some(_) => Location::parse(place).map_err(SparkError::from)?.to_string().into(),
+            Some(_) => Location::parse(source).map_err(SparkError::from)?.to_string().into(),
         };
-        let name = Path::new(name.unwrap_or(place))
+        let name = Path::new(name.unwrap_or(source))
             .file_name()
             .with_context(|| format!("{text} names no file"))?;
         Ok(Self { name: name.to_string_lossy().into(), path, unpack })
     }
 
-    /// If it lies in an object store, a copy of it within `folder`.
+    /// The same file on this machine. One in an object store is first downloaded into `folder`.
     pub fn fetched(self, settings: &Settings, folder: &Path) -> Result<Self> {
         if self.path.is_absolute() {
             return Ok(self);
@@ -51,6 +53,7 @@ impl Distributed {
         Ok(Self { path: copy, ..self })
     }
 
+    /// The files and archives that the settings list. Those in object stores go into `scratch`.
     pub fn listed_in(settings: &Settings, scratch: &Path) -> Result<Vec<Self>> {
         let lists = [(known::FILES, false), (known::PYTHON_FILES, false), (known::ARCHIVES, true)];
         let files = lists.into_iter().flat_map(|(list, unpack)| {
@@ -67,7 +70,8 @@ impl Distributed {
         Ok(names.filter(|name| !name.ends_with(".py")).collect())
     }
 
-    /// Puts `content`, which is the file or a copy of it, into `root`.
+    /// Copies or unpacks `content`, which is the file or a copy of it, into `root` under its name.
+    /// Refuses an archive that is neither zip nor tar.
     pub fn install(&self, content: &Path, root: &Path) -> Result<()> {
         let install = || -> io::Result<()> {
             let (mut content, scratch) = (File::open(content)?, tempfile::tempdir_in(root)?);

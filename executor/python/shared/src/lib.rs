@@ -3,6 +3,8 @@
 //! The Python package `firesteel` stands in for the JVM that PySpark calls, and turns each RDD into
 //! steps that workers evaluate. This crate installs it and carries its messages over Unix sockets.
 
+#![deny(missing_docs)]
+
 pub mod distributed;
 pub mod installation;
 pub mod stage;

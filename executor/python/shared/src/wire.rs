@@ -13,6 +13,7 @@ use tokio::net::{UnixListener, UnixStream};
 
 const BUFFER_BYTES: usize = 64 << 10;
 
+/// A Unix socket that Python processes connect to.
 pub struct Listener(UnixListener);
 
 impl Listener {
@@ -23,20 +24,25 @@ impl Listener {
         UnixListener::bind(format!("/proc/self/fd/{}/socket", folder.as_raw_fd())).map(Self)
     }
 
+    /// Waits for the next connection.
     pub async fn accept(&self) -> io::Result<Connection> {
         let (stream, _) = self.0.accept().await?;
         Ok(Connection(BufStream::with_capacity(BUFFER_BYTES, BUFFER_BYTES, stream)))
     }
 }
 
+/// A connection to one Python process or thread.
 pub struct Connection(BufStream<UnixStream>);
 
 impl Connection {
+    /// Waits for the next message, and gives its header and its body. Fails if the header is not an
+    /// `H`, or the peer hangs up.
     pub async fn receive<H: DeserializeOwned>(&mut self) -> io::Result<(H, Bytes)> {
         let (header, body) = self.receive_unparsed().await?;
         Ok((serde_json::from_slice(&header)?, body))
     }
 
+    /// As [`Self::receive`], with the header still as JSON text.
     pub async fn receive_unparsed(&mut self) -> io::Result<(Bytes, Bytes)> {
         let (header, body) = (self.0.read_u32().await?, self.0.read_u64().await?);
         let (length, mut bytes) = (body.saturating_add(header.into()), Vec::<u8>::new());
@@ -54,7 +60,8 @@ impl Connection {
         Ok((bytes.split_to(header as usize), bytes))
     }
 
-    /// The body is its parts one after another.
+    /// Sends a message whose body is these parts, one after another. Waits while the peer does not
+    /// read.
     pub async fn send(&mut self, header: &impl Serialize, body: &[Bytes]) -> io::Result<()> {
         let header = serde_json::to_vec(header)?;
         self.0.write_u32(header.len() as u32).await?;
@@ -78,9 +85,9 @@ mod tests {
 
     #[tokio::test]
     async fn a_garbled_length_is_an_error() {
-        let (mut python, own) = UnixStream::pair().unwrap();
+        let (mut python, engine) = UnixStream::pair().unwrap();
         python.write_all(&[0xff; 12]).await.unwrap();
-        let error = Connection(BufStream::new(own)).receive_unparsed().await.unwrap_err();
+        let error = Connection(BufStream::new(engine)).receive_unparsed().await.unwrap_err();
         assert_eq!(error.kind(), io::ErrorKind::InvalidData);
     }
 }

@@ -1,5 +1,7 @@
 //! The executor's side: Python stages and operators, run by worker processes.
 
+#![deny(missing_docs)]
+
 mod memory;
 mod pool;
 mod session;
@@ -9,11 +11,11 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use firesteel_stage::{Interpreter, Routine, SqlEngine};
+use firesteel_operators::{Interpreter, Routine, SqlEngine};
 use firesteel_worker::{Engine, Resources, Stage, StageContext, TaskError, Usage};
 
 use self::pool::Pool;
-use self::stage::{PythonStage, Whole};
+use self::stage::{PythonStage, WholeStage};
 use firesteel_python::stage::StageHeader;
 
 /// Runs Python stages, and SQL stages that may have Python in them.
@@ -23,9 +25,11 @@ pub struct PythonEngine {
 }
 
 impl PythonEngine {
+    /// Adds Python workers to `sql`. For a Python application it starts the first of them at once,
+    /// so it must be called within a Tokio runtime.
     pub fn new(resources: &Resources, sql: SqlEngine) -> Self {
         let pool = Pool::new(resources.clone());
-        Self { sql: sql.with_interpreter(Arc::new(Operators(Arc::clone(&pool)))), pool }
+        Self { sql: sql.with_interpreter(Arc::new(PoolInterpreter(Arc::clone(&pool)))), pool }
     }
 }
 
@@ -33,9 +37,12 @@ impl PythonEngine {
 impl Engine for PythonEngine {
     async fn load(&self, code: Bytes, input: StageContext) -> Result<Arc<dyn Stage>, TaskError> {
         match StageHeader::starts(&code) {
-            true => {
-                Ok(Arc::new(Whole(PythonStage::load(&code, input, &self.pool, self.sql.clone())?)))
-            }
+            true => Ok(Arc::new(WholeStage(PythonStage::load(
+                &code,
+                input,
+                &self.pool,
+                self.sql.clone(),
+            )?))),
             false => self.sql.load(code, input).await,
         }
     }
@@ -46,9 +53,9 @@ impl Engine for PythonEngine {
     }
 }
 
-struct Operators(Arc<Pool>);
+struct PoolInterpreter(Arc<Pool>);
 
-impl Interpreter for Operators {
+impl Interpreter for PoolInterpreter {
     fn load(
         &self,
         code: &Bytes,

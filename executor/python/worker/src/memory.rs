@@ -24,11 +24,11 @@ fn page_kib() -> Option<u64> {
 }
 
 /// A worker. Dropping it kills the worker and whatever that has started.
-pub struct Process {
+pub(crate) struct Process {
     pid: Pid,
     usage: Usage,
     /// What it held when it was killed for its size.
-    pub killed_at: OnceLock<u64>,
+    pub(crate) killed_at: OnceLock<u64>,
 }
 
 /// A process's `statm`, which cannot be read once that process has gone.
@@ -44,22 +44,22 @@ impl Usage {
         let mut text = [0; 128];
         let length = self.0.read_at(&mut text, 0).unwrap_or(0);
         let text = String::from_utf8_lossy(&text[..length]);
-        let pages = |place| text.split(' ').nth(place).and_then(|own| own.parse::<u64>().ok());
+        let pages = |field| text.split(' ').nth(field).and_then(|count| count.parse::<u64>().ok());
         pages(1).unwrap_or(0).saturating_sub(pages(2).unwrap_or(0)) * *PAGE_BYTES
     }
 }
 
 /// What this process holds, without its workers.
-pub fn own_bytes() -> u64 {
-    Usage::of("self").map_or(0, |own| own.bytes())
+pub(crate) fn executor_bytes() -> u64 {
+    Usage::of("self").map_or(0, |usage| usage.bytes())
 }
 
 impl Process {
-    pub fn bytes(&self) -> u64 {
+    pub(crate) fn bytes(&self) -> u64 {
         self.usage.bytes()
     }
 
-    pub fn is_alive(&self) -> bool {
+    pub(crate) fn is_alive(&self) -> bool {
         self.killed_at.get().is_none() && self.bytes() > 0
     }
 
@@ -75,42 +75,44 @@ impl Drop for Process {
     }
 }
 
-pub struct Watch {
+pub(crate) struct Watchdog {
     workers: Mutex<Vec<Weak<Process>>>,
     limit: u64,
     /// This process and the workers, at the last look.
-    pub bytes: AtomicU64,
+    pub(crate) bytes: AtomicU64,
 }
 
-impl Watch {
+impl Watchdog {
     /// Keeps this process and the workers within `limit` bytes together.
-    pub fn start(limit: u64) -> Arc<Self> {
+    pub(crate) fn start(limit: u64) -> Arc<Self> {
         let watch = Arc::new(Self { workers: Mutex::default(), limit, bytes: AtomicU64::new(0) });
         let weak = Arc::downgrade(&watch);
         thread::spawn(move || {
-            let own = Usage::of("self").ok();
+            let executor = Usage::of("self").ok();
             while let Some(watch) = weak.upgrade() {
-                watch.enforce(own.as_ref().map_or(0, Usage::bytes));
+                watch.enforce(executor.as_ref().map_or(0, Usage::bytes));
                 thread::sleep(INTERVAL);
             }
         });
         watch
     }
 
-    pub fn add(&self, pid: i32) -> io::Result<Arc<Process>> {
+    pub(crate) fn add(&self, pid: i32) -> io::Result<Arc<Process>> {
         let (usage, pid) = (Usage::of(pid)?, Pid::from_raw(pid).ok_or(io::ErrorKind::InvalidData)?);
         let process = Arc::new(Process { pid, usage, killed_at: OnceLock::new() });
         self.workers.lock().push(Arc::downgrade(&process));
         Ok(process)
     }
 
-    fn enforce(&self, own: u64) {
+    fn enforce(&self, executor_bytes: u64) {
         let mut workers = self.workers.lock();
         workers.retain(|worker| worker.strong_count() > 0);
-        let live =
-            workers.iter().filter_map(Weak::upgrade).filter(|own| own.killed_at.get().is_none());
+        let live = workers
+            .iter()
+            .filter_map(Weak::upgrade)
+            .filter(|worker| worker.killed_at.get().is_none());
         let sizes: Vec<_> = live.map(|worker| (worker.bytes(), worker)).collect();
-        let all = own + sizes.iter().map(|(bytes, _)| bytes).sum::<u64>();
+        let all = executor_bytes + sizes.iter().map(|(bytes, _)| bytes).sum::<u64>();
         self.bytes.store(all, Ordering::Relaxed);
         if all > self.limit / 100 * USABLE_PERCENT
             && let Some((bytes, largest)) = sizes.iter().max_by_key(|(bytes, _)| *bytes)

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStdin};
 
-use crate::memory::{Process, Watch, own_bytes};
+use crate::memory::{Process, Watchdog, executor_bytes};
 use firesteel_python::distributed::Distributed;
 use firesteel_python::installation::{Installation, cannot_start, interpreter};
 use firesteel_python::wire::{Connection, Listener};
@@ -22,21 +22,22 @@ use firesteel_python::wire::{Connection, Listener};
 /// For a worker that dies before it connects. The first must also import PySpark, on any node.
 const START_TIMEOUT: Duration = Duration::from_secs(600);
 
-pub struct Pool {
+pub(crate) struct Pool {
     resources: Resources,
     idle: Mutex<Vec<Worker>>,
-    watch: OnceLock<Arc<Watch>>,
-    site: tokio::sync::Mutex<Option<Site>>,
+    watchdog: OnceLock<Arc<Watchdog>>,
+    environment: tokio::sync::Mutex<Option<Environment>>,
 }
 
-pub struct Worker {
-    pub connection: Connection,
-    pub process: Arc<Process>,
+pub(crate) struct Worker {
+    pub(crate) connection: Connection,
+    pub(crate) process: Arc<Process>,
     /// The serial of the stage whose steps it holds.
-    pub stage: u64,
+    pub(crate) stage: u64,
 }
 
-struct Site {
+/// What workers start in: the installed package and files, and the parent that forks them.
+struct Environment {
     parent: Option<(Child, ChildStdin)>,
     listener: Listener,
     /// The blobs of the files that are in place.
@@ -51,20 +52,20 @@ struct Hello {
 
 impl Pool {
     /// What the executor and its workers hold, and their limit.
-    pub fn memory(&self) -> (u64, u64) {
-        let watched = self.watch.get().map(|watch| watch.bytes.load(Ordering::Relaxed));
-        (watched.unwrap_or_else(own_bytes), self.resources.memory)
+    pub(crate) fn memory(&self) -> (u64, u64) {
+        let watched = self.watchdog.get().map(|watchdog| watchdog.bytes.load(Ordering::Relaxed));
+        (watched.unwrap_or_else(executor_bytes), self.resources.memory)
     }
 
-    pub fn new(resources: Resources) -> Arc<Self> {
+    pub(crate) fn new(resources: Resources) -> Arc<Self> {
         let settings = &resources.settings;
         // An interpreter may come from an archive, which only a task can fetch.
         let warm = settings.is_python() && settings.text(known::ARCHIVES).is_none();
         let pool = Arc::new(Self {
             resources,
             idle: Mutex::default(),
-            watch: OnceLock::new(),
-            site: Default::default(),
+            watchdog: OnceLock::new(),
+            environment: Default::default(),
         });
         if warm {
             let pool = Arc::clone(&pool);
@@ -75,22 +76,22 @@ impl Pool {
     }
 
     /// A worker that can see all of `files`.
-    pub async fn take(
+    pub(crate) async fn take(
         &self,
         files: &[(u64, Distributed)],
         task: &TaskHandle,
     ) -> Result<Worker, TaskError> {
         let failed = |error: anyhow::Error| TaskError::failed(format!("{error:#}"));
-        let mut site = self.site.lock().await;
+        let mut environment = self.environment.lock().await;
         for (blob, file) in files {
-            let site = self.open(&mut site).map_err(failed)?;
-            if !site.installed.contains(blob) {
+            let environment = self.open(&mut environment).map_err(failed)?;
+            if !environment.installed.contains(blob) {
                 let content = task.blob(BlockId { dataset: *blob, partition: 0 }).await?;
-                file.install(&content, &site.installation.files()).map_err(failed)?;
-                site.installed.insert(*blob);
+                file.install(&content, &environment.installation.files()).map_err(failed)?;
+                environment.installed.insert(*blob);
             }
         }
-        drop(site);
+        drop(environment);
         let idle =
             std::iter::from_fn(|| self.idle.lock().pop()).find(|worker| worker.process.is_alive());
         match idle {
@@ -100,26 +101,31 @@ impl Pool {
     }
 
     /// One that has grown to half of its slot's share is let go, since it may be leaking.
-    pub fn put_back(&self, worker: Worker) {
+    pub(crate) fn put_back(&self, worker: Worker) {
         if worker.process.bytes() * 2 * (self.resources.slots as u64) < self.resources.memory {
             self.idle.lock().push(worker);
         }
     }
 
-    fn open<'a>(&self, site: &'a mut Option<Site>) -> Result<&'a mut Site> {
-        if let Some(site) = site {
-            return Ok(site);
+    fn open<'a>(&self, environment: &'a mut Option<Environment>) -> Result<&'a mut Environment> {
+        if let Some(environment) = environment {
+            return Ok(environment);
         }
         let folder = self.resources.spill_dirs.first().context("there is no local folder")?;
         let installation =
             Installation::create(folder).context("cannot install the Python worker")?;
         let listener = Listener::bind(installation.folder())?;
-        Ok(site.insert(Site { parent: None, listener, installed: HashSet::new(), installation }))
+        Ok(environment.insert(Environment {
+            parent: None,
+            listener,
+            installed: HashSet::new(),
+            installation,
+        }))
     }
 
     async fn fork(&self) -> Result<Worker> {
-        let mut site = self.site.lock().await;
-        let Site { parent, listener, installation, .. } = self.open(&mut site)?;
+        let mut environment = self.environment.lock().await;
+        let Environment { parent, listener, installation, .. } = self.open(&mut environment)?;
         let python = interpreter(&self.resources.settings, false);
         let (child, orders) = match parent {
             Some(parent) => parent,
@@ -153,7 +159,7 @@ impl Pool {
             }
         };
         let (Hello { pid }, _) = connection.receive().await?;
-        let watch = self.watch.get_or_init(|| Watch::start(self.resources.memory));
-        Ok(Worker { connection, process: watch.add(pid)?, stage: 0 })
+        let watchdog = self.watchdog.get_or_init(|| Watchdog::start(self.resources.memory));
+        Ok(Worker { connection, process: watchdog.add(pid)?, stage: 0 })
     }
 }

@@ -1,11 +1,12 @@
 //! Hands a partition to a worker, and serves that worker until it is done.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use firesteel_stage::{Chunks, task_error};
+use firesteel_operators::{Chunks, task_error};
+use firesteel_stage::RoundRobin;
 use firesteel_storage::raw::{Extent, Reader};
 use firesteel_worker::{Block, BlockId, ErrorDetail, TaskError, TaskHandle};
 use futures::TryStreamExt;
@@ -68,6 +69,11 @@ enum Request {
     Blocks {
         pieces: Vec<(u32, usize)>,
     },
+    /// The body's elements, by their lengths, which go to the reduce partitions in turn.
+    Deal {
+        reduces: u32,
+        lengths: Vec<usize>,
+    },
     Output,
     /// The body is the accumulators' updates, as a frame.
     Done,
@@ -87,12 +93,12 @@ enum Cursor {
     Rows(Chunks),
 }
 
-pub enum Product {
+pub(crate) enum Product {
     Blocks(Vec<Block>),
     Output(Bytes),
 }
 
-pub struct Session {
+pub(crate) struct Session {
     stage: Arc<PythonStage>,
     task: Arc<TaskHandle>,
     /// Until it is done. Dropping it sooner kills it.
@@ -101,11 +107,13 @@ pub struct Session {
     cursors: HashMap<u32, Cursor>,
     /// The blocks that the worker is computing.
     unfinished: HashMap<BlockId, TempPath>,
+    /// Whose turn it is, once the worker has had elements dealt.
+    turns: Option<RoundRobin>,
 }
 
 type Reply = (Value, Vec<Bytes>);
 
-fn gone(worker: &Worker) -> TaskError {
+fn exit_error(worker: &Worker) -> TaskError {
     match worker.process.killed_at.get() {
         Some(bytes) => TaskError::failed(format!(
             "the Python worker was stopped at {} MiB, as the executor was running out of memory",
@@ -115,17 +123,17 @@ fn gone(worker: &Worker) -> TaskError {
     }
 }
 
-fn unheard(error: io::Error, worker: &Worker) -> TaskError {
+fn receive_error(error: io::Error, worker: &Worker) -> TaskError {
     match error.kind() {
         io::ErrorKind::InvalidData => {
             TaskError::failed(format!("cannot read the Python worker's request: {error}"))
         }
-        _ => gone(worker),
+        _ => exit_error(worker),
     }
 }
 
 impl Session {
-    pub async fn start(
+    pub(crate) async fn start(
         stage: Arc<PythonStage>,
         task: Arc<TaskHandle>,
         partition: u32,
@@ -146,7 +154,7 @@ impl Session {
             .connection
             .send(&start, is_new.then(|| stage.steps.clone()).as_slice())
             .await
-            .map_err(|_| gone(&worker))?;
+            .map_err(|_| exit_error(&worker))?;
         Ok(Self {
             stage,
             task,
@@ -154,19 +162,28 @@ impl Session {
             input,
             cursors: HashMap::new(),
             unfinished: HashMap::new(),
+            turns: None,
         })
     }
 
     /// `None` once the worker is done.
-    pub async fn next(&mut self) -> Result<Option<Product>, TaskError> {
+    pub(crate) async fn next(&mut self) -> Result<Option<Product>, TaskError> {
         let Some(mut worker) = self.worker.take() else { return Ok(None) };
         let product = loop {
-            match worker.connection.receive().await.map_err(|error| unheard(error, &worker))? {
+            match worker
+                .connection
+                .receive()
+                .await
+                .map_err(|error| receive_error(error, &worker))?
+            {
                 (Request::Output, chunk) => break Product::Output(chunk),
                 (Request::Blocks { pieces }, mut body) => {
                     let block =
                         |(reduce, length)| Block { reduce, rows: 0, data: body.split_to(length) };
                     break Product::Blocks(pieces.into_iter().map(block).collect());
+                }
+                (Request::Deal { reduces, lengths }, body) => {
+                    break Product::Blocks(self.deal(reduces, &lengths, body));
                 }
                 (Request::Done, updates) => {
                     self.stage.pool.put_back(worker);
@@ -178,13 +195,31 @@ impl Session {
                 }
                 (request, body) => {
                     if let Some((header, body)) = self.answer(request, body).await? {
-                        worker.connection.send(&header, &body).await.map_err(|_| gone(&worker))?;
+                        worker
+                            .connection
+                            .send(&header, &body)
+                            .await
+                            .map_err(|_| exit_error(&worker))?;
                     }
                 }
             }
         };
         self.worker = Some(worker);
         Ok(Some(product))
+    }
+
+    /// Gives each reduce partition one block, of the elements in `body` that fall to it.
+    fn deal(&mut self, reduces: u32, lengths: &[usize], mut body: Bytes) -> Vec<Block> {
+        let turns = self.turns.get_or_insert(RoundRobin::new(self.task.partition(), reduces));
+        let mut blocks = BTreeMap::<u32, Vec<u8>>::new();
+        for length in lengths {
+            let block = blocks.entry(turns.next_partition()).or_default();
+            block.extend_from_slice(&body.split_to(*length));
+        }
+        blocks
+            .into_iter()
+            .map(|(reduce, data)| Block { reduce, rows: 0, data: data.into() })
+            .collect()
     }
 
     async fn answer(&mut self, request: Request, body: Bytes) -> Result<Option<Reply>, TaskError> {
@@ -247,7 +282,7 @@ impl Session {
                 let detail = Some(detail.into());
                 return Err(TaskError::Failed { message, repeats: false, detail });
             }
-            Request::Blocks { .. } | Request::Output | Request::Done => {}
+            Request::Blocks { .. } | Request::Deal { .. } | Request::Output | Request::Done => {}
         }
         Ok(None)
     }

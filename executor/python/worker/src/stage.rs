@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use firesteel_stage::{Chunks, Routine, SqlEngine, SqlStage, task_error};
+use firesteel_operators::{Chunks, Routine, SqlEngine, SqlStage, task_error};
 use firesteel_storage::raw::Part;
 use firesteel_worker::{Stage, StageContext, Task, TaskError, TaskHandle};
 use futures::{StreamExt, TryStreamExt, stream};
@@ -16,19 +16,19 @@ use crate::pool::Pool;
 use crate::session::{Product, Session};
 use firesteel_python::stage::StageHeader;
 
-pub struct PythonStage {
-    pub serial: u64,
-    pub header: StageHeader,
-    pub steps: Bytes,
-    pub input: StageContext,
-    pub pool: Arc<Pool>,
+pub(crate) struct PythonStage {
+    pub(crate) serial: u64,
+    pub(crate) header: StageHeader,
+    pub(crate) steps: Bytes,
+    pub(crate) input: StageContext,
+    pub(crate) pool: Arc<Pool>,
     sql: SqlEngine,
     /// The SQL stages whose rows its steps read, by the driver's ids.
     queries: tokio::sync::Mutex<HashMap<u64, Arc<SqlStage>>>,
 }
 
 impl PythonStage {
-    pub fn load(
+    pub(crate) fn load(
         code: &Bytes,
         input: StageContext,
         pool: &Arc<Pool>,
@@ -48,7 +48,7 @@ impl PythonStage {
         }))
     }
 
-    pub async fn query(&self, id: u64, code: &[u8]) -> Result<Arc<SqlStage>, TaskError> {
+    pub(crate) async fn query(&self, id: u64, code: &[u8]) -> Result<Arc<SqlStage>, TaskError> {
         let mut queries = self.queries.lock().await;
         if let Some(query) = queries.get(&id) {
             return Ok(Arc::clone(query));
@@ -58,10 +58,11 @@ impl PythonStage {
     }
 }
 
-pub struct Whole(pub Arc<PythonStage>);
+/// Python's steps as a stage of their own, whose output is the task's.
+pub(crate) struct WholeStage(pub(crate) Arc<PythonStage>);
 
 #[async_trait]
-impl Stage for Whole {
+impl Stage for WholeStage {
     async fn run(&self, task: &mut Task) -> Result<(), TaskError> {
         let part = self
             .0

@@ -3,11 +3,15 @@
 //! [`parse_statement`] builds the unresolved [`tree`], [`Frame::analyse`] resolves it by Spark's rules, and
 //! [`optimise`] rewrites the plan without changing its answer.
 
+#![deny(missing_docs)]
+
 mod analyser;
 mod build;
 mod optimiser;
 mod parser;
 pub mod plan;
+#[cfg(test)]
+mod testing;
 pub mod tree;
 
 pub use analyser::{
@@ -16,13 +20,13 @@ pub use analyser::{
 pub use firesteel_errors::{CommitFate, Origin, Position, Result, SparkError};
 pub use optimiser::optimise;
 pub use parser::{
-    Parameters, StatementText, column_definitions, compose, parse_column_name, parse_expression,
+    Parameters, StatementText, compose, parse_column_name, parse_columns, parse_expression,
     parse_statement, parse_table_name, parse_target, parse_type, split_script, substitute,
 };
 
 pub use firesteel_settings::SPARK_VERSION;
 
-/// The only catalog that there is.
+/// The name of the session's catalog, which is the only one.
 pub const CATALOG: &str = "spark_catalog";
 
 /// How deep a statement may nest, counting the views and common table expressions that it uses.
@@ -36,6 +40,7 @@ const MAX_NODES: usize = 2_000_000;
 /// A stack that holds the analysis and optimisation of a statement nested [`MAX_DEPTH`] deep.
 pub const STACK_BYTES: usize = 256 << 20;
 
+/// The error for a statement that nests more than [`MAX_DEPTH`] levels deep at `at`.
 pub fn too_deep(at: Position) -> SparkError {
     let message = format!("The statement is nested more than {MAX_DEPTH} levels deep.");
     at.error("FAILED_TO_PARSE_TOO_COMPLEX", message)

@@ -3,6 +3,8 @@
 //! Code that must react to an error reads its fields and never its message. A [`SparkError`] passes
 //! whole through DataFusion's errors, and the protocol carries a task's fields to its driver.
 
+#![deny(missing_docs)]
+
 mod position;
 
 use std::borrow::Cow;

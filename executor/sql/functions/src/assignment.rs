@@ -22,7 +22,7 @@ pub enum StorePolicy {
     Legacy,
     /// Any, and a value that does not fit is an error.
     Explicit,
-    /// Only those that leave a number as it is, as a DataFrame's write to a Delta table demands.
+    /// Only those that leave a number as it is, for a DataFrame's write to a table that evolves.
     Lossless,
 }
 
@@ -85,7 +85,7 @@ impl StorePolicy {
         let names = || (types::sql(&from), types::sql(to));
         if !self.allows(&from, to) {
             let condition = match self {
-                Self::Lossless => "DELTA_FAILED_TO_MERGE_FIELDS",
+                Self::Lossless => "INCOMPATIBLE_DATA_FOR_TABLE.LOSSY_CAST",
                 _ => "INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST",
             };
             let (from, to) = names();

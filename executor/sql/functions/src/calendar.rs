@@ -2,6 +2,7 @@
 //!
 //! Spark's dates reach millions of years further than chrono's, and these sums are quicker too.
 
+/// Microseconds in a second.
 pub const SECOND: i64 = 1_000_000;
 pub const MINUTE: i64 = 60 * SECOND;
 pub const HOUR: i64 = 60 * MINUTE;
@@ -12,6 +13,7 @@ const DAYS_IN_400_YEARS: i64 = 146_097;
 const FIRST_YEAR: i64 = -400 * 100_000;
 const DAYS_TO_1970: i64 = 719_468 + DAYS_IN_400_YEARS * 100_000;
 
+/// A date as its year, its month from 1 and its day from 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Civil {
     pub year: i32,
@@ -20,6 +22,7 @@ pub struct Civil {
 }
 
 impl Civil {
+    /// The date that lies so many days after 1 January 1970.
     #[inline]
     pub fn of(date: i32) -> Self {
         let quarter_days = 4 * (i64::from(date) + DAYS_TO_1970) as u64 + 3;
@@ -35,7 +38,7 @@ impl Civil {
         }
     }
 
-    /// `None` if there is no such day, or it is out of range.
+    /// Days since 1970, or `None` if there is no such day or it is out of range.
     pub fn date(self) -> Option<i32> {
         if !(1..=12).contains(&self.month) || !(1..=self.days_in_month()).contains(&self.day) {
             return None;
@@ -56,7 +59,7 @@ impl Civil {
     }
 }
 
-/// A day past the end of the new month becomes its last.
+/// Moves a date by whole months. A day past the end of the new month becomes its last.
 pub fn add_months(date: i32, months: i64) -> Option<i32> {
     let Civil { year, month, day } = Civil::of(date);
     let months = months.checked_add(i64::from(year) * 12 + i64::from(month) - 1)?;
@@ -71,16 +74,17 @@ pub fn split(time: i64) -> (i32, i64) {
     (time.div_euclid(DAY) as i32, time.rem_euclid(DAY))
 }
 
+/// The inverse of [`split`], or `None` on overflow.
 pub fn join(date: i32, time_of_day: i64) -> Option<i64> {
     i64::from(date).checked_mul(DAY)?.checked_add(time_of_day)
 }
 
-/// From 0 for Monday.
+/// The day of the week, from 0 for Monday.
 pub fn weekday(date: i32) -> i32 {
     (date.rem_euclid(7) + 3) % 7
 }
 
-/// From 1.
+/// The day of the year, from 1 for 1 January.
 pub fn day_of_year(date: i32) -> i32 {
     let Civil { year, month, day } = Civil::of(date);
     (1..month).map(|month| Civil { year, month, day }.days_in_month()).sum::<i32>() + day

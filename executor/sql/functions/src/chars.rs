@@ -16,7 +16,7 @@ use crate::registry::{Family, total};
 use crate::types::{self, STRING};
 use crate::{Context, Shape, Typed};
 
-/// The key under which Spark, and so Delta Lake, keeps a column's declared type.
+/// The metadata key under which Spark keeps a column's declared type.
 pub(crate) const DECLARED_TYPE: &str = "__CHAR_VARCHAR_TYPE_STRING";
 
 const KINDS: [&str; 2] = ["char", "varchar"];
@@ -42,9 +42,9 @@ pub fn spell(data_type: &DataType, strings: &mut impl Iterator<Item = String>) -
     }
 }
 
-/// The column of a table, with its declared type noted if that has a `CHAR` or a `VARCHAR`.
+/// Notes a column's declared type in its metadata, if that type has a `CHAR` or a `VARCHAR`.
 ///
-/// Where it is just one of those, the metadata has its length under `char` or `varchar`.
+/// For a plain `CHAR(n)` or `VARCHAR(n)`, the metadata has `n` under the key `char` or `varchar`.
 pub fn declare(mut column: Field, declared: Option<String>) -> Field {
     if let Some(declared) = declared.filter(|spelt| spelt.contains("char(")) {
         let (key, value) = match declared.trim_end_matches(')').split_once('(') {
@@ -57,7 +57,7 @@ pub fn declare(mut column: Field, declared: Option<String>) -> Field {
 }
 
 /// The type that [`declare`] has noted.
-pub(crate) fn declared_type(column: &Field) -> Option<String> {
+pub fn declared_type(column: &Field) -> Option<String> {
     let metadata = column.metadata();
     let sized = KINDS.iter().find_map(|kind| Some(format!("{kind}({})", metadata.get(kind)?)));
     sized.or_else(|| Some(metadata.get(DECLARED_TYPE)?.to_string()))

@@ -1,7 +1,7 @@
-//! Sends functions to executors.
+//! Serialises the functions of a plan, so that executors can run it.
 //!
-//! One of DataFusion's travels as its name alone. One of ours is an Arrow schema: its first field
-//! has the result's type and, as its name, all that is no type.
+//! A DataFusion function travels as its name alone. A function of this crate travels as an Arrow
+//! schema: the first field has the result's type, and its name holds the other details as JSON.
 
 use std::sync::Arc;
 
@@ -21,18 +21,25 @@ use crate::kernel::{KernelCall, Lambda};
 /// A call's rules and origin, and each lambda's arity, first captured argument and body.
 type Details = (Rules, Option<Arc<str>>, Vec<(usize, usize, Vec<u8>)>);
 
+/// The bytes that [`decode_scalar`] needs besides the function's name: none for a DataFusion
+/// function. `encode_body` serialises the body of each lambda.
 pub fn encode_scalar(
     function: &ScalarUDF,
     encode_body: impl Fn(&Arc<dyn PhysicalExpr>) -> Result<Vec<u8>>,
 ) -> Result<Vec<u8>> {
     let Some(call) = function.inner().downcast_ref::<KernelCall>() else { return Ok(Vec::new()) };
-    let lambdas =
-        call.lambdas.iter().map(|own| Ok((own.arity, own.first_captured, encode_body(&own.body)?)));
+    let lambdas = call
+        .lambdas
+        .iter()
+        .map(|lambda| Ok((lambda.arity, lambda.first_captured, encode_body(&lambda.body)?)));
     let details: Details = (call.rules, call.origin.clone(), lambdas.collect::<Result<_>>()?);
-    let schemas = call.lambdas.iter().map(|own| DataType::Struct(own.schema.fields().clone()));
+    let schemas =
+        call.lambdas.iter().map(|lambda| DataType::Struct(lambda.schema.fields().clone()));
     encode(&details, [call.returns.clone()].into_iter().chain(schemas))
 }
 
+/// Restores a function from its name and what [`encode_scalar`] gave. Fails for an unknown name or
+/// malformed bytes.
 pub fn decode_scalar(
     name: &str,
     bytes: &[u8],
@@ -43,8 +50,8 @@ pub fn decode_scalar(
     }
     let ((rules, origin, lambdas), types): (Details, _) = decode(bytes)?;
     let lambdas =
-        lambdas.into_iter().zip(&types[1..]).map(|((arity, first_captured, body), own)| {
-            let schema = Arc::new(Schema::new(crate::types::parts(own).to_vec()));
+        lambdas.into_iter().zip(&types[1..]).map(|((arity, first_captured, body), input_type)| {
+            let schema = Arc::new(Schema::new(crate::types::parts(input_type).to_vec()));
             Ok(Lambda { arity, first_captured, body: decode_body(&body, &schema)?, schema })
         });
     let lambdas = lambdas.collect::<Result<_>>()?;
@@ -53,6 +60,8 @@ pub fn decode_scalar(
     ))
 }
 
+/// The bytes that [`decode_aggregate`] needs besides the function's name: none for a DataFusion
+/// function.
 pub fn encode_aggregate(function: &AggregateUDF) -> Result<Vec<u8>> {
     if let Some(fold) = function.inner().downcast_ref::<Fold>() {
         return encode(&fold.summary, [DataType::Null]);
@@ -61,6 +70,8 @@ pub fn encode_aggregate(function: &AggregateUDF) -> Result<Vec<u8>> {
     sum.map_or(Ok(Vec::new()), |sum| encode(&sum.rules, [sum.returns.clone()]))
 }
 
+/// Restores an aggregate function from its name and what [`encode_aggregate`] gave. Fails for an
+/// unknown name or malformed bytes.
 pub fn decode_aggregate(name: &str, bytes: &[u8]) -> Result<Arc<AggregateUDF>> {
     match name {
         _ if bytes.is_empty() => {
@@ -72,7 +83,7 @@ pub fn decode_aggregate(name: &str, bytes: &[u8]) -> Result<Arc<AggregateUDF>> {
     }
 }
 
-/// Every window function is DataFusion's.
+/// Finds a window function by name, or fails. All of them are DataFusion's, so none needs bytes.
 pub fn decode_window(name: &str) -> Result<Arc<WindowUDF>> {
     find(name, datafusion_functions_window::all_default_window_functions(), WindowUDF::name)
 }
@@ -88,7 +99,9 @@ fn malformed(cause: impl std::fmt::Display) -> DataFusionError {
 
 fn encode(details: &impl Serialize, types: impl IntoIterator<Item = DataType>) -> Result<Vec<u8>> {
     let mut details = serde_json::to_string(details).map_err(malformed)?;
-    let fields = types.into_iter().map(|own| Field::new(std::mem::take(&mut details), own, true));
+    let fields = types
+        .into_iter()
+        .map(|data_type| Field::new(std::mem::take(&mut details), data_type, true));
     let schema = Schema::new(fields.collect::<Vec<_>>());
     Ok(StreamWriter::try_new(Vec::new(), &schema)?.into_inner()?)
 }

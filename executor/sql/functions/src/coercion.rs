@@ -1,4 +1,4 @@
-//! Which type values of different types are brought to.
+//! The common type to which values of different types are implicitly cast.
 
 use arrow::datatypes::DataType;
 use datafusion_common::{Result, ScalarValue};
@@ -11,13 +11,15 @@ use crate::interval::IntervalType;
 use crate::types::{self, STRING};
 use crate::{Context, Shape, Typed, coerce};
 
-/// The type of a `UNION`'s column, a `CASE` or an array with values of all these types.
+/// The type of a `UNION`'s column, a `CASE` or an array that has values of all these types, or
+/// `None` if they have no common type.
 pub fn common_type(context: &Context, all: &[DataType]) -> Option<DataType> {
     // Without ANSI mode a string absorbs types that have nothing else in common, so it goes first.
     let mut ordered = all.iter().sorted_by_key(|one| context.ansi || **one != STRING);
     ordered.try_fold(DataType::Null, |known, next| wider(context, &known, next, true))
 }
 
+/// As [`common_type`], but a string has no common type with anything else, as in `greatest`.
 pub fn common_type_without_strings(context: &Context, all: &[DataType]) -> Option<DataType> {
     all.iter().try_fold(DataType::Null, |known, next| wider(context, &known, next, false))
 }

@@ -7,15 +7,17 @@ use firesteel_settings::{InvalidSetting, Settings, known};
 
 use crate::Zone;
 
+/// The session's settings that decide the types and results of expressions, for one query.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Context {
-    /// `spark.sql.ansi.enabled`
+    /// Whether overflow and invalid input are errors: `spark.sql.ansi.enabled`.
     pub ansi: bool,
-    /// `spark.sql.session.timeZone`
+    /// The zone in which timestamps are read and printed: `spark.sql.session.timeZone`.
     pub zone: Zone,
-    /// `spark.sql.mapKeyDedupPolicy`
+    /// Whether a map keeps the last value of a repeated key, where it would otherwise fail:
+    /// `spark.sql.mapKeyDedupPolicy`.
     pub last_key_wins: bool,
-    /// `spark.sql.jsonGenerator.ignoreNullFields`
+    /// Whether JSON output leaves out null fields: `spark.sql.jsonGenerator.ignoreNullFields`.
     pub json_ignores_nulls: bool,
     /// When the query started, in microseconds since 1970.
     pub now: i64,
@@ -28,7 +30,7 @@ impl Default for Context {
 }
 
 impl Context {
-    /// For a query that starts now.
+    /// Reads the settings for a query that starts now. Fails if one of them has an invalid value.
     pub fn new(settings: &Settings) -> Result<Self, InvalidSetting> {
         let since_1970 = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         let policy = |name: &str| match name.to_uppercase().as_str() {
@@ -63,7 +65,7 @@ impl Context {
     }
 }
 
-/// What a kernel is told of the settings.
+/// The settings that a kernel needs when it runs. They travel to executors with each call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Rules {
     pub mode: Mode,
@@ -72,14 +74,14 @@ pub(crate) struct Rules {
     pub json_ignores_nulls: bool,
 }
 
-/// What becomes of a value that has no right result.
+/// What an operation does on overflow or invalid input.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Mode {
-    /// An error.
+    /// It raises an error.
     Ansi,
     /// Integers wrap round, and anything else is null.
     Legacy,
-    /// Null.
+    /// It gives null, as the `try_` functions do.
     Try,
 }
 

@@ -24,11 +24,12 @@ pub fn power(exponent: i32) -> i128 {
     POWERS[exponent as usize]
 }
 
-/// Zero has one.
+/// How many decimal digits a value has. Zero has one.
 pub fn digit_count(value: i128) -> u8 {
     value.unsigned_abs().checked_ilog10().unwrap_or(0) as u8 + 1
 }
 
+/// The precision and scale of a decimal type.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Digits {
     pub precision: i32,
@@ -36,7 +37,8 @@ pub struct Digits {
 }
 
 impl Digits {
-    /// Of a decimal, or of the smallest decimal that Spark puts an integer type in.
+    /// The digits of a decimal type, or of the decimal that Spark casts an integer type to. `None`
+    /// for any other type.
     pub fn find(data_type: &DataType) -> Option<Self> {
         let (precision, scale) = match data_type {
             DataType::Decimal128(precision, scale) => (*precision, *scale),
@@ -49,10 +51,12 @@ impl Digits {
         Some(Self { precision: precision.into(), scale: scale.into() })
     }
 
+    /// As [`Self::find`], where another type is an internal error.
     pub fn of(data_type: &DataType) -> Result<Self> {
         Self::find(data_type).map_or_else(|| internal_err!("{data_type} is no decimal"), Ok)
     }
 
+    /// Caps both at 38.
     pub fn bounded(precision: i32, scale: i32) -> Self {
         Self { precision: precision.min(MAX_PRECISION), scale: scale.min(MAX_PRECISION) }
     }
@@ -62,7 +66,7 @@ impl Digits {
         Self::bounded(whole + scale, scale.min((MAX_PRECISION - whole).max(MIN_ADJUSTED_SCALE)))
     }
 
-    /// The type that both are compared in.
+    /// The narrowest type that holds both, as far as 38 digits allow.
     pub fn wider(self, other: Self) -> Self {
         let (whole, scale) = (self.whole().max(other.whole()), self.scale.max(other.scale));
         Self::bounded(whole + scale, scale.min(MAX_PRECISION - whole))
@@ -77,6 +81,7 @@ impl Digits {
         DataType::Decimal128(self.precision as u8, self.scale as i8)
     }
 
+    /// The unscaled value, or `None` if it has more digits than the precision.
     #[inline]
     pub fn fit(self, value: i128) -> Option<i128> {
         (value.unsigned_abs() < power(self.precision) as u128).then_some(value)
@@ -115,6 +120,7 @@ impl Digits {
         })
     }
 
+    /// The error for a value that does not fit this type.
     pub fn out_of_range(self, what: impl std::fmt::Display) -> DataFusionError {
         let message =
             format!("{what} cannot be represented as Decimal({}, {}).", self.precision, self.scale);
@@ -154,7 +160,7 @@ fn divide_wide(dividend: i256, divisor: i256) -> Option<i128> {
     Some(if dividend.is_negative() == divisor.is_negative() { size } else { -size })
 }
 
-/// The nearest double.
+/// The double nearest to a decimal.
 #[inline]
 pub fn to_double(value: i128, scale: i32) -> f64 {
     // Both operands are then exact, so the division rounds only once.

@@ -1,4 +1,6 @@
-//! Functions that give several rows. Each is arrays of one length, which the analyser unnests.
+//! Generator functions such as `explode`, which give several rows for one.
+//!
+//! Each is planned as arrays of equal length, which the analyser unnests.
 
 use arrow::datatypes::DataType;
 use datafusion_common::{Result, ScalarValue};
@@ -7,14 +9,17 @@ use itertools::Itertools;
 use crate::error::refuse;
 use crate::{Context, Shape, Typed, coerce, ops, types};
 
+/// The names of the generator functions, without their `_outer` forms.
 pub const NAMES: [&str; 6] =
     ["explode", "posexplode", "inline", "stack", "json_tuple", "variant_explode"];
 
+/// Whether a lower-case name is a generator's, with or without `_outer`.
 pub fn is_generator(name: &str) -> bool {
     NAMES.contains(&name.strip_suffix("_outer").unwrap_or(name))
 }
 
-/// Each column's name, and the array of its values.
+/// Plans a call of a generator: each output column's name, and the array of its values for an input
+/// row. Fails for the wrong number or types of arguments.
 pub fn columns(
     context: &Context,
     name: &str,
@@ -32,7 +37,9 @@ pub fn columns(
     let fields_of = |array: Typed| -> Result<Vec<_>> {
         let fields = types::parts(types::element(&array.data_type)).iter().enumerate();
         fields
-            .map(|(at, own)| Ok((own.name().clone(), ops::field_at(context, array.clone(), at)?)))
+            .map(|(at, field)| {
+                Ok((field.name().clone(), ops::field_at(context, array.clone(), at)?))
+            })
             .collect()
     };
     match (name, &first.data_type) {
@@ -56,7 +63,9 @@ pub fn columns(
             let entries = rules.kernel(
                 "variant_entries",
                 [first],
-                types::array(types::structure(entry.map(|(name, own)| (name.into(), own)))),
+                types::array(types::structure(
+                    entry.map(|(name, data_type)| (name.into(), data_type)),
+                )),
             )?;
             fields_of(
                 entries.with_parts([
@@ -66,7 +75,8 @@ pub fn columns(
         }
         ("json_tuple", DataType::Utf8View | DataType::Null) => {
             let (count, all) = (arguments.len() as i32, [first].into_iter().chain(arguments));
-            let all: Vec<_> = all.map(|own| coerce(context, own, &types::STRING)).try_collect()?;
+            let all: Vec<_> =
+                all.map(|argument| coerce(context, argument, &types::STRING)).try_collect()?;
             let values = rules.kernel("json_fields", all, types::array(types::STRING))?;
             let column = |at| {
                 context.call("array", [context.call("get", [values.clone(), Typed::literal(at)])?])
@@ -84,7 +94,11 @@ pub fn columns(
             arguments.resize(width * rows as usize, Typed::literal(ScalarValue::Null));
             let column = |at: usize| {
                 let values = arguments.iter().skip(at).step_by(width).cloned().collect_vec();
-                if !values.iter().map(|own| &own.data_type).filter(|own| !own.is_null()).all_equal()
+                if !values
+                    .iter()
+                    .map(|value| &value.data_type)
+                    .filter(|data_type| !data_type.is_null())
+                    .all_equal()
                 {
                     return refuse(
                         "DATATYPE_MISMATCH.STACK_COLUMN_DIFF_TYPES",

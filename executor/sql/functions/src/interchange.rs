@@ -1,4 +1,4 @@
-//! Arrays in the types that PySpark's Arrow code writes and reads.
+//! Converts between the engine's Arrow types and those that PySpark writes and reads.
 
 use std::sync::Arc;
 
@@ -23,31 +23,33 @@ use crate::interval::IntervalType;
 use crate::kernel::Lists;
 use crate::types;
 
-/// The batch as an Arrow stream for Python.
+/// Serialises a batch as an Arrow IPC stream, in the types that PySpark expects.
 pub fn export(batch: &RecordBatch) -> Result<Vec<u8>> {
     let fields = batch.schema_ref().fields().iter();
-    let fields: Fields = fields.map(|own| foreign_field(own.name(), own.data_type())).collect();
+    let fields: Fields =
+        fields.map(|field| foreign_field(field.name(), field.data_type())).collect();
     let batch = converted(batch, fields)?;
     let mut writer = StreamWriter::try_new(Vec::new(), batch.schema_ref())?;
     writer.write(&batch)?;
     Ok(writer.into_inner()?)
 }
 
-/// All the rows of an Arrow stream, in the types that it has.
+/// Reads a whole Arrow IPC stream into one batch, without converting its types.
 pub fn read(stream: &[u8]) -> Result<RecordBatch> {
     let reader = StreamReader::try_new(stream, None)?;
     let schema = reader.schema();
     Ok(concat_batches(&schema, &reader.try_collect::<_, Vec<_>, _>()?)?)
 }
 
-/// The batch with its columns, by position, in the types of `fields`.
+/// Converts a batch's columns, by position, to the names and types of `fields`. Fails if the counts
+/// differ or a value does not fit.
 pub fn converted(batch: &RecordBatch, fields: Fields) -> Result<RecordBatch> {
     let columns = convert_all(batch.columns(), &fields)?;
     let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
     Ok(RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), columns, &options)?)
 }
 
-/// Spark's type for one of Python's.
+/// The engine's type for an Arrow type from Python. Fails if Spark has no such type.
 pub fn native_type(foreign: &DataType) -> Result<DataType> {
     use DataType::*;
     Ok(match foreign {
@@ -67,12 +69,13 @@ pub fn native_type(foreign: &DataType) -> Result<DataType> {
         Map(..) if let [key, value] = types::parts(foreign) => {
             types::map(native_type(key.data_type())?, native_type(value.data_type())?)
         }
-        Struct(fields) if fields.iter().any(|own| own.metadata().contains_key("variant")) => {
+        Struct(fields) if fields.iter().any(|field| field.metadata().contains_key("variant")) => {
             types::VARIANT
         }
         Struct(fields) => {
-            let field = |own: &FieldRef| Ok((own.name().clone(), native_type(own.data_type())?));
-            types::structure(fields.iter().map(field).collect::<Result<Vec<_>>>()?)
+            let native_field =
+                |field: &FieldRef| Ok((field.name().clone(), native_type(field.data_type())?));
+            types::structure(fields.iter().map(native_field).collect::<Result<Vec<_>>>()?)
         }
         other => return unsupported(format!("the Arrow type {other}")),
     })
@@ -95,20 +98,23 @@ fn foreign_field(name: &str, native: &DataType) -> Field {
         }
         List(element) => List(foreign_field("element", element.data_type()).into()),
         Map(..) if let [key, value] = types::parts(native) => {
-            let own = |field: &FieldRef| foreign_field("", field.data_type()).data_type().clone();
-            types::map(own(key), own(value))
+            let part_type =
+                |field: &FieldRef| foreign_field("", field.data_type()).data_type().clone();
+            types::map(part_type(key), part_type(value))
         }
         // Python reads a struct as a dict, so PySpark numbers the names that repeat.
         Struct(fields) => {
-            let field = |(place, own): (usize, &FieldRef)| {
-                let same = |other: &&FieldRef| other.name() == own.name();
+            let numbered = |(place, field): (usize, &FieldRef)| {
+                let same = |other: &&FieldRef| other.name() == field.name();
                 let name = match fields.iter().filter(same).count() {
-                    1 => own.name().clone(),
-                    _ => format!("{}_{}", own.name(), fields[..place].iter().filter(same).count()),
+                    1 => field.name().clone(),
+                    _ => {
+                        format!("{}_{}", field.name(), fields[..place].iter().filter(same).count())
+                    }
                 };
-                foreign_field(&name, own.data_type())
+                foreign_field(&name, field.data_type())
             };
-            Struct(fields.iter().enumerate().map(field).collect())
+            Struct(fields.iter().enumerate().map(numbered).collect())
         }
         other => other.clone(),
     };
@@ -120,19 +126,21 @@ fn convert_all(columns: &[ArrayRef], fields: &Fields) -> Result<Vec<ArrayRef>> {
         let message = format!("Expected {} columns, but got {}.", fields.len(), columns.len());
         return refuse("RESULT_COLUMNS_MISMATCH", message);
     }
-    columns.iter().zip(fields).map(|(own, field)| convert(own, field.data_type())).collect()
+    columns.iter().zip(fields).map(|(column, field)| convert(column, field.data_type())).collect()
 }
 
-/// From a foreign type to ours, or back. A struct's fields go by position.
+/// Converts an array from PySpark's type to the engine's, or back. A struct's fields match by
+/// position. Fails if a value does not fit.
 pub fn convert(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     use DataType::*;
     let (from, strict) = (values.data_type(), CastOptions { safe: false, ..Default::default() });
     Ok(match (from, to) {
         (Interval(IntervalUnit::MonthDayNano), _) => Arc::clone(values),
         (LargeBinary, Struct(fields)) => {
-            let halves = values.as_binary::<i64>().iter().map(|own| own.map(variant::halves));
+            let halves = values.as_binary::<i64>().iter().map(|bytes| bytes.map(variant::halves));
             let (metadata, value): (Vec<_>, Vec<_>) = halves.map(Option::unzip).unzip();
-            let columns = [value, metadata].map(|own| Arc::new(BinaryArray::from(own)) as ArrayRef);
+            let columns =
+                [value, metadata].map(|half| Arc::new(BinaryArray::from(half)) as ArrayRef);
             Arc::new(StructArray::try_new(fields.clone(), columns.into(), values.nulls().cloned())?)
         }
         (Struct(_), LargeBinary) if let [value, metadata] = values.as_struct().columns() => {
@@ -143,7 +151,7 @@ pub fn convert(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
             });
             Arc::new(joined.collect::<LargeBinaryArray>())
         }
-        _ if from == to && !types::holds(from, |own| *own == types::CALENDAR_INTERVAL) => {
+        _ if from == to && !types::holds(from, |part| *part == types::CALENDAR_INTERVAL) => {
             Arc::clone(values)
         }
         (Null, _) => new_null_array(to, values.len()),
@@ -186,17 +194,18 @@ pub fn convert(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         )?),
         _ => cast_with_options(values, to, &strict)?,
     })
-    .and_then(|converted| in_own_unit(converted, from))
+    .and_then(|converted| in_nanoseconds(converted, from))
 }
 
-/// Our calendar intervals count microseconds where Arrow's count nanoseconds. Python cannot make one.
-fn in_own_unit(values: ArrayRef, from: &DataType) -> Result<ArrayRef> {
+/// Rescales calendar intervals for export: the engine counts microseconds where Arrow counts
+/// nanoseconds. Python cannot make such an interval, so none is ever imported.
+fn in_nanoseconds(values: ArrayRef, from: &DataType) -> Result<ArrayRef> {
     if *from != types::CALENDAR_INTERVAL {
         return Ok(values);
     }
-    let finer = |own: IntervalMonthDayNano| IntervalMonthDayNano {
-        nanoseconds: own.nanoseconds.saturating_mul(1000),
-        ..own
+    let finer = |interval: IntervalMonthDayNano| IntervalMonthDayNano {
+        nanoseconds: interval.nanoseconds.saturating_mul(1000),
+        ..interval
     };
     let intervals = values.as_primitive::<IntervalMonthDayNanoType>();
     Ok(Arc::new(intervals.unary::<_, IntervalMonthDayNanoType>(finer)))

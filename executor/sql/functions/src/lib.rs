@@ -5,6 +5,8 @@
 //! does, the builder uses it, and the optimiser and file pruning understand it. Everything else is a
 //! call of a kernel, which [`codec`] sends to executors by name.
 
+#![deny(missing_docs)]
+
 mod aggregate;
 mod assignment;
 mod calendar;
@@ -30,6 +32,8 @@ mod registry;
 mod scalar;
 pub mod schema;
 mod shape;
+#[cfg(test)]
+mod testing;
 pub mod text;
 pub mod time_window;
 mod typed;

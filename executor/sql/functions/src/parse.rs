@@ -30,6 +30,7 @@ pub(crate) fn fraction(text: &str) -> Option<i64> {
     all_digits(text).then(|| padded.fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0')))
 }
 
+/// Reads `t`, `true`, `y`, `yes` or `1`, or one of their opposites, in any case.
 pub fn boolean(text: &str) -> Option<bool> {
     let is_among =
         |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(trim(text)));
@@ -37,6 +38,7 @@ pub fn boolean(text: &str) -> Option<bool> {
     (truth || is_among(["f", "false", "n", "no", "0"])).then_some(truth)
 }
 
+/// Reads a whole number that fits a `BIGINT`. White space around it is ignored.
 pub fn integer(text: &str) -> Option<i64> {
     trim(text).parse().ok()
 }
@@ -51,6 +53,7 @@ pub(crate) fn truncated_integer(text: &str) -> Option<i64> {
     }
 }
 
+/// Reads a number, `NaN` or `Infinity`. A number may end in `d` or `f`, as in Java.
 pub fn double(text: &str) -> Option<f64> {
     float(text)
 }
@@ -63,7 +66,7 @@ pub(crate) fn float<F: std::str::FromStr>(text: &str) -> Option<F> {
     number.unwrap_or(text).parse().ok()
 }
 
-/// The unscaled value, rounded half up. `None` also if it has too many digits.
+/// Reads a decimal as its unscaled value, rounded half up. `None` also if it has too many digits.
 pub fn decimal(text: &str, precision: u8, scale: i8) -> Option<i128> {
     Number::read(text)?.unscaled(Digits { precision: precision.into(), scale: scale.into() })
 }
@@ -116,6 +119,7 @@ fn leading_date(text: &str) -> Option<(i32, Option<&str>)> {
     Some((Civil { year, month: number(month)?, day: number(day)? }.date()?, rest))
 }
 
+/// Reads `yyyy[-m[-d]]` as days since 1970. A time after a whole date is ignored.
 pub fn date(text: &str) -> Option<i32> {
     leading_date(text).map(|(date, _)| date)
 }
@@ -141,7 +145,8 @@ pub(crate) fn local_time(text: &str) -> Option<(i64, Option<Zone>)> {
     Some((calendar::join(date, time + fraction(micros.unwrap_or(""))?)?, zone))
 }
 
-/// `zone` applies unless the text names one. A time without a date is of today.
+/// Reads an instant as microseconds since 1970. `zone` applies unless the text names one, and a
+/// time without a date is taken to be today's.
 pub fn timestamp(text: &str, zone: Zone) -> Option<i64> {
     let dated = local_time(text).map(|(local, named)| named.unwrap_or(zone).instant(local));
     dated.or_else(|| time_today(text, zone))
@@ -157,6 +162,7 @@ fn time_today(text: &str, zone: Zone) -> Option<i64> {
     Some(zone.instant(calendar::join(calendar::split(zone.local(now)).0, time)?))
 }
 
+/// Reads a local date and time as microseconds since 1970. A zone in the text is ignored.
 pub fn timestamp_ntz(text: &str) -> Option<i64> {
     local_time(text).map(|(local, _)| local)
 }

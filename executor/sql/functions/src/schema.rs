@@ -10,6 +10,7 @@ use crate::error::{error, unsupported};
 use crate::interval::IntervalType;
 use crate::{Shape, types};
 
+/// Writes a type as `DataType.jsonValue()` does, with the nullability and metadata of `shape`.
 pub fn to_json(data_type: &DataType, shape: &Shape) -> Value {
     let part = |index| to_json(&types::part(data_type, index), &shape.part(index));
     match data_type {
@@ -23,7 +24,7 @@ pub fn to_json(data_type: &DataType, shape: &Shape) -> Value {
         _ if types::is_struct(data_type) => {
             let fields = types::parts(data_type).iter().enumerate().map(|(index, field)| {
                 let Shape { nullable, metadata, .. } = shape.part(index);
-                let metadata = metadata.and_then(|own| own.parse().ok()).unwrap_or(json!({}));
+                let metadata = metadata.and_then(|text| text.parse().ok()).unwrap_or(json!({}));
                 json!({"name": field.name(), "type": part(index), "nullable": nullable, "metadata": metadata})
             });
             json!({"type": "struct", "fields": fields.collect::<Vec<_>>()})
@@ -36,6 +37,7 @@ pub fn to_json(data_type: &DataType, shape: &Shape) -> Value {
     }
 }
 
+/// Reads what [`to_json`] writes. Fails for malformed JSON, an unknown type or a collation.
 pub fn from_json(described: &Value) -> Result<(DataType, Shape)> {
     let malformed = || {
         error("INVALID_JSON_DATA_TYPE", format!("This is no type: {:.200}", described.to_string()))
@@ -43,7 +45,7 @@ pub fn from_json(described: &Value) -> Result<(DataType, Shape)> {
     if let Some(name) = described.as_str() {
         return named(name).map_or_else(
             || unsupported(format!("the type {name}")),
-            |own| Ok((own, Shape::default())),
+            |data_type| Ok((data_type, Shape::default())),
         );
     }
     let part = |of: &Value, key: &str, flag: &str| -> Result<_> {
@@ -52,7 +54,7 @@ pub fn from_json(described: &Value) -> Result<(DataType, Shape)> {
     };
     let (data_type, parts) = match described["type"].as_str().ok_or_else(malformed)? {
         "array" => part(described, "elementType", "containsNull")
-            .map(|(own, shape)| (types::array(own), vec![shape]))?,
+            .map(|(element, shape)| (types::array(element), vec![shape]))?,
         "map" => {
             let (key, value) = (
                 from_json(&described["keyType"])?,
@@ -68,7 +70,7 @@ pub fn from_json(described: &Value) -> Result<(DataType, Shape)> {
                 if metadata.get("__COLLATIONS").is_some() {
                     return unsupported("collations other than UTF8_BINARY");
                 }
-                let has_metadata = metadata.as_object().is_some_and(|own| !own.is_empty());
+                let has_metadata = metadata.as_object().is_some_and(|entries| !entries.is_empty());
                 fields.push((field["name"].as_str().ok_or_else(malformed)?.to_owned(), data_type));
                 parts.push(Shape {
                     metadata: has_metadata.then(|| metadata.to_string().into()),

@@ -7,23 +7,29 @@ use arrow::datatypes::DataType;
 use datafusion_common::Result;
 use itertools::Itertools;
 
-use crate::Zone;
 use crate::calendar::{self, Civil, HOUR, MINUTE, SECOND};
+use crate::cast::vectors;
 use crate::decimal::digit_count;
 use crate::error::unsupported;
 use crate::interval::IntervalType;
 use crate::kernel::{Lists, Reader, Value};
-use crate::types;
+use crate::{Shape, Zone, types};
 
-/// As a cast to `STRING` gives them. Nulls stay null.
+/// Prints each value as a cast to `STRING` does. Nulls stay null.
 pub fn to_strings(values: &ArrayRef, zone: Zone) -> Result<StringViewArray> {
     Printer { zone, for_table: false }.print(values)
 }
 
-/// As the cells of a printed table. No cell is null.
+/// Prints each value as `show()` does: a null as `NULL`, and binary in hexadecimal.
 pub fn show(values: &ArrayRef, zone: Zone) -> Result<StringViewArray> {
     let cells = Printer { zone, for_table: true }.print(values)?;
     Ok(cells.iter().map(|cell| cell.or(Some("NULL"))).collect())
+}
+
+/// As [`show`], for a column whose shape may say that it holds ML vectors.
+pub fn show_column(values: &ArrayRef, shape: &Shape, zone: Zone) -> Result<StringViewArray> {
+    let printed = vectors::printed_type(values.data_type(), shape, &types::STRING);
+    show(&vectors::print(values, &printed)?, zone)
 }
 
 /// As Java writes a decimal: with an exponent below a millionth.

@@ -1,4 +1,4 @@
-//! The arrays behind `window`, which puts a row in every window of time that holds it.
+//! `window` and `session_window`, which group rows by spans of time.
 
 use std::sync::Arc;
 
@@ -13,11 +13,13 @@ use crate::kernel::{Input, check_elements};
 use crate::registry::{Call, Family, planned};
 use crate::{Marker, Typed, coerce, interval, ops, types};
 
-/// Repeats its row for each element of its argument, and is that element.
+/// The [`Marker`] of `window`. Its argument is the array of windows that hold the row's time, and
+/// the analyser repeats the row for each.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Spread;
 
-/// The session of a row, from its time and the time at which its session would lapse.
+/// The [`Marker`] of `session_window`. Its arguments are the row's time and the time at which the
+/// session would end if no row followed.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Session;
 
@@ -60,9 +62,9 @@ fn plan(call: Call) -> Result<Typed> {
     let micros = |index: usize| {
         let text = call.text(index)?;
         match interval::calendar::parse(&text) {
-            Some(own) if own.months == 0 => {
-                Ok((i64::from(own.days).saturating_mul(DAY)).saturating_add(own.nanoseconds))
-            }
+            Some(duration) if duration.months == 0 => Ok((i64::from(duration.days)
+                .saturating_mul(DAY))
+            .saturating_add(duration.nanoseconds)),
             _ => refuse(
                 "CANNOT_PARSE_INTERVAL",
                 format!("'{text}' is no fixed length of time, as '5 minutes' is."),
@@ -91,7 +93,7 @@ fn plan(call: Call) -> Result<Typed> {
 fn windows(input: &Input) -> Result<ArrayRef> {
     let fields = types::parts(types::element(input.returns));
     let times = input.reader::<i64>(0)?;
-    let size = |index| input.reader::<i64>(index).map(|own| own.get(0).unwrap_or(1));
+    let size = |index| input.reader::<i64>(index).map(|sizes| sizes.get(0).unwrap_or(1));
     let (length, slide, offset) = (size(1)?, size(2)?, size(3)?);
     check_elements((length / slide).saturating_mul(input.rows as i64))?;
     let mut ends = Vec::with_capacity(input.rows);

@@ -17,7 +17,7 @@ use crate::error::unsupported;
 /// Nested expressions that each repeat an operand would double in size at every level.
 const MAX_REPEATED_NODES: usize = 20_000;
 
-/// It looks at no more than that many.
+/// Whether the expression has more than so many nodes. It visits no more than that.
 pub(crate) fn is_larger(expr: &Expr, nodes: usize) -> Result<bool> {
     let mut seen = 0;
     expr.exists(|_| {
@@ -26,18 +26,24 @@ pub(crate) fn is_larger(expr: &Expr, nodes: usize) -> Result<bool> {
     })
 }
 
+/// A resolved expression, with its Spark type and its shape.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Typed {
+    /// What DataFusion evaluates. Every implicit cast is written out in it.
     pub expr: Expr,
+    /// The result's type, as [`crate::types`] represents Spark's.
     pub data_type: DataType,
+    /// The result's nullability and metadata.
     pub shape: Shape,
 }
 
 impl Typed {
+    /// An expression that the caller knows to have this type and nullability.
     pub fn new(expr: Expr, data_type: DataType, nullable: bool) -> Self {
         Self { expr, data_type, shape: Shape::new(nullable) }
     }
 
+    /// A constant, which is nullable only if it is null. Rust strings become Spark's `STRING`.
     pub fn literal(value: impl Into<ScalarValue>) -> Self {
         let value = match value.into() {
             ScalarValue::Utf8(text) => ScalarValue::Utf8View(text),
@@ -46,7 +52,8 @@ impl Typed {
         Self { data_type: value.data_type(), shape: Shape::new(value.is_null()), expr: lit(value) }
     }
 
-    /// Its value, if that is the same for every row.
+    /// Evaluates the expression, or gives `None` if it depends on a row, a subquery or chance.
+    /// Fails if the evaluation does.
     pub fn constant(&self) -> Result<Option<ScalarValue>> {
         if let Expr::Literal(value, _) = &self.expr {
             return Ok(Some(value.clone()));
@@ -62,10 +69,12 @@ impl Typed {
         ScalarValue::try_from_array(&physical.evaluate(&batch)?.into_array(1)?, 0).map(Some)
     }
 
+    /// As [`Self::new`], for an expression that may be null.
     pub fn of(expr: Expr, data_type: DataType) -> Self {
         Self::new(expr, data_type, true)
     }
 
+    /// The constant `NULL` of a type.
     pub fn null(data_type: &DataType) -> Result<Self> {
         ScalarValue::try_from(data_type).map(Self::literal)
     }
@@ -82,10 +91,12 @@ impl Typed {
         }
     }
 
+    /// Marks the result as nullable if `nullable` is true, and otherwise changes nothing.
     pub fn or_null(self, nullable: bool) -> Self {
         Self { shape: self.shape.or_null(nullable), ..self }
     }
 
+    /// Marks the result as not nullable. Nothing checks this when the query runs.
     pub fn never_null(self) -> Self {
         Self { shape: Shape { nullable: false, ..self.shape }, ..self }
     }
@@ -94,7 +105,8 @@ impl Typed {
         Self { shape: self.shape.with_parts(parts), ..self }
     }
 
-    /// A copy, for an expression that uses its operand twice.
+    /// A copy, for an expression that uses its operand twice. Fails for an operand so large that
+    /// nested copies would exhaust memory.
     pub fn repeated(&self) -> Result<Self> {
         match is_larger(&self.expr, MAX_REPEATED_NODES)? {
             true => unsupported(format!(
@@ -115,6 +127,7 @@ pub(crate) fn needs_row(node: &Expr) -> bool {
     reads_rows || matches!(node, ScalarSubquery(_)) || node.is_volatile_node()
 }
 
+/// Compiles an expression over the columns of `schema`, so that it can be evaluated on batches.
 pub fn physical(expr: &Expr, schema: &DFSchema) -> Result<Arc<dyn PhysicalExpr>> {
     create_physical_expr(expr, schema, &ExecutionProps::new(), &PhysicalPlanningContext::default())
 }

@@ -8,19 +8,26 @@ use crate::decimal::MAX_PRECISION;
 use crate::error::refuse;
 use crate::interval::IntervalType;
 
+/// Spark's `STRING`.
 pub const STRING: DataType = DataType::Utf8View;
+/// Spark's `BINARY`.
 pub const BINARY: DataType = DataType::BinaryView;
+/// Spark's `TIMESTAMP_NTZ`: a local date and time, in microseconds since 1970.
 pub const TIMESTAMP_NTZ: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);
-/// A value's metadata and then the value, in Parquet's encoding of variants.
+/// Spark's `VARIANT`: the metadata's length in four bytes, the metadata and the value, the last two
+/// in Parquet's variant encoding.
 pub const VARIANT: DataType = DataType::LargeBinary;
-/// Months, days and, in the place of nanoseconds, microseconds.
+/// Spark's calendar `INTERVAL`: months, days and, in Arrow's field for nanoseconds, microseconds.
 pub const CALENDAR_INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
 
-/// An instant. The session's zone is no part of the type.
+/// Spark's `TIMESTAMP`: an instant, in microseconds since 1970. The session's zone is no part of
+/// the type.
 pub fn timestamp() -> DataType {
     DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()))
 }
 
+/// Spark's `DECIMAL(precision, scale)`. Fails unless the precision is from 1 to 38, and at least
+/// the scale.
 pub fn decimal(precision: u32, scale: u32) -> Result<DataType> {
     if precision > MAX_PRECISION as u32 {
         let message =
@@ -36,20 +43,23 @@ pub fn decimal(precision: u32, scale: u32) -> Result<DataType> {
     Ok(DataType::Decimal128(precision as u8, scale as i8))
 }
 
+/// Spark's `ARRAY<element>`.
 pub fn array(element: DataType) -> DataType {
     DataType::new_list(element, true)
 }
 
+/// Spark's `STRUCT` of these names and types.
 pub fn structure(fields: impl IntoIterator<Item = (String, DataType)>) -> DataType {
     DataType::Struct(fields.into_iter().map(|(name, to)| Field::new(name, to, true)).collect())
 }
 
+/// Spark's `MAP<key, value>`.
 pub fn map(key: DataType, value: DataType) -> DataType {
     let pair = vec![Field::new("key", key, false), Field::new("value", value, true)];
     DataType::Map(Field::new_struct("entries", pair, false).into(), false)
 }
 
-/// An array's element, a map's key and value, or a struct's fields.
+/// An array's element, a map's key and value, or a struct's fields. Empty for any other type.
 pub fn parts(data_type: &DataType) -> &[FieldRef] {
     match data_type {
         DataType::List(element) => std::slice::from_ref(element),
@@ -59,6 +69,7 @@ pub fn parts(data_type: &DataType) -> &[FieldRef] {
     }
 }
 
+/// The type of one of the [`parts`], or `VOID` if there is no such part.
 pub fn part(data_type: &DataType, index: usize) -> DataType {
     parts(data_type).get(index).map_or(DataType::Null, |part| part.data_type().clone())
 }
@@ -71,24 +82,27 @@ pub(crate) fn element(data_type: &DataType) -> &DataType {
     }
 }
 
+/// Whether it is Spark's `STRUCT`. An interval is not, though Arrow stores it as one.
 pub fn is_struct(data_type: &DataType) -> bool {
     matches!(data_type, DataType::Struct(_)) && IntervalType::of(data_type).is_none()
 }
 
+/// Whether it is `DATE`, `TIMESTAMP` or `TIMESTAMP_NTZ`.
 pub fn is_time(data_type: &DataType) -> bool {
     matches!(data_type, DataType::Date32 | DataType::Timestamp(..))
 }
 
+/// Whether its values can be sorted: it holds no map, variant or calendar interval.
 pub fn is_orderable(data_type: &DataType) -> bool {
     !holds(data_type, |part| matches!(*part, DataType::Map(..) | VARIANT | CALENDAR_INTERVAL))
 }
 
-/// The type for one that may say `NOT NULL` or have comments.
+/// A declared type without its `NOT NULL` flags and metadata, at any depth.
 pub fn plain(declared: &DataType) -> DataType {
-    let own = |index| plain(&part(declared, index));
+    let plain_part = |index| plain(&part(declared, index));
     match declared {
-        DataType::List(_) => array(own(0)),
-        DataType::Map(..) => map(own(0), own(1)),
+        DataType::List(_) => array(plain_part(0)),
+        DataType::Map(..) => map(plain_part(0), plain_part(1)),
         _ if is_struct(declared) => structure(
             parts(declared).iter().map(|field| (field.name().clone(), plain(field.data_type()))),
         ),
@@ -96,7 +110,7 @@ pub fn plain(declared: &DataType) -> DataType {
     }
 }
 
-/// The type that one word names, in any case.
+/// The type that one word such as `bigint` names, in any case, or `None` if it names none.
 pub fn named(name: &str) -> Option<DataType> {
     Some(match name.to_ascii_lowercase().as_str() {
         "void" => DataType::Null,
@@ -171,7 +185,7 @@ pub fn sql(data_type: &DataType) -> String {
     }
 }
 
-/// Spark compares names without regard to case.
+/// Whether two column or field names are equal, ignoring case as Spark does.
 pub fn same_name(a: &str, b: &str) -> bool {
     match a.is_ascii() && b.is_ascii() {
         true => a.eq_ignore_ascii_case(b),
@@ -179,10 +193,12 @@ pub fn same_name(a: &str, b: &str) -> bool {
     }
 }
 
-/// In backquotes, unless it is a plain word.
+/// A name as SQL must spell it: in backquotes, unless it is a plain word.
 pub fn quoted_if_needed(name: &str) -> String {
-    let is_word = |own: char| own.is_ascii_alphanumeric() || own == '_';
-    match name.starts_with(|own: char| !own.is_ascii_digit()) && name.chars().all(is_word) {
+    let is_word = |character: char| character.is_ascii_alphanumeric() || character == '_';
+    match name.starts_with(|character: char| !character.is_ascii_digit())
+        && name.chars().all(is_word)
+    {
         true => name.to_owned(),
         false => format!("`{}`", name.replace('`', "``")),
     }
@@ -214,6 +230,7 @@ impl Width {
         (value as i64) << (64 - self.bits) >> (64 - self.bits)
     }
 
+    /// The value, or `None` if it is outside the type's range.
     pub fn fit(self, value: i128) -> Option<i64> {
         Some(self.wrap(value)).filter(|wrapped| i128::from(*wrapped) == value)
     }

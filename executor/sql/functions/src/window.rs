@@ -46,7 +46,7 @@ pub const FAMILY: Family = (
         })
         .shown(|name, texts| {
             let nulls =
-                if texts.get(2).is_some_and(|own| own == "true") { " ignore nulls" } else { "" };
+                if texts.get(2).is_some_and(|flag| flag == "true") { " ignore nulls" } else { "" };
             format!("{name}({}){nulls}", texts[..2].join(", "))
         }),
         computed("counter_step", |input| {
@@ -130,7 +130,8 @@ fn counter_diff(mut call: Call) -> Result<Typed> {
     use ops::BinaryOp::{And, Eq, GtEq, Lt, Subtract};
     let (context, [value]) = (call.context, call.take()?);
     call.modifiers.ignore_nulls = Some(true);
-    let previous = |own: Typed| apply(&call, lead_lag::lag_udwf(), vec![own.expr], own.data_type);
+    let previous =
+        |operand: Typed| apply(&call, lead_lag::lag_udwf(), vec![operand.expr], operand.data_type);
     let operate = |op, left: &Typed, right| ops::binary(context, op, left.repeated()?, right);
     let mut goes_on = operate(GtEq, &value, previous(value.clone()))?;
     if let Some(start) = call.arguments.first() {

@@ -11,17 +11,20 @@ use chrono_tz::{OffsetComponents, Tz, TzOffset};
 use crate::SparkError;
 use crate::calendar::{self, Civil, DAY, SECOND};
 
+/// A time zone. It is parsed from the names that Spark takes, such as `Europe/Paris`, `+01:00` or
+/// `PST`; any other is the error `INVALID_TIMEZONE`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub enum Zone {
-    /// Seconds east of Greenwich, and how the zone was named.
-    Fixed(i32, Spelling),
+    /// A constant offset in seconds east of Greenwich, and the prefix of its name.
+    Fixed(i32, OffsetPrefix),
+    /// A region of the tz database, whose offset changes over time.
     Region(Tz),
 }
 
-/// What stands before the offset in a fixed zone's name.
+/// What stands before the offset in a fixed zone's name, such as `GMT` in `GMT+01:00`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Spelling(&'static str);
+pub struct OffsetPrefix(&'static str);
 
 /// The abbreviations that Java takes as names of zones.
 const SHORT_NAMES: &str = "ACT=Australia/Darwin AET=Australia/Sydney \
@@ -36,11 +39,12 @@ const END_OF_RULES: i64 = 4_102_444_800 * SECOND;
 const ZONE_FILES: &str = "/usr/share/zoneinfo";
 
 impl Zone {
-    pub const UTC: Self = Self::Fixed(0, Spelling("UTC"));
+    /// Coordinated Universal Time.
+    pub const UTC: Self = Self::Fixed(0, OffsetPrefix("UTC"));
 
     /// The zone so many seconds east of Greenwich.
     pub(crate) fn at_offset(seconds: i32) -> Self {
-        Self::Fixed(seconds, Spelling(""))
+        Self::Fixed(seconds, OffsetPrefix(""))
     }
 
     /// This machine's zone as Java finds it, from `TZ` or else the system's files. It is read once.
@@ -51,7 +55,10 @@ impl Zone {
             // Java reads `GMT+3` itself, but leaves `UTC+3` to the C library, where it lies west.
             match name.trim_start_matches("posix/").parse() {
                 Ok(zone) if !name.contains(['+', '-']) || !name.starts_with("UT") => zone,
-                _ => Zone::Fixed(chrono::Local::now().offset().local_minus_utc(), Spelling("GMT")),
+                _ => Zone::Fixed(
+                    chrono::Local::now().offset().local_minus_utc(),
+                    OffsetPrefix("GMT"),
+                ),
             }
         });
         *MACHINE
@@ -80,13 +87,14 @@ impl Zone {
         rule.fix().local_minus_utc() > standard
     }
 
-    /// What the clocks show at an instant.
+    /// The local time at an instant. Both are microseconds since 1970.
     #[inline]
     pub fn local(self, instant: i64) -> i64 {
         instant.saturating_add(self.offset(instant))
     }
 
-    /// When the clocks show `local`. A time that is skipped or repeated takes the earlier offset.
+    /// The instant of a local time. One that a clock change skips or repeats takes the offset from
+    /// before the change.
     pub fn instant(self, local: i64) -> i64 {
         let before = self.offset(local.saturating_sub(DAY));
         let after = self.offset(local.saturating_add(DAY));
@@ -157,12 +165,12 @@ impl FromStr for Zone {
         let name =
             is_short.then(|| SHORT_NAMES.split(' ').find_map(long_name)).flatten().unwrap_or(name);
         let with_prefix = |prefix: &'static str| match name.strip_prefix(prefix)? {
-            "" if !prefix.is_empty() => Some(Self::Fixed(0, Spelling(prefix))),
-            offset => Some(Self::Fixed(offset_seconds(offset)?, Spelling(prefix))),
+            "" if !prefix.is_empty() => Some(Self::Fixed(0, OffsetPrefix(prefix))),
+            offset => Some(Self::Fixed(offset_seconds(offset)?, OffsetPrefix(prefix))),
         };
         let fixed = match name {
             "Z" => Some(Self::at_offset(0)),
-            "Etc/UTC" => Some(Self::Fixed(0, Spelling("Etc/UTC"))),
+            "Etc/UTC" => Some(Self::Fixed(0, OffsetPrefix("Etc/UTC"))),
             _ => ["UTC", "GMT", "UT", ""].into_iter().find_map(with_prefix),
         };
         fixed.or_else(|| name.parse().ok().map(Self::Region)).ok_or_else(|| {
@@ -177,9 +185,9 @@ impl FromStr for Zone {
 impl fmt::Display for Zone {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
-            Self::Fixed(0, Spelling(name)) if !name.is_empty() => f.write_str(name),
+            Self::Fixed(0, OffsetPrefix(name)) if !name.is_empty() => f.write_str(name),
             Self::Region(region) => f.write_str(region.name()),
-            Self::Fixed(offset, Spelling(prefix)) => {
+            Self::Fixed(offset, OffsetPrefix(prefix)) => {
                 let (sign, seconds) = (if offset < 0 { '-' } else { '+' }, offset.abs());
                 write!(f, "{prefix}{sign}{:02}:{:02}", seconds / 3600, seconds / 60 % 60)?;
                 if seconds % 60 == 0 { Ok(()) } else { write!(f, ":{:02}", seconds % 60) }
@@ -199,5 +207,45 @@ impl TryFrom<String> for Zone {
 
     fn try_from(name: String) -> Result<Self, SparkError> {
         name.parse()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+
+    use super::Zone;
+    use crate::testing::eval;
+    use crate::{parse, text};
+
+    #[test]
+    fn a_time_that_the_clocks_skip_moves_forward() {
+        let zone: Zone = "America/New_York".parse().unwrap();
+        let instant = parse::timestamp("2021-03-14 02:30:00", zone).unwrap();
+        assert_eq!(
+            text::written(|out| text::timestamp(out, zone.local(instant))),
+            "2021-03-14 03:30:00"
+        );
+    }
+
+    #[test]
+    fn daylight_saving_goes_on_after_2099() {
+        let in_chicago = |time: &str| eval!("from_utc_timestamp", time, "America/Chicago");
+        assert_eq!(in_chicago("2100-03-14 07:59:59"), "2100-03-14 01:59:59");
+        assert_eq!(in_chicago("2100-03-14 08:00:00"), "2100-03-14 03:00:00");
+        assert_eq!(in_chicago("9999-11-07 07:00:00"), "9999-11-07 01:00:00");
+    }
+
+    #[test]
+    fn javas_abbreviations_name_zones() {
+        assert_eq!(eval!("from_utc_timestamp", "2025-01-01", "VST"), "2025-01-01 07:00:00");
+        assert_eq!(eval!("from_utc_timestamp", "2025-01-01", "NST"), "2025-01-01 13:00:00");
+        assert_eq!(eval!("from_utc_timestamp", "1900-07-01", "EST"), "1900-06-30 19:00:00");
+    }
+
+    #[test]
+    fn irelands_summer_is_its_daylight_saving_time() {
+        let zone: Zone = "Europe/Dublin".parse().unwrap();
+        let saves = |date| zone.saves_daylight(parse::timestamp(date, zone).unwrap());
+        assert_eq!((saves("2025-01-01"), saves("2025-07-01")), (false, true));
     }
 }

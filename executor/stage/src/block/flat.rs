@@ -14,7 +14,7 @@ use arrow::datatypes::{DataType, Schema, SchemaRef};
 use bytes::Bytes;
 use datafusion_common::{Result, exec_datafusion_err};
 
-use super::{Place, malformed, with_columns};
+use super::{RowIndex, malformed, with_columns};
 
 /// The longest string that lies in its view.
 const INLINE_BYTES: u32 = 12;
@@ -58,50 +58,50 @@ impl Source {
         })
     }
 
-    fn is_valid(&self, (batch, row): Place) -> bool {
+    fn is_valid(&self, (batch, row): RowIndex) -> bool {
         !self.has_nulls || self.data[batch].is_valid(row)
     }
 
-    fn write(&self, places: &[Place], block: &mut Vec<u8>) {
+    fn write(&self, indices: &[RowIndex], block: &mut Vec<u8>) {
         block.push(self.has_nulls.into());
         if self.has_nulls {
-            write_bits(places, block, |place| self.is_valid(place));
+            write_bits(indices, block, |index| self.is_valid(index));
         }
         match self.kind {
-            Kind::Bits => {
-                write_bits(places, block, |(batch, row)| self.arrays[batch].as_boolean().value(row))
-            }
-            Kind::Fixed(1) => self.write_fixed::<1>(places, block),
-            Kind::Fixed(2) => self.write_fixed::<2>(places, block),
-            Kind::Fixed(4) => self.write_fixed::<4>(places, block),
-            Kind::Fixed(8) => self.write_fixed::<8>(places, block),
-            Kind::Fixed(_) => self.write_fixed::<16>(places, block),
-            Kind::Views => self.write_views(places, block),
+            Kind::Bits => write_bits(indices, block, |(batch, row)| {
+                self.arrays[batch].as_boolean().value(row)
+            }),
+            Kind::Fixed(1) => self.write_fixed::<1>(indices, block),
+            Kind::Fixed(2) => self.write_fixed::<2>(indices, block),
+            Kind::Fixed(4) => self.write_fixed::<4>(indices, block),
+            Kind::Fixed(8) => self.write_fixed::<8>(indices, block),
+            Kind::Fixed(_) => self.write_fixed::<16>(indices, block),
+            Kind::Views => self.write_views(indices, block),
         }
     }
 
-    fn write_fixed<const WIDTH: usize>(&self, places: &[Place], block: &mut Vec<u8>) {
+    fn write_fixed<const WIDTH: usize>(&self, indices: &[RowIndex], block: &mut Vec<u8>) {
         let cells = self.data.iter().map(|data| &data.buffers()[0].as_chunks().0[data.offset()..]);
         let cells: Vec<&[[u8; WIDTH]]> = cells.collect();
         let start = block.len();
-        block.resize(start + WIDTH * places.len(), 0);
-        for (cell, (batch, row)) in block[start..].as_chunks_mut().0.iter_mut().zip(places) {
+        block.resize(start + WIDTH * indices.len(), 0);
+        for (cell, (batch, row)) in block[start..].as_chunks_mut().0.iter_mut().zip(indices) {
             *cell = cells[*batch][*row];
         }
     }
 
-    fn write_views(&self, places: &[Place], block: &mut Vec<u8>) {
+    fn write_views(&self, indices: &[RowIndex], block: &mut Vec<u8>) {
         let start = block.len();
-        self.write_fixed::<16>(places, block);
+        self.write_fixed::<16>(indices, block);
         let strings = block.len();
-        for (at, place) in (start..).step_by(16).zip(places) {
+        for (at, index) in (start..).step_by(16).zip(indices) {
             let mut cell = [0; 16];
             cell.copy_from_slice(&block[at..at + 16]);
             let view = u128::from_le_bytes(cell);
-            let moved = if !self.is_valid(*place) {
+            let moved = if !self.is_valid(*index) {
                 0
             } else if view as u32 > INLINE_BYTES {
-                let buffer = &self.data[place.0].buffers()[1 + (view >> 64) as u32 as usize];
+                let buffer = &self.data[index.0].buffers()[1 + (view >> 64) as u32 as usize];
                 let offset = (block.len() - strings) as u128;
                 block.extend_from_slice(&buffer[(view >> 96) as usize..][..view as u32 as usize]);
                 view & HEAD | offset << 96
@@ -113,23 +113,24 @@ impl Source {
     }
 }
 
-fn write_bits(places: &[Place], block: &mut Vec<u8>, bit: impl Fn(Place) -> bool) {
-    let byte = |eight: &[Place]| eight.iter().rfold(0, |byte, own| byte << 1 | u8::from(bit(*own)));
-    block.extend(places.chunks(8).map(byte));
+fn write_bits(indices: &[RowIndex], block: &mut Vec<u8>, bit: impl Fn(RowIndex) -> bool) {
+    let byte =
+        |eight: &[RowIndex]| eight.iter().rfold(0, |byte, index| byte << 1 | u8::from(bit(*index)));
+    block.extend(indices.chunks(8).map(byte));
 }
 
 /// `row_bytes` is a guess at the size of a row.
-pub(super) fn encode(columns: &[Source], places: &[Place], row_bytes: usize) -> Result<Bytes> {
+pub(super) fn encode(columns: &[Source], indices: &[RowIndex], row_bytes: usize) -> Result<Bytes> {
     let word = |size: usize| {
         let size = u32::try_from(size).map(u32::to_le_bytes);
         size.map_err(|_| exec_datafusion_err!("a column of one batch has more than 4 GiB"))
     };
-    let mut block = Vec::with_capacity(4 + 6 * columns.len() + (row_bytes + 1) * places.len());
-    block.extend(word(places.len())?);
+    let mut block = Vec::with_capacity(4 + 6 * columns.len() + (row_bytes + 1) * indices.len());
+    block.extend(word(indices.len())?);
     for column in columns {
         block.extend([0; 4]);
         let start = block.len();
-        column.write(places, &mut block);
+        column.write(indices, &mut block);
         let length = word(block.len() - start)?;
         block[start - 4..start].copy_from_slice(&length);
     }
@@ -168,10 +169,10 @@ impl Decoder {
         let (rows, mut rest) = split_word(block)?;
         for column in &mut self.columns {
             let (length, after) = split_word(rest)?;
-            let own;
-            (own, rest) = after.split_at_checked(length)?;
+            let column_bytes;
+            (column_bytes, rest) = after.split_at_checked(length)?;
             if let Some(column) = column {
-                column.push(own, rows)?;
+                column.push(column_bytes, rows)?;
                 self.bytes += length;
             }
         }

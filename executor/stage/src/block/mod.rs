@@ -17,16 +17,16 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
 
-use crate::BATCH_ROWS;
-use crate::step::Batches;
+use crate::{BATCH_ROWS, Batches};
 
 /// Blocks are joined until they have this many rows or bytes.
 const ENOUGH_ROWS: usize = BATCH_ROWS / 2;
 const ENOUGH_BYTES: usize = 4 << 20;
 
 /// The number of a batch, and of a row in it.
-pub(crate) type Place = (usize, usize);
+pub type RowIndex = (usize, usize);
 
+/// All the rows of `batch` as one block. Refuses a flat column of more than 4 GiB.
 pub fn encode(batch: &RecordBatch) -> Result<Bytes> {
     match flat::fits(batch.schema_ref()) {
         true => Encoder::new(slice::from_ref(batch))
@@ -35,6 +35,7 @@ pub fn encode(batch: &RecordBatch) -> Result<Bytes> {
     }
 }
 
+/// The rows of one block that was written with `schema`. Refuses a malformed block.
 pub fn decode(block: &Bytes, schema: &SchemaRef) -> Result<RecordBatch> {
     let columns = (0..schema.fields().len()).collect_vec();
     let mut decoder = Decoder::new(Arc::clone(schema), columns, Arc::clone(schema));
@@ -47,34 +48,36 @@ fn malformed() -> DataFusionError {
 }
 
 /// Makes blocks of chosen rows from one or more batches.
-pub(crate) struct Encoder<'a> {
+pub struct Encoder<'a> {
     batches: &'a [RecordBatch],
     flat: Option<Vec<flat::Source>>,
     row_bytes: usize,
 }
 
 impl<'a> Encoder<'a> {
-    pub(crate) fn new(batches: &'a [RecordBatch]) -> Self {
-        let arrays = |column| batches.iter().map(|own| own.column(column).clone()).collect();
-        let flat = (0..batches[0].num_columns()).map(|own| flat::Source::new(arrays(own)));
+    /// Takes one or more batches of the same schema.
+    pub fn new(batches: &'a [RecordBatch]) -> Self {
+        let arrays = |column| batches.iter().map(|batch| batch.column(column).clone()).collect();
+        let flat = (0..batches[0].num_columns()).map(|column| flat::Source::new(arrays(column)));
         let row_bytes = used_bytes(&batches[0]) / batches[0].num_rows().max(1);
         Self { batches, flat: flat.collect(), row_bytes: row_bytes.min(1024) * 9 / 8 }
     }
 
-    pub(crate) fn encode(&self, places: &[Place]) -> Result<Bytes> {
+    /// The rows at `indices`, in that order, as one block.
+    pub fn encode(&self, indices: &[RowIndex]) -> Result<Bytes> {
         if let Some(columns) = &self.flat {
-            return flat::encode(columns, places, self.row_bytes);
+            return flat::encode(columns, indices, self.row_bytes);
         }
         let columns = (0..self.batches[0].num_columns()).map(|column| {
             let arrays = self.batches.iter().map(|batch| batch.column(column).as_ref());
-            interleave(&arrays.collect_vec(), places)
+            interleave(&arrays.collect_vec(), indices)
         });
-        ipc::encode(&with_columns(self.batches[0].schema(), columns.try_collect()?, places.len())?)
+        ipc::encode(&with_columns(self.batches[0].schema(), columns.try_collect()?, indices.len())?)
     }
 }
 
 /// Turns blocks into batches of a good size, in order.
-pub(crate) struct Decoder(Format);
+pub struct Decoder(Format);
 
 enum Format {
     Flat(flat::Decoder),
@@ -82,8 +85,9 @@ enum Format {
 }
 
 impl Decoder {
-    /// It reads `columns`, in ascending order, and gives them the names of `output`.
-    pub(crate) fn new(written: SchemaRef, columns: Vec<usize>, output: SchemaRef) -> Self {
+    /// Reads `columns`, in ascending order, of blocks that were written with the schema `written`.
+    /// `output` is the schema of those columns.
+    pub fn new(written: SchemaRef, columns: Vec<usize>, output: SchemaRef) -> Self {
         if flat::fits(&written) {
             return Self(Format::Flat(flat::Decoder::new(output, &columns)));
         }
@@ -93,7 +97,7 @@ impl Decoder {
     }
 
     /// The rows of all `blocks`.
-    pub(crate) fn decode_all(self, blocks: BoxStream<'static, Result<Bytes>>) -> Batches {
+    pub fn decode_all(self, blocks: BoxStream<'static, Result<Bytes>>) -> Batches {
         let batches =
             stream::try_unfold((blocks.fuse(), self), async |(mut blocks, mut decoder)| {
                 loop {
@@ -109,7 +113,7 @@ impl Decoder {
         batches.boxed()
     }
 
-    pub(crate) fn push(&mut self, block: &Bytes) -> Result<()> {
+    fn push(&mut self, block: &Bytes) -> Result<()> {
         match &mut self.0 {
             Format::Flat(decoder) => decoder.push(block).ok_or_else(malformed),
             Format::Ipc { written, columns, batches } => {
@@ -120,11 +124,11 @@ impl Decoder {
     }
 
     /// The next batch if it is large enough, or if no more blocks will come.
-    pub(crate) fn take(&mut self, has_ended: bool) -> Result<Option<RecordBatch>> {
+    fn take(&mut self, has_ended: bool) -> Result<Option<RecordBatch>> {
         match &mut self.0 {
-            Format::Flat(own) => {
-                let is_enough = own.rows >= ENOUGH_ROWS || own.bytes >= ENOUGH_BYTES;
-                (is_enough || has_ended && own.rows > 0).then(|| own.finish()).transpose()
+            Format::Flat(decoder) => {
+                let is_enough = decoder.rows >= ENOUGH_ROWS || decoder.bytes >= ENOUGH_BYTES;
+                (is_enough || has_ended && decoder.rows > 0).then(|| decoder.finish()).transpose()
             }
             Format::Ipc { batches, .. } => {
                 if has_ended {
@@ -143,7 +147,7 @@ pub fn with_columns(schema: SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> R
 }
 
 /// About how many bytes the batch's own rows take, whatever buffers it shares with others.
-pub(crate) fn used_bytes(batch: &RecordBatch) -> usize {
+pub fn used_bytes(batch: &RecordBatch) -> usize {
     let of_column = |column: &ArrayRef| match column.data_type() {
         DataType::Utf8View => 16 * column.len() + column.as_string_view().total_buffer_bytes_used(),
         DataType::BinaryView => {
@@ -157,7 +161,8 @@ pub(crate) fn used_bytes(batch: &RecordBatch) -> usize {
     batch.columns().iter().map(of_column).sum()
 }
 
-pub(crate) fn compacted(batch: &RecordBatch) -> Result<RecordBatch> {
+/// The same rows, without the bytes of strings that only other slices of the batch use.
+pub fn compacted(batch: &RecordBatch) -> Result<RecordBatch> {
     let columns = batch.columns().iter().map(compact).collect::<Result<_>>()?;
     with_columns(batch.schema(), columns, batch.num_rows())
 }
@@ -198,7 +203,7 @@ mod tests {
             ("text", Arc::new(StringViewArray::from_iter(text))),
             (
                 "flag",
-                Arc::new(BooleanArray::from_iter(some(5).map(|row| row.map(|it| it % 3 > 0)))),
+                Arc::new(BooleanArray::from_iter(some(5).map(|row| row.map(|row| row % 3 > 0)))),
             ),
             ("money", Arc::new(Decimal128Array::from_iter(some(2).map(|row| row.map(i128::from))))),
             ("list", Arc::new(ListArray::from_iter_primitive::<Int32Type, _, _>(lists))),
@@ -219,12 +224,12 @@ mod tests {
     fn chosen_rows_of_unaligned_blocks_are_joined_and_read_in_part() {
         for whole in samples() {
             let batches = [whole.slice(3, 400), whole.slice(555, 400)];
-            let places = (0..700).map(|n| (n % 2, n * 37 % 400)).collect_vec();
-            let expected = interleave_record_batch(&[&batches[0], &batches[1]], &places).unwrap();
+            let indices = (0..700).map(|n| (n % 2, n * 37 % 400)).collect_vec();
+            let expected = interleave_record_batch(&[&batches[0], &batches[1]], &indices).unwrap();
             let expected = expected.project(&[1, 2]).unwrap();
             let mut decoder = Decoder::new(whole.schema(), vec![1, 2], expected.schema());
-            for places in places.chunks(13) {
-                let block = Encoder::new(&batches).encode(places).unwrap();
+            for indices in indices.chunks(13) {
+                let block = Encoder::new(&batches).encode(indices).unwrap();
                 decoder.push(&Bytes::from([&[0], &block[..]].concat()).slice(1..)).unwrap();
             }
             let read = std::iter::from_fn(|| decoder.take(true).unwrap()).collect_vec();

@@ -10,19 +10,17 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use arrow::array::{BooleanArray, RecordBatch};
-use arrow::datatypes::{DataType, Schema};
+use arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion_common::{Result, internal_datafusion_err};
 use datafusion_expr::ColumnarValue;
 use datafusion_physical_expr::PhysicalExpr;
 use datafusion_proto::protobuf;
-use firesteel_worker::StageContext;
-use futures::TryStreamExt;
 
 use crate::ReadShuffle;
 use crate::codec::{decode_schema, encode_schema};
-pub(crate) use set::KeySet;
+pub use set::KeySet;
 
-/// One column of a whole shuffle.
+/// The join keys of one side of a join: one column of a whole shuffle.
 #[derive(Clone, PartialEq, prost::Message)]
 pub struct KeySource {
     #[prost(message, required, tag = 1)]
@@ -32,28 +30,33 @@ pub struct KeySource {
 }
 
 impl KeySource {
-    /// `read` yields the one column in `key`, in one partition.
+    /// Takes a `read` of one partition, whose only column is the one in `key`.
     pub fn new(read: ReadShuffle, key: &Schema) -> Result<Self> {
         Ok(Self { read, key: encode_schema(key)? })
     }
 
-    pub(crate) async fn load(&self, stage: &StageContext) -> Result<KeySet> {
-        let batches = self.read.batches(0, decode_schema(&self.key)?, stage)?;
-        let keys = batches.map_ok(|batch| Arc::clone(batch.column(0)));
-        KeySet::new(&keys.try_collect::<Vec<_>>().await?)
+    /// The read that yields the keys.
+    pub fn read(&self) -> &ReadShuffle {
+        &self.read
+    }
+
+    /// The schema of what [`Self::read`] yields: the key column alone.
+    pub fn schema(&self) -> Result<SchemaRef> {
+        decode_schema(&self.key)
     }
 }
 
-/// False for a row whose key is null or surely absent from the source.
+/// A scan's filter that is false for a row whose key is null or surely absent from a [`KeySource`].
 #[derive(Debug, Clone)]
 pub struct KeyFilter {
     pub(crate) key: Arc<dyn PhysicalExpr>,
     pub(crate) source: Arc<KeySource>,
-    /// Only executors have it.
+    /// The source's keys. Only executors have them.
     pub(crate) set: Option<Arc<KeySet>>,
 }
 
 impl KeyFilter {
+    /// Tests the values of `key` against `source`. It can be evaluated only on an executor.
     pub fn new(key: Arc<dyn PhysicalExpr>, source: KeySource) -> Self {
         Self { key, source: Arc::new(source), set: None }
     }
@@ -93,7 +96,7 @@ impl PhysicalExpr for KeyFilter {
 
 impl fmt::Display for KeyFilter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} in shuffle {}", self.key, self.source.read.shuffle())
+        write!(f, "{} in shuffle {}", self.key, self.source.read.shuffle)
     }
 }
 

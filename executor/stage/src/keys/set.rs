@@ -16,15 +16,31 @@ const BITMAP_BITS_PER_KEY: u64 = 128;
 /// Below this a bitmap is cheap however few keys it holds.
 const SMALL_BITMAP_BITS: u64 = 1 << 26;
 
-pub(crate) enum KeySet {
+/// The keys of a [`KeySource`](crate::KeySource), as an executor holds them.
+#[derive(Debug)]
+pub struct KeySet(Bits);
+
+impl KeySet {
+    /// Takes the key column of each of the source's batches.
+    pub fn new(keys: &[ArrayRef]) -> Result<Self> {
+        Bits::new(keys).map(Self)
+    }
+
+    /// For each of `keys`, false if it is null or surely not in the set.
+    pub(crate) fn may_contain(&self, keys: &ArrayRef) -> Result<BooleanBuffer> {
+        self.0.may_contain(keys)
+    }
+}
+
+enum Bits {
     /// One bit for each integer from `first` on.
     Bitmap { first: i64, words: Vec<u64> },
     /// A Bloom filter in which a key's bits share one word.
     Bloom { words: Vec<u64> },
 }
 
-impl KeySet {
-    pub(crate) fn new(keys: &[ArrayRef]) -> Result<Self> {
+impl Bits {
+    fn new(keys: &[ArrayRef]) -> Result<Self> {
         let count: usize = keys.iter().map(|keys| keys.len()).sum();
         if let Some(bitmap) = Self::bitmap(keys, count as u64)? {
             return Ok(bitmap);
@@ -64,7 +80,7 @@ impl KeySet {
         Ok(Some(Self::Bitmap { first, words }))
     }
 
-    pub(crate) fn may_contain(&self, keys: &ArrayRef) -> Result<BooleanBuffer> {
+    fn may_contain(&self, keys: &ArrayRef) -> Result<BooleanBuffer> {
         let found = match self {
             Self::Bitmap { first, words } => {
                 let contains = |key: i64| {
@@ -102,7 +118,7 @@ fn bloom_bits(hash: u64) -> u64 {
     (0..4).fold(0, |bits, i| bits | 1 << (hash >> (6 * i) & 63))
 }
 
-impl fmt::Debug for KeySet {
+impl fmt::Debug for Bits {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Bitmap { words, .. } => write!(f, "Bitmap({} words)", words.len()),

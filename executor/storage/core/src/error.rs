@@ -31,6 +31,7 @@ pub fn is_retryable(error: &DataFusionError) -> bool {
     SparkError::find(error).is_some_and(|cause| cause.is_retryable)
 }
 
+/// The error for a setting whose value cannot be used.
 pub fn invalid_setting(setting: InvalidSetting) -> DataFusionError {
     refusal("INVALID_CONF_VALUE", setting.to_string())
 }

@@ -7,36 +7,45 @@ use firesteel_functions::{Zone, parse, types};
 /// The narrowest type that fits the values seen so far. Numbers come in order of width.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Guess {
+    /// Only nulls so far.
     Nothing,
+    /// `INT`
     Int,
+    /// `BIGINT`
     Long,
     /// A whole number of this many digits.
     Decimal(u8),
+    /// `DOUBLE`
     Double,
+    /// `DATE`
     Date,
+    /// `TIMESTAMP`
     Timestamp,
+    /// `BOOLEAN`
     Boolean,
+    /// `STRING`, which fits any text.
     String,
 }
 
 impl Guess {
+    /// The narrowest type that fits the values so far and `text` too.
     pub fn with_field(self, text: &str, options: &Options) -> Self {
         let fits = |to: &DataType| options.time(text, to).is_some();
         match self {
             Self::String => self,
             Self::Double if double(text).is_some() => self,
             _ => self.merge(match Self::of(text) {
-                own @ (Self::Date | Self::Timestamp | Self::String)
+                guess @ (Self::Date | Self::Timestamp | Self::String)
                     if options.has_time_patterns() =>
                 {
-                    match own {
+                    match guess {
                         Self::Date | Self::String if fits(&DataType::Date32) => Self::Date,
                         _ if fits(&types::timestamp()) => Self::Timestamp,
                         _ => Self::String,
                     }
                 }
                 Self::Date if !options.flag("preferdate", true) => Self::Timestamp,
-                own => own,
+                guess => guess,
             }),
         }
     }
@@ -70,6 +79,7 @@ impl Guess {
         }
     }
 
+    /// The narrowest type that fits the values of both.
     pub fn merge(self, other: Self) -> Self {
         match (self.min(other), self.max(other)) {
             (Self::Long, Self::Decimal(digits)) => Self::Decimal(digits.max(20)),
@@ -79,6 +89,7 @@ impl Guess {
         }
     }
 
+    /// The type of the column.
     pub fn data_type(self) -> DataType {
         match self {
             Self::Int => DataType::Int32,
@@ -100,6 +111,7 @@ pub fn double(text: &str) -> Option<f64> {
     (is_number || matches!(word, "NaN" | "Inf" | "Infinity")).then(|| parse::double(text))?
 }
 
+/// Reads `true` or `false`, in any case.
 pub fn boolean(text: &str) -> Option<bool> {
     let truth = text.eq_ignore_ascii_case("true");
     (truth || text.eq_ignore_ascii_case("false")).then_some(truth)

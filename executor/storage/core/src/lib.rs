@@ -1,38 +1,31 @@
-//! Tables in files, object stores, Delta Lake and PostgreSQL: scanning them and writing them.
+//! Where rows live: stores, scans and staged writes, and the traits that formats implement.
 //!
-//! The driver opens a [`Scannable`] table and plans a [`Scan`], which tasks run as a
-//! [`FileScanExec`]. To write, the driver begins a write, each task calls [`write()`] with its spec,
-//! and the driver publishes the winners' manifests. Whatever the driver calls may block.
+//! The driver loads a table through its [`table::TableFormat`] and plans a [`Scan`], which tasks run
+//! as a [`ScanExec`]. To write, the driver begins a [`table::TableWrite`], each task calls
+//! [`write()`] with its spec, and the driver commits the winners' manifests. Whatever the driver
+//! calls may block. This crate names no format.
 
-mod avro;
-mod calendar;
-mod conform;
-mod csv;
-pub mod delta;
-mod error;
+#![deny(missing_docs)]
+
+pub mod error;
 pub mod fence;
-mod files;
-mod format;
-mod guess;
-mod json;
-mod nested;
-mod options;
-mod orc;
-mod parquet;
-pub mod postgres;
+pub mod file_table;
+pub mod files;
+pub mod guess;
+pub mod nested;
+pub mod options;
 pub mod raw;
-mod scan;
-mod schema;
-mod store;
-mod table;
-mod text;
-mod write;
+pub mod scan;
+pub mod schema;
+pub mod store;
+pub mod table;
+pub mod write;
 
+pub use file_table::FileTable;
 pub use files::folders::path as partition_path;
-pub use format::Format;
 pub use options::Options;
-pub use scan::{FileScanExec, ReadProgress, Scan, Scannable, scannable};
+pub use scan::packing::TaskSizes;
+pub use scan::{ReadProgress, Scan, ScanExec, ScanLeaf, ScanSource};
 pub use store::pending::blocking;
 pub use store::{Location, Lock, Storage};
-pub use table::{FileTable, Request};
-pub use write::{Destination, FileWrite, Replace, SaveMode, write};
+pub use write::{FileWrite, Replace, SaveMode, write};

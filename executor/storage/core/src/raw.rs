@@ -60,11 +60,12 @@ pub fn list(paths: &[String], settings: &Settings) -> Result<Vec<Listed>> {
     };
     let mut files = lister.list(paths, &storage)?.files;
     // A bucket lists the marker of an empty folder as it does an empty file.
-    let doubtful = files.iter().filter(|own| own.size == 0 && own.location.bucket().is_some());
-    let doubtful: Vec<_> = doubtful.map(|own| own.location.clone()).collect();
-    let found = in_parallel(&doubtful, WAITING_LANES, |own| storage.of(own)?.look_up(own))?;
+    let doubtful = files.iter().filter(|file| file.size == 0 && file.location.bucket().is_some());
+    let doubtful: Vec<_> = doubtful.map(|file| file.location.clone()).collect();
+    let found =
+        in_parallel(&doubtful, WAITING_LANES, |location| storage.of(location)?.look_up(location))?;
     let markers =
-        doubtful.iter().zip(found).filter(|(_, own)| !matches!(own, Some(Entry::File(_))));
+        doubtful.iter().zip(found).filter(|(_, entry)| !matches!(entry, Some(Entry::File(_))));
     let markers: HashSet<_> = markers.map(|(location, _)| location).collect();
     files.retain(|file| !markers.contains(&file.location));
     Ok(files.into_iter().map(listed).collect())
@@ -93,12 +94,14 @@ pub struct Extent {
     text: bool,
 }
 
+/// Reads the bytes of an [`Extent`] in pieces.
 pub struct Reader {
     file: Arc<OpenFile>,
     input: Box<dyn BufRead + Send>,
 }
 
 impl Reader {
+    /// Opens the extent's file.
     pub fn open(Extent { file, start, end, text }: Extent) -> Result<Self> {
         let file = OpenFile::open(&file.file, &file.storage)?;
         let input = match text {
@@ -151,6 +154,7 @@ pub struct Part {
 }
 
 impl Part {
+    /// Starts the file of one attempt at a partition.
     pub fn create(spec: &PartSpec, partition: u32, attempt: u64) -> Result<Self> {
         let path = format!("part-{partition:05}{}", spec.codec.extension());
         let written = Written { path, staged: attempt.to_string(), ..Written::default() };
@@ -162,6 +166,7 @@ impl Part {
         part.write(&[]).map(|()| part)
     }
 
+    /// Adds bytes to the file.
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.compressor.write(bytes, &mut self.output.buffer)?;
         self.output.drain().map_err(|cause| staging::failure(&self.target, cause))

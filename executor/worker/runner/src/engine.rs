@@ -19,17 +19,20 @@ pub struct Resources {
     pub slots: usize,
     /// Folders that exist, and are emptied whenever the executor starts.
     pub spill_dirs: Vec<PathBuf>,
+    /// The application's Spark settings.
     pub settings: Settings,
 }
 
 /// Turns the code that a driver submitted into something that runs.
 #[async_trait]
 pub trait Engine: Send + Sync + 'static {
-    /// Called once for all the tasks of a stage on this executor, and again only after one of them
-    /// has failed or been killed, or an input has been lost.
+    /// Makes a stage of the `code` that the driver submitted.
+    ///
+    /// It is called once for all the tasks of a stage on this executor, and again only after one of
+    /// them has failed or been killed, or an input has been lost.
     async fn load(&self, code: Bytes, stage: StageContext) -> Result<Arc<dyn Stage>, TaskError>;
 
-    /// For metrics. It is asked every second.
+    /// The memory and the spill space in use, for metrics. It is asked every second.
     fn usage(&self) -> Usage {
         Usage::default()
     }
@@ -45,8 +48,11 @@ pub trait Stage: Send + Sync {
 /// A piece of a map task's output, all bound for one reduce partition.
 #[derive(Debug, Clone)]
 pub struct Block {
+    /// The reduce partition that reads it.
     pub reduce: u32,
+    /// The number of rows in it, or 0 if the stage does not count them.
     pub rows: u64,
+    /// The rows, in an encoding that only the stages know.
     pub data: Bytes,
 }
 
@@ -56,9 +62,16 @@ pub enum TaskError {
     /// A map output could not be read, so it must be computed again.
     #[error("could not read output {} of shuffle {}: {}", .0.map, .0.shuffle, .0.message)]
     FetchFailed(FetchFailure),
-    /// With `repeats`, every attempt would fail the same way, and the job fails at once.
+    /// Any other failure.
     #[error("{message}")]
-    Failed { message: String, repeats: bool, detail: Option<Box<ErrorDetail>> },
+    Failed {
+        /// What the user reads.
+        message: String,
+        /// Whether every attempt would fail the same way, so that the job fails at once.
+        repeats: bool,
+        /// The error's condition and parameters, and Python's exception, if it has any.
+        detail: Option<Box<ErrorDetail>>,
+    },
 }
 
 impl TaskError {

@@ -205,7 +205,8 @@ impl Drop for Compute {
     }
 }
 
-/// Every live shuffle keeps its files open, and the usual soft limit is only 1024.
+/// Raises this process's limit on open files, as far as it may. Every live shuffle keeps its files
+/// open, and the usual soft limit is only 1024.
 pub fn raise_file_limit() {
     let maximum = getrlimit(Resource::Nofile).maximum;
     if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {

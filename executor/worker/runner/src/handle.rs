@@ -15,6 +15,8 @@ use crate::courier::{Courier, UPDATE_BYTES};
 use crate::fetch::Fetcher;
 use crate::task::PIECE_OVERHEAD;
 
+/// The part of a running task that its operators share: its identity, progress, accumulators and
+/// cached blocks.
 pub struct TaskHandle {
     pub(crate) launch: Launch,
     pub(crate) courier: Arc<Courier>,
@@ -23,7 +25,7 @@ pub struct TaskHandle {
     /// How many barriers it has passed.
     rounds: AtomicU32,
     updates: Mutex<BTreeMap<u64, Vec<u8>>>,
-    /// As in a parcel.
+    /// The rows and then the nanoseconds of each operator, in turn.
     pub(crate) figures: Mutex<Vec<u64>>,
 }
 
@@ -36,6 +38,7 @@ pub struct Progress {
 }
 
 impl Progress {
+    /// Counts so many more records and bytes as read.
     pub fn add(&self, records: u64, bytes: u64) {
         self.records.fetch_add(records, Ordering::Relaxed);
         self.bytes.fetch_add(bytes, Ordering::Relaxed);
@@ -46,8 +49,8 @@ impl Progress {
     }
 
     pub(crate) fn work(&self) -> Work {
-        let [records, bytes, written_bytes] =
-            [&self.records, &self.bytes, &self.written_bytes].map(|it| it.load(Ordering::Relaxed));
+        let [records, bytes, written_bytes] = [&self.records, &self.bytes, &self.written_bytes]
+            .map(|count| count.load(Ordering::Relaxed));
         Work { records, bytes, written_bytes, ..Work::default() }
     }
 }
@@ -70,15 +73,17 @@ impl TaskHandle {
         }
     }
 
+    /// The partition of its stage that this task computes.
     pub fn partition(&self) -> u32 {
         self.launch.partition
     }
 
-    /// Unique in the application, across failovers too.
+    /// This attempt's id, which is unique in the application, across failovers too.
     pub fn attempt(&self) -> u64 {
         self.launch.attempt
     }
 
+    /// The scheduler's order that started this task, with its stage and its attempt's number.
     pub fn launch(&self) -> &Launch {
         &self.launch
     }
@@ -93,6 +98,7 @@ impl TaskHandle {
         Ok(gathered.map_err(|status| TaskError::failed(status.message()))?.into_inner().messages)
     }
 
+    /// The counters to which operators add what they read.
     pub fn progress(&self) -> Arc<Progress> {
         Arc::clone(&self.progress)
     }
@@ -106,11 +112,14 @@ impl TaskHandle {
         figures[2 * operator + 1] += time.as_nanos() as u64;
     }
 
-    /// Appends to what this attempt adds to an accumulator, should it be its partition's first to finish.
+    /// Appends to this attempt's update of an accumulator. It counts only if the attempt is its
+    /// partition's first to finish. Refuses an update that takes the task's total past the limit.
     pub fn accumulate(&self, accumulator: u64, update: Bytes) -> Result<(), TaskError> {
         let mut updates = self.updates.lock();
         updates.entry(accumulator).or_default().extend(update);
-        if updates.values().map(|own| own.len() + PIECE_OVERHEAD).sum::<usize>() > UPDATE_BYTES {
+        if updates.values().map(|update| update.len() + PIECE_OVERHEAD).sum::<usize>()
+            > UPDATE_BYTES
+        {
             let message =
                 format!("a task may add at most {} MiB to accumulators", UPDATE_BYTES >> 20);
             return Err(TaskError::fatal(message));

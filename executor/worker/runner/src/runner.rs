@@ -182,7 +182,7 @@ impl Runner {
         // If this was the last use of a stage, its memory is free before the next task starts.
         drop(loader);
         let mut state = self.state.lock();
-        state.started.entry(attempt).and_modify(|own| own.until = Some(Instant::now()));
+        state.started.entry(attempt).and_modify(|started| started.until = Some(Instant::now()));
         state.free_slots += 1;
         self.fill_slots(&mut state);
     }

@@ -17,6 +17,8 @@ use crate::{Block, Progress, TaskError, TaskHandle, outcome};
 /// What a piece adds to a parcel besides its bytes.
 pub(crate) const PIECE_OVERHEAD: usize = 16;
 
+/// One attempt at a partition. A stage writes its map output or sends its result through this, and
+/// it dereferences to the [`TaskHandle`] that operators share.
 pub struct Task {
     handle: Arc<TaskHandle>,
     /// The call that has had some of this attempt's parcels, but not the last.
@@ -59,14 +61,15 @@ impl Task {
 
     /// Adds to a map task's output with one write to its file. Blocks of no bytes are dropped.
     pub fn write_blocks(&mut self, mut blocks: Vec<Block>) -> Result<(), TaskError> {
-        let (files, output) = self.output.as_mut().ok_or_else(|| TaskError::Failed {
-            message: "a result task has no shuffle to write to".into(),
-            repeats: true,
-            detail: None,
-        })?;
+        let (files, output) = self
+            .output
+            .as_mut()
+            .ok_or_else(|| TaskError::fatal("a result task has no shuffle to write to"))?;
         blocks.retain(|block| !block.data.is_empty());
         files.append(&blocks, output).map_err(cannot_write)?;
-        self.handle.progress().add_written(blocks.iter().map(|it| it.data.len() as u64).sum());
+        self.handle
+            .progress()
+            .add_written(blocks.iter().map(|block| block.data.len() as u64).sum());
         for Block { reduce, rows, data } in blocks {
             let size = self.sizes.entry(reduce).or_insert(ReduceSize { reduce, rows: 0, bytes: 0 });
             size.rows += rows;

@@ -47,7 +47,10 @@ fn settings_reach_spark_as_they_were_written() {
         "spark.executor.memoryOverhead=819m",
         "spark.jars=a,b",
     ] {
-        assert!(properties.lines().any(|own| own == line), "{line} is not in {properties}");
+        assert!(
+            properties.lines().any(|property| property == line),
+            "{line} is not in {properties}"
+        );
     }
 }
 

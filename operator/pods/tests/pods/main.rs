@@ -40,5 +40,5 @@ fn variable<'a>(pod: &'a Value, name: &str) -> &'a Value {
 
 /// The last of that kind.
 fn companion(blueprint: &Blueprint, kind: &str) -> Value {
-    blueprint.companions(Some("driver-uid")).filter(|it| it["kind"] == kind).last().unwrap()
+    blueprint.companions(Some("driver-uid")).filter(|object| object["kind"] == kind).last().unwrap()
 }

@@ -18,8 +18,9 @@ fn fields_are_laid_over_the_template() {
                volumeMounts: [{name: spark-local-dir-1, mountPath: /ssd}]}]}}}",
     );
     let (spec, labels) = (&pod["spec"], &pod["metadata"]["labels"]);
-    let names =
-        |list: &str| Vec::from_iter(spec[list].as_array().unwrap().iter().map(|it| &it["name"]));
+    let names = |list: &str| {
+        Vec::from_iter(spec[list].as_array().unwrap().iter().map(|entry| &entry["name"]))
+    };
     assert_eq!(names("containers"), ["spark-kubernetes-executor", "proxy", "shipper"]);
     assert_eq!(names("volumes")[..2], ["spark-local-dir-1", "logs"]);
     assert_eq!([variable(&pod, "A"), variable(&pod, "B")], ["field", "template"]);
@@ -46,7 +47,8 @@ fn sparks_settings_shape_pods() {
         "node.selector.disk: ssd",
         "scheduler.name: mine",
     ];
-    let settings = settings.map(|it| format!("spark.kubernetes.executor.{it}")).join(", ");
+    let settings =
+        settings.map(|setting| format!("spark.kubernetes.executor.{setting}")).join(", ");
     let gpu = "spark.executor.resource.gpu.amount: '1', spark.executor.resource.gpu.vendor: a.io";
     let spec = &executor(&format!("sparkConf: {{{settings}, {gpu}}}"))["spec"];
     let (main, claim) =

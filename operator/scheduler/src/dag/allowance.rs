@@ -42,7 +42,8 @@ impl DagScheduler {
         let (mut tasks, mut lasting) = (result_tasks, 0);
         for shuffle in shuffles {
             let shape = (lineage.dataset(shuffle.dataset).partitions, shuffle.reduces);
-            let known = env.outputs.shuffles.get(&shuffle.id).filter(|own| own.shape().is_some());
+            let known =
+                env.outputs.shuffles.get(&shuffle.id).filter(|status| status.shape().is_some());
             match known {
                 Some(known) if known.shape() != Some(shape) => {
                     return Err(InvalidJob::Reshaped(shuffle.id));
@@ -56,10 +57,11 @@ impl DagScheduler {
                 }
             }
         }
-        let own = lineage_bytes + (shuffles.len() + 1) * STAGE_BYTES + tasks * TASK_BYTES;
+        let job_bytes = lineage_bytes + (shuffles.len() + 1) * STAGE_BYTES + tasks * TASK_BYTES;
         let shapes = env.outputs.shuffles.values().filter_map(|shuffle| shuffle.shape());
         let taken = self.jobs.values().map(|job| job.bytes).chain(shapes.map(shuffle_bytes));
-        let total = taken.sum::<usize>() + env.cache.blocks() * CACHED_BLOCK_BYTES + own + lasting;
-        if total > MAX_MIB << 20 { Err(InvalidJob::NoRoom) } else { Ok(own) }
+        let total =
+            taken.sum::<usize>() + env.cache.blocks() * CACHED_BLOCK_BYTES + job_bytes + lasting;
+        if total > MAX_MIB << 20 { Err(InvalidJob::NoRoom) } else { Ok(job_bytes) }
     }
 }

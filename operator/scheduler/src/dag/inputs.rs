@@ -10,7 +10,7 @@ use super::lineage::{dependencies, span};
 use super::stage::Stage;
 use crate::Set;
 use crate::env::{Env, ShuffleStatus};
-use crate::tasks::Places;
+use crate::tasks::PreferredLocations;
 
 /// Reducers prefer hosts only if their shuffle has fewer maps and fewer reduce partitions than this.
 const SMALL_SHUFFLE: u32 = 1000;
@@ -32,11 +32,14 @@ pub(super) fn wants_sizes(env: &Env, stage: &Stage) -> bool {
 }
 
 /// One for each partition, or none at all if no partition has a preference.
-pub(super) fn preferred_places(env: &mut Env, stage: &Stage, partitions: &[u32]) -> Vec<Places> {
+pub(super) fn preferred_places(
+    env: &Env,
+    stage: &Stage,
+    partitions: &[u32],
+) -> Vec<PreferredLocations> {
     let pipeline = stage.lineage.pipeline(stage.dataset, |_| false);
     let placed = |dataset: &&Dataset| {
         env.cache.knows(dataset.id)
-            || !dataset.preferred.is_empty()
             || shuffle_reads(env, dataset).any(|(_, shuffle)| !shuffle.bytes_by_holder.is_empty())
     };
     if !pipeline.iter().any(placed) {
@@ -45,20 +48,16 @@ pub(super) fn preferred_places(env: &mut Env, stage: &Stage, partitions: &[u32])
     let steps = Cell::new(MAX_STEPS);
     let of = |partition: &u32| {
         let mut computed = computed_by(stage, *partition, &steps);
-        let found = computed.find_map(|(dataset, partition)| own_places(env, dataset, partition));
+        let found =
+            computed.find_map(|(dataset, partition)| direct_places(env, dataset, partition));
         found.unwrap_or_default()
     };
     partitions.iter().map(of).collect()
 }
 
-fn own_places(env: &mut Env, dataset: &Dataset, partition: u32) -> Option<Places> {
+fn direct_places(env: &Env, dataset: &Dataset, partition: u32) -> Option<PreferredLocations> {
     let executors = env.cache.holders(dataset.id, partition).to_vec();
     let mut hosts: Vec<_> = executors.iter().map(|holder| env.cluster.host_of(*holder)).collect();
-    if hosts.is_empty()
-        && let Some(preferred) = dataset.preferred.get(partition as usize)
-    {
-        hosts.extend(preferred.hosts.iter().map(|host| env.cluster.host_named(host)));
-    }
     if hosts.is_empty() {
         for (read, shuffle) in shuffle_reads(env, dataset) {
             // Sizes are kept for whole executors, so they say nothing of a range of maps.
@@ -72,12 +71,12 @@ fn own_places(env: &mut Env, dataset: &Dataset, partition: u32) -> Option<Places
     }
     hosts.sort_unstable();
     hosts.dedup();
-    (!hosts.is_empty()).then_some(Places { executors, hosts })
+    (!hosts.is_empty()).then_some(PreferredLocations { executors, hosts })
 }
 
 /// One for each partition if speculation is on, else none. 0 means unknown.
 pub(super) fn input_bytes(env: &Env, stage: &Stage, partitions: &[u32]) -> Vec<u64> {
-    let own_bytes = |(dataset, partition): (&Dataset, u32)| {
+    let bytes_read = |(dataset, partition): (&Dataset, u32)| {
         dataset.input_bytes.get(partition as usize).copied().unwrap_or_else(|| {
             let fetched = shuffle_reads(env, dataset).map(|(read, shuffle)| {
                 let (reduces, share_of_maps) = slice(read, shuffle, partition);
@@ -88,7 +87,7 @@ pub(super) fn input_bytes(env: &Env, stage: &Stage, partitions: &[u32]) -> Vec<u
     };
     let steps = Cell::new(MAX_STEPS);
     let of = |partition| {
-        computed_by(stage, partition, &steps).map(own_bytes).fold(0, u64::saturating_add)
+        computed_by(stage, partition, &steps).map(bytes_read).fold(0, u64::saturating_add)
     };
     match env.config.speculation {
         Some(_) => partitions.iter().copied().map(of).collect(),

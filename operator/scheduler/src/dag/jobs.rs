@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use firesteel_protocol::control::cancel::Target;
 use firesteel_protocol::control::happening::Kind;
 use firesteel_protocol::control::job::Goal;
 use firesteel_protocol::control::{Dataset, Job, JobEnded, StageKey, to_driver};
@@ -21,8 +20,6 @@ pub(super) struct ActiveJob {
     pub stages: Vec<StageId>,
     pub side_effects: bool,
     pub pool: String,
-    group: String,
-    tags: Vec<String>,
     pub slot_check: SlotCheck,
     /// What it takes of the application's allowance.
     pub bytes: usize,
@@ -47,13 +44,8 @@ impl DagScheduler {
         if self.jobs.contains_key(&id) {
             return;
         }
-        let refusal = if self.closed_groups.contains(&job.group) {
-            Some(format!("job {id} was cancelled: its group {} is closed", job.group))
-        } else {
-            self.add_job(env, job, basis).err().map(|why| format!("job {id} is refused: {why}"))
-        };
-        if refusal.is_some() {
-            self.announce_end(env, ending(id, refusal));
+        if let Err(why) = self.add_job(env, job, basis) {
+            self.announce_end(env, ending(id, Some(format!("job {id} is refused: {why}"))));
         }
     }
 
@@ -101,9 +93,8 @@ impl DagScheduler {
         });
         env.out.chronicle(Kind::JobBegun(JobBegun { job: job.id, stages: described.collect() }));
         let slot_check = SlotCheck::default();
-        let Job { id, side_effects, pool, group, tags, .. } = job;
-        self.jobs
-            .insert(id, ActiveJob { stages, side_effects, pool, group, tags, slot_check, bytes });
+        let Job { id, side_effects, pool, .. } = job;
+        self.jobs.insert(id, ActiveJob { stages, side_effects, pool, slot_check, bytes });
         self.unsettled = true;
         Ok(())
     }
@@ -138,38 +129,16 @@ impl DagScheduler {
         stage
     }
 
-    pub fn cancel(&mut self, env: &mut Env, target: Target) {
-        let hit = |id: u64, job: &ActiveJob| match &target {
-            Target::Job(wanted) => id == *wanted,
-            Target::Stage(stage) => job.stages.contains(stage),
-            Target::Group(group) | Target::CloseGroup(group) => {
-                !group.is_empty() && job.group == *group
-            }
-            Target::Tag(tag) => job.tags.contains(tag),
-        };
-        let jobs = self.jobs.iter().filter(|(id, job)| hit(**id, job));
-        for id in jobs.map(|(id, _)| *id).collect::<Vec<_>>() {
-            self.end_job(env, ending(id, Some(format!("job {id} was cancelled"))));
-        }
-        if let Target::CloseGroup(group) = target {
-            self.close_group(env, group);
-        }
-    }
-
-    pub fn close_group(&mut self, env: &Env, group: String) {
-        if !group.is_empty() && !self.closed_groups.contains(&group) {
-            self.closed_groups.push_back(group);
-        }
-        if self.closed_groups.len() > env.config.closed_groups {
-            self.closed_groups.pop_front();
-        }
+    /// Fails the job, unless it has ended, and stops the stages that no other job needs.
+    pub fn cancel(&mut self, env: &mut Env, job: u64) {
+        self.end_job(env, ending(job, Some(format!("job {job} was cancelled"))));
     }
 
     /// Cancels every job that the driver no longer waits for.
     pub fn keep_jobs(&mut self, env: &mut Env, kept: &Set<u64>) {
         let dropped: Vec<_> = self.jobs.keys().copied().filter(|id| !kept.contains(id)).collect();
         for id in dropped {
-            self.cancel(env, Target::Job(id));
+            self.cancel(env, id);
         }
     }
 

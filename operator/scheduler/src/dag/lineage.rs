@@ -90,7 +90,7 @@ impl Lineage {
         }
         let count = dataset.partitions as usize;
         let one_each = |listed: usize| listed == 0 || listed == count;
-        let mut fits = one_each(dataset.input_bytes.len()) && one_each(dataset.preferred.len());
+        let mut fits = one_each(dataset.input_bytes.len());
         let mut input = Repeatability::SameOrder;
         for kind in dependencies(dataset) {
             let (parent, shuffle) = follow(kind, shuffles)?;
@@ -131,13 +131,13 @@ impl Lineage {
 
     /// The parent's partitions that one of its child's reads.
     pub fn read_by(&self, narrow: &Narrow, partition: u32) -> std::ops::Range<u32> {
-        let own = match (narrow.offset, narrow.parents.get(partition as usize)) {
+        let parent = match (narrow.offset, narrow.parents.get(partition as usize)) {
             (Some(offset), _) => partition.checked_sub(offset),
             (None, Some(listed)) => return span(Some(*listed)),
             (None, None) => Some(partition),
         };
-        let own = own.filter(|own| *own < self.dataset(narrow.dataset).partitions);
-        own.map_or(0..0, |own| own..own + 1)
+        let parent = parent.filter(|parent| *parent < self.dataset(narrow.dataset).partitions);
+        parent.map_or(0..0, |parent| parent..parent + 1)
     }
 
     pub fn is_indeterminate(&self, dataset: u64) -> bool {

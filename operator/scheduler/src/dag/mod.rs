@@ -14,7 +14,7 @@ mod rollback;
 mod settle;
 mod stage;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 use firesteel_protocol::control::{JobEnded, Progress, StageKey, StageProgress};
 
@@ -33,7 +33,6 @@ pub(crate) struct DagScheduler {
     stages: BTreeMap<StageId, Stage>,
     stage_ids: Map<StageKey, StageId>,
     next_stage: StageId,
-    closed_groups: VecDeque<String>,
     /// While the driver is not connected: the endings that it has missed.
     pub missed: Option<Vec<JobEnded>>,
     /// A fact has changed since the stages were last settled.
@@ -48,7 +47,6 @@ impl DagScheduler {
             stages: BTreeMap::new(),
             stage_ids: Map::default(),
             next_stage: 0,
-            closed_groups: VecDeque::new(),
             missed: None,
             unsettled: false,
         }

@@ -25,7 +25,7 @@ pub(crate) struct Host {
 
 /// The executors that may be given work, as of the last [`Cluster::take_census`].
 #[derive(Default)]
-pub(crate) struct Census {
+pub(crate) struct LiveExecutors {
     /// Speculation pods aside, as in the fields below but `pods`.
     pub executors: Vec<ExecutorId>,
     pub hosts: Set<HostId>,
@@ -37,7 +37,7 @@ pub(crate) struct Cluster {
     pub executors: Map<ExecutorId, Executor>,
     /// Those that are written off, and whether each was draining.
     pub removed: Map<ExecutorId, bool>,
-    pub live: Census,
+    pub live: LiveExecutors,
     /// The census is out of date.
     pub changed: bool,
     hosts: Vec<Host>,
@@ -50,7 +50,7 @@ impl Default for Cluster {
         Self {
             executors: Map::default(),
             removed: Map::default(),
-            live: Census::default(),
+            live: LiveExecutors::default(),
             changed: false,
             hosts: vec![Host { name: "an unknown node".into(), ..Host::default() }],
             host_ids: Map::default(),
@@ -76,7 +76,7 @@ impl Cluster {
     }
 
     pub fn take_census(&mut self) {
-        let mut live = Census::default();
+        let mut live = LiveExecutors::default();
         for executor in self.executors.values().filter(|executor| executor.is_live()) {
             if executor.speculation.is_some() {
                 live.pods.push(executor.id);

@@ -64,11 +64,11 @@ impl Env {
 }
 
 /// Mints ids that no scheduler of another term has used.
-pub(crate) struct Mint {
+pub(crate) struct IdGenerator {
     next: u64,
 }
 
-impl Mint {
+impl IdGenerator {
     pub fn new(term: u32, first: u64) -> Self {
         Self { next: u64::from(term) << SERIAL_BITS | first }
     }

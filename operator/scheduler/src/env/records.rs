@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use firesteel_protocol::control::{Record, StageKey, to_driver};
 
-use super::{Mint, Outbox};
+use super::{IdGenerator, Outbox};
 
 /// A stage's generation, and the versions of its input that the generation is computed from.
 #[derive(Debug, Clone, Default)]
@@ -23,13 +23,13 @@ impl From<Record> for Basis {
 }
 
 pub(crate) struct Records {
-    serials: Mint,
+    serials: IdGenerator,
     unanswered: VecDeque<Record>,
 }
 
 impl Records {
     pub fn new(term: u32) -> Self {
-        Self { serials: Mint::new(term, 1), unanswered: VecDeque::new() }
+        Self { serials: IdGenerator::new(term, 1), unanswered: VecDeque::new() }
     }
 
     pub fn write(&mut self, out: &mut Outbox, stage: StageKey, basis: &mut Basis) {

@@ -161,7 +161,7 @@ impl TaskScheduler {
         task: TaskRef,
         on: ExecutorId,
         why: &str,
-        own: bool,
+        is_task_error: bool,
     ) {
         let Some(set) = self.sets.get_mut(&task.set) else { return };
         if set.zombie || set.tasks[task.index as usize].done {
@@ -181,7 +181,7 @@ impl TaskScheduler {
         if set.spec.gang.is_some() {
             self.fail_set(env, task.set, Cause::Barrier, message);
         } else if count >= limit {
-            let cause = set.gave_up_on(task.index, !(own && set.spec.side_effects));
+            let cause = set.gave_up_on(task.index, !(is_task_error && set.spec.side_effects));
             self.fail_set(env, task.set, cause, message);
         }
     }

@@ -43,7 +43,7 @@ impl TaskScheduler {
             env.chronicle_task(described);
         }
         self.attach(env, task, on, running);
-        env.out.observe(Observation::AttemptLaunched { delay: env.now - since, speculative });
+        env.out.observe(Observation::AttemptLaunched { delay: env.now - since });
         env.out.tell(on, Message::Launch(launch));
     }
 

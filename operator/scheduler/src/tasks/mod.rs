@@ -25,12 +25,12 @@ use rand::rngs::SmallRng;
 
 use self::health::HealthTracker;
 use self::offers::WorkerOffer;
-pub(crate) use self::pending::Places;
+pub(crate) use self::pending::PreferredLocations;
 use self::pool::Pools;
 pub(crate) use self::set::{TaskSet, TaskSetManager};
 use self::speculation::PodRequests;
 use crate::dag::StageId;
-use crate::env::{Env, HostId, Mint, Timer};
+use crate::env::{Env, HostId, IdGenerator, Timer};
 use crate::{ExecutorId, Map, Observation, Set};
 
 /// One attempt of a stage.
@@ -83,7 +83,7 @@ pub(crate) struct TaskScheduler {
     /// Otherwise, these are.
     freed: Vec<ExecutorId>,
     queues: queues::Queues,
-    attempt_ids: Mint,
+    attempt_ids: IdGenerator,
     rounds: u64,
     /// Only to reuse its memory.
     offers: Vec<WorkerOffer>,
@@ -105,7 +105,7 @@ impl TaskScheduler {
             revive: false,
             freed: Vec::new(),
             queues: queues::Queues::default(),
-            attempt_ids: Mint::new(term, 0),
+            attempt_ids: IdGenerator::new(term, 0),
             rounds: 0,
             offers: Vec::new(),
             random: SmallRng::seed_from_u64(seed),
@@ -118,8 +118,8 @@ impl TaskScheduler {
     pub fn submit(&mut self, env: &mut Env, set: TaskSet) {
         let id = SetId { stage: set.stage, attempt: set.attempt };
         self.sets.range_mut(sets_of(id.stage)).for_each(|(_, old)| old.superseded = true);
-        let (stage, attempt, tasks) = (id.stage, id.attempt, set.partitions.len() as u32);
-        env.out.observe(Observation::StageStarted { stage, attempt, tasks });
+        let SetId { stage, attempt } = id;
+        env.out.observe(Observation::StageStarted { stage, attempt });
         env.out.chronicle(Kind::StageBegun(set.key));
         if !std::mem::replace(&mut self.had_a_set, true) {
             env.wake_within(Timer::Starvation, env.config.starvation_timeout);

@@ -173,7 +173,7 @@ impl TaskSetManager {
         level: Locality,
         kind: Room,
     ) -> Option<Pick> {
-        let is_full = |own: &Executor| own.free_queue(self.queue_per_slot(env)) == 0;
+        let is_full = |executor: &Executor| executor.free_queue(self.queue_per_slot(env)) == 0;
         if self.failures.bars_set(env, offer)
             || kind == Room::Queues
                 && env.cluster.executors.get(&offer.executor).is_none_or(is_full)

@@ -11,12 +11,12 @@ use crate::{ExecutorId, Locality};
 
 /// Where a task would rather run. `hosts` includes those of `executors`.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Places {
+pub(crate) struct PreferredLocations {
     pub executors: Vec<ExecutorId>,
     pub hosts: Vec<HostId>,
 }
 
-impl Places {
+impl PreferredLocations {
     pub const ANYWHERE: &Self = &Self { executors: Vec::new(), hosts: Vec::new() };
 
     pub fn racks(&self, cluster: &Cluster) -> impl Iterator<Item = RackId> {
@@ -67,7 +67,7 @@ pub(super) struct PendingTasks {
 }
 
 impl PendingTasks {
-    pub fn add(&mut self, index: u32, places: &Places, cluster: &Cluster) {
+    pub fn add(&mut self, index: u32, places: &PreferredLocations, cluster: &Cluster) {
         if places.hosts.is_empty() {
             self.had_no_preference = true;
             return self.anywhere.push(index);

@@ -9,7 +9,7 @@ use super::SetId;
 use super::delay::DelaySchedule;
 use super::exclusion::Failures;
 use super::offers::Turn;
-use super::pending::{PendingTasks, Places};
+use super::pending::{PendingTasks, PreferredLocations};
 use super::speculation::Stragglers;
 use crate::dag::StageId;
 use crate::env::Env;
@@ -39,7 +39,7 @@ pub(crate) struct TaskSet {
     /// In order, one for each task.
     pub partitions: Vec<u32>,
     /// One for each task, or none.
-    pub places: Vec<Places>,
+    pub places: Vec<PreferredLocations>,
     /// One for each task, or none.
     pub input_bytes: Vec<u64>,
     /// The executors that have failed each partition in earlier sets.
@@ -47,8 +47,8 @@ pub(crate) struct TaskSet {
 }
 
 impl TaskSet {
-    pub fn places_of(&self, index: u32) -> &Places {
-        self.places.get(index as usize).unwrap_or(Places::ANYWHERE)
+    pub fn places_of(&self, index: u32) -> &PreferredLocations {
+        self.places.get(index as usize).unwrap_or(PreferredLocations::ANYWHERE)
     }
 }
 
@@ -143,7 +143,8 @@ impl TaskSetManager {
     }
 
     pub(super) fn queue_per_slot(&self, env: &Env) -> u32 {
-        let tasks = self.usual_micros.and_then(|own| QUEUED_MICROS.checked_div(own)).unwrap_or(0);
+        let tasks =
+            self.usual_micros.and_then(|micros| QUEUED_MICROS.checked_div(micros)).unwrap_or(0);
         let fitting = tasks.clamp(*QUEUE_PER_SLOT.start(), *QUEUE_PER_SLOT.end());
         env.config.queue_per_slot.unwrap_or(fitting as u32)
     }

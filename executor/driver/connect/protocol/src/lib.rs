@@ -1,5 +1,10 @@
 //! The messages and the service of Spark Connect.
 
-#![allow(clippy::large_enum_variant, deprecated)]
+#![deny(missing_docs)]
 
-tonic::include_proto!("spark.connect");
+#[allow(missing_docs, clippy::large_enum_variant, deprecated, reason = "generated code")]
+mod generated {
+    tonic::include_proto!("spark.connect");
+}
+
+pub use generated::*;

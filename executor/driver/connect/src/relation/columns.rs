@@ -26,19 +26,19 @@ fn find<'a>(fields: &'a [FieldRef], name: &str) -> Option<(usize, &'a FieldRef)>
 pub fn missing(name: &str, fields: &[FieldRef]) -> SparkError {
     let message = format!(
         "Cannot find the column `{name}` among ({}).",
-        fields.iter().map(|own| own.name()).join(", ")
+        fields.iter().map(|field| field.name()).join(", ")
     );
     SparkError::new("UNRESOLVED_COLUMN_AMONG_FIELD_NAMES", message)
 }
 
 /// The type with the fields that only `other` has added to each struct.
-pub fn with_fields_of(own: &DataType, other: &DataType) -> DataType {
-    match (own, other) {
-        (DataType::List(own), DataType::List(other)) => {
-            types::array(with_fields_of(own.data_type(), other.data_type()))
+pub fn with_fields_of(data_type: &DataType, other: &DataType) -> DataType {
+    match (data_type, other) {
+        (DataType::List(element), DataType::List(other)) => {
+            types::array(with_fields_of(element.data_type(), other.data_type()))
         }
         (DataType::Struct(fields), DataType::Struct(others))
-            if types::is_struct(own) && types::is_struct(other) =>
+            if types::is_struct(data_type) && types::is_struct(other) =>
         {
             let widened = fields.iter().map(|field| {
                 let other = find(others, field.name()).map_or(field, |(_, other)| other);
@@ -49,7 +49,7 @@ pub fn with_fields_of(own: &DataType, other: &DataType) -> DataType {
                 widened.chain(added.map(|other| (other.name().clone(), other.data_type().clone()))),
             )
         }
-        _ => own.clone(),
+        _ => data_type.clone(),
     }
 }
 
@@ -100,30 +100,32 @@ pub fn by_name(
     wanted: &[FieldRef],
     fill: bool,
 ) -> Result<Vec<Expression>> {
-    let item = |own: &FieldRef| match find(fields, own.name()) {
-        Some((index, field)) => rearranged(value(index), field.data_type(), own.data_type(), fill),
-        None if fill => Ok(null(own.data_type())),
-        None => Err(missing(own.name(), fields)),
+    let output_column = |target: &FieldRef| match find(fields, target.name()) {
+        Some((index, field)) => {
+            rearranged(value(index), field.data_type(), target.data_type(), fill)
+        }
+        None if fill => Ok(null(target.data_type())),
+        None => Err(missing(target.name(), fields)),
     };
-    wanted.iter().map(|own| Ok(item(own)?.aliased(own.name()))).collect()
+    wanted.iter().map(|target| Ok(output_column(target)?.aliased(target.name()))).collect()
 }
 
 /// A column that keeps its name keeps its identity too.
 fn under_names(frame: &Arc<Frame>, names: impl Iterator<Item = String>) -> Relation {
-    let item = |(index, ((old, ..), new)): (usize, ((&str, _, _), String))| {
+    let output_column = |(index, ((old, ..), new)): (usize, ((&str, _, _), String))| {
         if old == new { Expression::column(index) } else { Expression::column(index).aliased(new) }
     };
-    frame.relation().select(frame.columns().zip(names).enumerate().map(item))
+    frame.relation().select(frame.columns().zip(names).enumerate().map(output_column))
 }
 
 impl Translator<'_> {
-    pub(super) fn renamed(&self, own: &proto::WithColumnsRenamed) -> Result<Relation> {
-        let frame = self.frame(&own.input)?;
-        let renames = own
+    pub(super) fn renamed(&self, renaming: &proto::WithColumnsRenamed) -> Result<Relation> {
+        let frame = self.frame(&renaming.input)?;
+        let renames = renaming
             .renames
             .iter()
-            .map(|own| (&own.col_name, &own.new_col_name))
-            .chain(&own.rename_columns_map);
+            .map(|rename| (&rename.col_name, &rename.new_col_name))
+            .chain(&renaming.rename_columns_map);
         let renamed = |name| {
             renames.clone().fold(
                 name,
@@ -133,22 +135,22 @@ impl Translator<'_> {
         Ok(under_names(&frame, frame.columns().map(|(name, ..)| renamed(name).to_owned())))
     }
 
-    pub(super) fn with_names(&self, own: &proto::ToDf) -> Result<Relation> {
-        let frame = self.frame(&own.input)?;
-        let (given, needed) = (own.column_names.len(), frame.columns().count());
+    pub(super) fn with_names(&self, to_df: &proto::ToDf) -> Result<Relation> {
+        let frame = self.frame(&to_df.input)?;
+        let (given, needed) = (to_df.column_names.len(), frame.columns().count());
         if given != needed {
             return Err(SparkError::new(
                 "ASSIGNMENT_ARITY_MISMATCH",
                 format!("The DataFrame has {needed} columns, but {given} names are given."),
             ));
         }
-        Ok(under_names(&frame, own.column_names.iter().cloned()))
+        Ok(under_names(&frame, to_df.column_names.iter().cloned()))
     }
 
-    pub(super) fn to_schema(&self, own: &proto::ToSchema) -> Result<Relation> {
+    pub(super) fn to_schema(&self, to_schema: &proto::ToSchema) -> Result<Relation> {
         let (frame, (row, shape)) = (
-            self.frame(&own.input)?,
-            crate::types::read(present(own.schema.as_ref(), "a schema")?)?,
+            self.frame(&to_schema.input)?,
+            crate::types::read(present(to_schema.schema.as_ref(), "a schema")?)?,
         );
         let ((given, given_shape), wanted) = (frame.row_type(), types::parts(&row));
         let values = by_name(Expression::column, types::parts(&given), wanted, true)?;
@@ -156,7 +158,7 @@ impl Translator<'_> {
         let items =
             arranged.columns().zip(wanted).enumerate().map(|(index, ((name, from, _), to))| {
                 let source = find(types::parts(&given), name)
-                    .map(|(place, _)| given_shape.part(place))
+                    .map(|(position, _)| given_shape.part(position))
                     .unwrap_or_default();
                 if source.nullable && !shape.part(index).nullable {
                     return Err(SparkError::new(

@@ -27,17 +27,17 @@ fn without_alias(key: &Expression) -> Expression {
 }
 
 impl Translator<'_> {
-    pub(super) fn aggregate(&self, own: &proto::Aggregate) -> Result<Relation> {
+    pub(super) fn aggregate(&self, aggregate: &proto::Aggregate) -> Result<Relation> {
         let (input, shown) =
-            (self.relation(&own.input)?, self.expressions(&own.grouping_expressions)?);
+            (self.relation(&aggregate.input)?, self.expressions(&aggregate.grouping_expressions)?);
         let (keys, aggregates) = (
             shown.iter().map(without_alias).collect_vec(),
-            self.expressions(&own.aggregate_expressions)?,
+            self.expressions(&aggregate.aggregate_expressions)?,
         );
         let singles = (0..keys.len()).map(|index| vec![index]).collect_vec();
-        let sets = match own.group_type() {
+        let sets = match aggregate.group_type() {
             GroupType::Pivot => {
-                let pivot = present(own.pivot.as_ref(), "a pivot's column")?;
+                let pivot = present(aggregate.pivot.as_ref(), "a pivot's column")?;
                 return self.pivot(
                     input,
                     shown,
@@ -52,18 +52,19 @@ impl Translator<'_> {
             GroupType::Rollup => rollup(&singles)?,
             GroupType::Cube => cube(&singles)?,
             GroupType::GroupingSets => {
-                // Equal columns can differ in the place that the program made them at.
+                // Equal columns differ in their messages if the program made them on different lines.
                 let bare = |bytes| crate::expression::kind_of(bytes).ok();
-                let place = |key| {
-                    own.grouping_expressions
+                let position = |key| {
+                    aggregate
+                        .grouping_expressions
                         .iter()
-                        .position(|own| bare(own) == bare(key))
+                        .position(|grouped| bare(grouped) == bare(key))
                         .ok_or_else(|| malformed("a grouping set has a key that is not grouped by"))
                 };
-                let sets = own
+                let sets = aggregate
                     .grouping_sets
                     .iter()
-                    .map(|set| set.grouping_set.iter().map(place).collect::<Result<Vec<_>>>());
+                    .map(|set| set.grouping_set.iter().map(position).collect::<Result<Vec<_>>>());
                 grouping_sets(sets.collect::<Result<Vec<_>>>()?)?
             }
         };
@@ -75,7 +76,7 @@ impl Translator<'_> {
         .into())
     }
 
-    /// With no `values`, it runs a query for those that the column has.
+    /// Pivots on `column`. With no `values`, it runs a query for those that the column has.
     pub(super) fn pivot(
         &self,
         mut input: Relation,
@@ -104,7 +105,8 @@ impl Translator<'_> {
         .into())
     }
 
-    /// The values of the first column, of which a setting limits the count.
+    /// Runs the query and gives its first column's values. Refuses more of them than the setting
+    /// `limit` allows.
     fn constants(&self, rows: Relation, limit: Setting<i32>) -> Result<Vec<Expression>> {
         let (setting, most, mut values) =
             (limit.key, self.run.settings().value(limit)?, Vec::new());
@@ -123,25 +125,27 @@ impl Translator<'_> {
         Ok(values)
     }
 
-    pub(super) fn deduplicate(&self, own: &proto::Deduplicate) -> Result<Relation> {
-        if own.all_columns_as_keys() {
-            return Ok(RelationKind::Distinct(self.relation(&own.input)?.into()).into());
+    pub(super) fn deduplicate(&self, deduplicate: &proto::Deduplicate) -> Result<Relation> {
+        if deduplicate.all_columns_as_keys() {
+            return Ok(RelationKind::Distinct(self.relation(&deduplicate.input)?.into()).into());
         }
-        let frame = self.frame(&own.input)?;
+        let frame = self.frame(&deduplicate.input)?;
         let names = frame.columns().map(|(name, ..)| name).collect_vec();
-        if let Some(name) =
-            own.column_names.iter().find(|key| !names.iter().any(|name| same_name(name, key)))
+        if let Some(name) = deduplicate
+            .column_names
+            .iter()
+            .find(|key| !names.iter().any(|name| same_name(name, key)))
         {
             return Err(missing(name, types::parts(&frame.row_type().0)));
         }
         let keys = names
             .iter()
-            .positions(|name| own.column_names.iter().any(|key| same_name(name, key)))
+            .positions(|name| deduplicate.column_names.iter().any(|key| same_name(name, key)))
             .collect_vec();
         if keys.is_empty() {
             return Ok(frame.relation().limit(1));
         }
-        let item = |index| match keys.contains(&index) {
+        let output_column = |index| match keys.contains(&index) {
             true => Expression::column(index),
             false => {
                 ExpressionKind::Replacing(index, call("first", [Expression::column(index)]).into())
@@ -150,28 +154,28 @@ impl Translator<'_> {
         };
         Ok(frame.relation().grouped(
             keys.iter().copied().map(Expression::column).collect(),
-            (0..names.len()).map(item).collect(),
+            (0..names.len()).map(output_column).collect(),
         ))
     }
 
-    pub(super) fn unpivot(&self, own: proto::Unpivot) -> Result<Relation> {
-        if own.values.as_ref().is_some_and(|own| own.values.is_empty()) {
+    pub(super) fn unpivot(&self, unpivot: proto::Unpivot) -> Result<Relation> {
+        if unpivot.values.as_ref().is_some_and(|given| given.values.is_empty()) {
             return Err(SparkError::new(
                 "UNPIVOT_REQUIRES_VALUE_COLUMNS",
                 "No column is given to unpivot.",
             ));
         }
-        let values = self.expressions(&own.values.unwrap_or_default().values)?;
-        let (input, kept) = (self.relation(&own.input)?, self.expressions(&own.ids)?);
-        Ok(melted(input, kept, values, own.variable_column_name, own.value_column_name))
+        let values = self.expressions(&unpivot.values.unwrap_or_default().values)?;
+        let (input, kept) = (self.relation(&unpivot.input)?, self.expressions(&unpivot.ids)?);
+        Ok(melted(input, kept, values, unpivot.variable_column_name, unpivot.value_column_name))
     }
 
-    pub(super) fn transpose(&self, own: &proto::Transpose) -> Result<Relation> {
-        let frame = self.frame(&own.input)?;
-        let index = own
+    pub(super) fn transpose(&self, transpose: &proto::Transpose) -> Result<Relation> {
+        let frame = self.frame(&transpose.input)?;
+        let index = transpose
             .index_columns
             .first()
-            .map_or(Ok(Expression::column(0)), |own| self.expression(own))?;
+            .map_or(Ok(Expression::column(0)), |column| self.expression(column))?;
         let rows =
             frame.relation().then(FrameOperation::Filter(call("isnotnull", [index.clone()])));
         let ordered = rows.clone().then(FrameOperation::Sort {
@@ -192,12 +196,13 @@ impl Translator<'_> {
             labels,
         )?;
         let names = call("array", frame.columns().map(|(name, ..)| Expression::literal(name)));
-        let place = call("array_position", [names, Expression::column(0)]);
-        Ok(table.then(FrameOperation::Sort { keys: vec![SortKey::ascending(place)], global: true }))
+        let position = call("array_position", [names, Expression::column(0)]);
+        Ok(table
+            .then(FrameOperation::Sort { keys: vec![SortKey::ascending(position)], global: true }))
     }
 }
 
-/// With no `values`, every column that is not kept is one.
+/// Unpivots the `values`. With none, it unpivots every column that is not kept.
 fn melted(
     input: Relation,
     kept: Vec<Expression>,

@@ -16,8 +16,8 @@ use crate::proto;
 use crate::proto::join::JoinType;
 use crate::proto::set_operation::SetOpType;
 
-fn kind(own: JoinType) -> JoinKind {
-    match own {
+fn kind(join_type: JoinType) -> JoinKind {
+    match join_type {
         JoinType::Unspecified | JoinType::Inner | JoinType::Cross => JoinKind::Inner,
         JoinType::FullOuter => JoinKind::Full,
         JoinType::LeftOuter => JoinKind::Left,
@@ -55,47 +55,47 @@ impl Translator<'_> {
         Ok(self.optional(condition)?.map_or(JoinCriteria::None, JoinCriteria::On))
     }
 
-    pub(super) fn join(&self, own: &proto::Join) -> Result<Relation> {
-        if own.join_data_type.is_some() {
+    pub(super) fn join(&self, join: &proto::Join) -> Result<Relation> {
+        if join.join_data_type.is_some() {
             return Err(SparkError::unsupported("joinWith"));
         }
-        let criteria = if own.using_columns.is_empty() {
-            self.criteria(&own.join_condition)?
+        let criteria = if join.using_columns.is_empty() {
+            self.criteria(&join.join_condition)?
         } else {
-            JoinCriteria::Using(own.using_columns.clone())
+            JoinCriteria::Using(join.using_columns.clone())
         };
-        Ok(self.relation(&own.left)?.join(
-            self.relation(&own.right)?,
-            kind(own.join_type()),
+        Ok(self.relation(&join.left)?.join(
+            self.relation(&join.right)?,
+            kind(join.join_type()),
             criteria,
             false,
         ))
     }
 
-    pub(super) fn lateral_join(&self, own: &proto::LateralJoin) -> Result<Relation> {
-        let (left, outside) = (self.relation(&own.left)?, self.saw_outer.get());
-        let right = self.relation(&own.right)?;
+    pub(super) fn lateral_join(&self, join: &proto::LateralJoin) -> Result<Relation> {
+        let (left, outside) = (self.relation(&join.left)?, self.saw_outer.get());
+        let right = self.relation(&join.right)?;
         // The outer query that the right side needs is here.
         self.saw_outer.set(outside);
-        Ok(left.join(right, kind(own.join_type()), self.criteria(&own.join_condition)?, true))
+        Ok(left.join(right, kind(join.join_type()), self.criteria(&join.join_condition)?, true))
     }
 
-    pub(super) fn nearest_by_join(&self, own: &proto::NearestByJoin) -> Result<Relation> {
+    pub(super) fn nearest_by_join(&self, join: &proto::NearestByJoin) -> Result<Relation> {
         let order = SortKey {
-            value: self.expression(&own.ranking_expression)?,
-            ascending: own.direction.eq_ignore_ascii_case("distance"),
+            value: self.expression(&join.ranking_expression)?,
+            ascending: join.direction.eq_ignore_ascii_case("distance"),
             nulls_first: false,
         };
         let condition = call("isnotnull", [order.value.clone()]);
         let right =
-            RelationKind::Filter { input: self.relation(&own.right)?.into(), condition }.into();
-        best_matches(self.relation(&own.left)?, right, order, own.num_results, &own.join_type)
+            RelationKind::Filter { input: self.relation(&join.right)?.into(), condition }.into();
+        best_matches(self.relation(&join.left)?, right, order, join.num_results, &join.join_type)
     }
 
-    pub(super) fn as_of_join(&self, own: &proto::AsOfJoin) -> Result<Relation> {
+    pub(super) fn as_of_join(&self, join: &proto::AsOfJoin) -> Result<Relation> {
         let (ours, theirs) =
-            (self.expression(&own.left_as_of)?, self.expression(&own.right_as_of)?);
-        let (distance, ahead) = match own.direction.as_str() {
+            (self.expression(&join.left_as_of)?, self.expression(&join.right_as_of)?);
+        let (distance, ahead) = match join.direction.as_str() {
             "backward" => (":a - :b", ":a >= :b"),
             "forward" => (":b - :a", ":b >= :a"),
             _ => ("if(:a > :b, :a - :b, :b - :a)", ":a IS NOT NULL AND :b IS NOT NULL"),
@@ -103,47 +103,49 @@ impl Translator<'_> {
         let distance = compose(distance, [ours.clone(), theirs.clone()])?;
         let mut operands = vec![compose(ahead, [ours.clone(), theirs.clone()])?];
         operands
-            .extend((!own.allow_exact_matches).then(|| call("not", [call("=", [ours, theirs])])));
-        let within = if own.allow_exact_matches { "<=" } else { "<" };
+            .extend((!join.allow_exact_matches).then(|| call("not", [call("=", [ours, theirs])])));
+        let within = if join.allow_exact_matches { "<=" } else { "<" };
         operands.extend(
-            self.optional(&own.tolerance)?.map(|most| call(within, [distance.clone(), most])),
+            self.optional(&join.tolerance)?.map(|most| call(within, [distance.clone(), most])),
         );
-        operands.extend(self.optional(&own.join_expr)?);
-        for name in &own.using_columns {
+        operands.extend(self.optional(&join.join_expr)?);
+        for name in &join.using_columns {
             let side = |side: &Bytes| -> Result<Expression> {
                 let plan_id = present(
-                    decode::<proto::Relation>(side)?.common.and_then(|own| own.plan_id),
+                    decode::<proto::Relation>(side)?.common.and_then(|common| common.plan_id),
                     "a DataFrame's number",
                 )?;
                 Ok(ExpressionKind::OfFrame { plan_id, parts: vec![name.clone()] }.into())
             };
-            operands.push(call("=", [side(&own.left)?, side(&own.right)?]));
+            operands.push(call("=", [side(&join.left)?, side(&join.right)?]));
         }
         let condition = ExpressionKind::Logical { operator: Logical::And, operands }.into();
         let right =
-            RelationKind::Filter { input: self.relation(&own.right)?.into(), condition }.into();
+            RelationKind::Filter { input: self.relation(&join.right)?.into(), condition }.into();
         best_matches(
-            self.relation(&own.left)?,
+            self.relation(&join.left)?,
             right,
             SortKey::ascending(distance),
             1,
-            &own.join_type,
+            &join.join_type,
         )
     }
 
-    pub(super) fn set_operation(&self, own: &proto::SetOperation) -> Result<Relation> {
-        let operator = match own.set_op_type() {
+    pub(super) fn set_operation(&self, operation: &proto::SetOperation) -> Result<Relation> {
+        let operator = match operation.set_op_type() {
             SetOpType::Union => SetOperator::Union,
             SetOpType::Intersect => SetOperator::Intersect,
             SetOpType::Except => SetOperator::Except,
             SetOpType::Unspecified => return Err(malformed("a set operation has no kind")),
         };
-        let mut inputs = match own.by_name() {
-            true => self.aligned(own)?,
-            false => vec![self.relation(&own.left_input)?, self.relation(&own.right_input)?],
+        let mut inputs = match operation.by_name() {
+            true => self.aligned(operation)?,
+            false => {
+                vec![self.relation(&operation.left_input)?, self.relation(&operation.right_input)?]
+            }
         };
         if operator == SetOperator::Union
-            && own.is_all()
+            && operation.is_all()
             && let RelationKind::Analysed(left) = &inputs[0].kind
         {
             let is_cached = |frame: &Frame| self.client.session.storage_level(frame).is_some();
@@ -151,14 +153,14 @@ impl Translator<'_> {
             flat.extend(inputs.pop());
             inputs = flat;
         }
-        Ok(RelationKind::SetOperation { operator, all: own.is_all(), inputs }.into())
+        Ok(RelationKind::SetOperation { operator, all: operation.is_all(), inputs }.into())
     }
 
-    fn aligned(&self, own: &proto::SetOperation) -> Result<Vec<Relation>> {
+    fn aligned(&self, operation: &proto::SetOperation) -> Result<Vec<Relation>> {
         let (left, right, fill) = (
-            self.frame(&own.left_input)?,
-            self.frame(&own.right_input)?,
-            own.allow_missing_columns(),
+            self.frame(&operation.left_input)?,
+            self.frame(&operation.right_input)?,
+            operation.allow_missing_columns(),
         );
         let (ours, theirs) = (left.row_type().0, right.row_type().0);
         let both = with_fields_of(&ours, &theirs);

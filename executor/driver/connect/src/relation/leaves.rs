@@ -11,7 +11,7 @@ use firesteel_functions::{Shape, interchange, types};
 use firesteel_session::{Run, positional, source};
 use firesteel_settings::known;
 use firesteel_sql::plan::LocalTable;
-use firesteel_sql::tree::{Call, Expression, Files, PythonFunction, Relation, RelationKind};
+use firesteel_sql::tree::{Call, DataSource, Expression, PythonFunction, Relation, RelationKind};
 use firesteel_sql::{Result, SparkError, parse_table_name, parse_type};
 use itertools::Itertools;
 
@@ -21,26 +21,28 @@ use crate::proto::common_inline_user_defined_table_function::Function;
 use crate::proto::read::ReadType;
 use crate::proto::{self, CommonInlineUserDefinedTableFunction};
 
-/// The option `path` counts as a path.
+/// What a reader or a writer is aimed at, in the session's default format unless one is given. The
+/// option `path` counts as a path.
 pub fn files(
     run: &Run,
     format: Option<&str>,
     mut paths: Vec<String>,
     options: &HashMap<String, String>,
-) -> Files {
+) -> DataSource {
     let format = format
-        .filter(|own| !own.is_empty())
+        .filter(|format| !format.is_empty())
         .or(run.settings().text(known::DEFAULT_FORMAT))
         .unwrap_or_default();
     let mut options: std::collections::BTreeMap<_, _> =
         options.iter().map(|(key, value)| (key.to_lowercase(), value.clone())).collect();
     paths.extend(options.remove("path"));
-    Files { format: format.to_lowercase(), paths, options }
+    DataSource { format: format.to_lowercase(), paths, options }
 }
 
-pub fn range(own: &proto::Range) -> Relation {
-    let bounds =
-        [own.start(), own.end, own.step].into_iter().chain(own.num_partitions.map(i64::from));
+pub fn range(range: &proto::Range) -> Relation {
+    let bounds = [range.start(), range.end, range.step]
+        .into_iter()
+        .chain(range.num_partitions.map(i64::from));
     let call = Call {
         name: "range".to_owned(),
         arguments: bounds.map(Expression::literal).collect(),
@@ -52,13 +54,13 @@ pub fn range(own: &proto::Range) -> Relation {
 pub fn table_function(
     message: &CommonInlineUserDefinedTableFunction,
 ) -> Result<Arc<PythonFunction>> {
-    let Function::PythonUdtf(own) = present(message.function.as_ref(), "a function")?;
+    let Function::PythonUdtf(udtf) = present(message.function.as_ref(), "a function")?;
     Ok(Arc::new(PythonFunction {
         name: message.function_name.clone(),
-        kind: own.eval_type,
-        command: own.command[..].into(),
-        python_version: own.python_ver.clone(),
-        returns: own.return_type.as_ref().map(crate::types::read).transpose()?,
+        kind: udtf.eval_type,
+        command: udtf.command[..].into(),
+        python_version: udtf.python_ver.clone(),
+        returns: udtf.return_type.as_ref().map(crate::types::read).transpose()?,
         deterministic: message.deterministic,
     }))
 }
@@ -74,56 +76,60 @@ fn parse_row(schema: &str) -> Result<(DataType, Shape)> {
 }
 
 impl Translator<'_> {
-    pub(super) fn read(&self, own: proto::Read) -> Result<Relation> {
-        match present(own.read_type, "a source")? {
-            _ if own.is_streaming => Err(SparkError::unsupported("streaming")),
+    pub(super) fn read(&self, read: proto::Read) -> Result<Relation> {
+        match present(read.read_type, "a source")? {
+            _ if read.is_streaming => Err(SparkError::unsupported("streaming")),
             ReadType::NamedTable(table) if table.options.is_empty() => {
                 Ok(RelationKind::Table(parse_table_name(&table.unparsed_identifier)?).into())
             }
             ReadType::NamedTable(table) => {
-                let options = table
-                    .options
-                    .iter()
-                    .map(|(name, own)| (name.to_lowercase(), Expression::literal(own.as_str())));
+                let options = table.options.iter().map(|(name, value)| {
+                    (name.to_lowercase(), Expression::literal(value.as_str()))
+                });
                 Ok(RelationKind::TableWith(
                     parse_table_name(&table.unparsed_identifier)?,
                     options.collect(),
                 )
                 .into())
             }
-            ReadType::DataSource(own) => {
-                let schema = own
+            ReadType::DataSource(data_source) => {
+                let schema = data_source
                     .schema
                     .as_deref()
-                    .filter(|own| !own.is_empty())
+                    .filter(|schema| !schema.is_empty())
                     .map(parse_row)
                     .transpose()?;
                 let fields = schema.map(|(row, shape)| shape.declare(&row));
                 self.run.read(
-                    files(self.run, own.format.as_deref(), own.paths, &own.options),
+                    files(
+                        self.run,
+                        data_source.format.as_deref(),
+                        data_source.paths,
+                        &data_source.options,
+                    ),
                     fields,
-                    own.predicates,
+                    data_source.predicates,
                 )
             }
         }
     }
 
-    pub(super) fn parse(&self, own: &proto::Parse) -> Result<Relation> {
-        let format = match own.format() {
+    pub(super) fn parse(&self, parse: &proto::Parse) -> Result<Relation> {
+        let format = match parse.format() {
             proto::parse::ParseFormat::Csv => "csv",
             proto::parse::ParseFormat::Json => "json",
             _ => return Err(SparkError::unsupported("reading XML")),
         };
-        let schema = own
+        let schema = parse
             .schema
             .as_ref()
             .map(crate::types::read)
             .transpose()?
             .map(|(row, _)| types::parts(&row).into());
         self.run.parse_lines(
-            &*self.frame(&own.input)?,
+            &*self.frame(&parse.input)?,
             format,
-            files(self.run, None, Vec::new(), &own.options).options,
+            files(self.run, None, Vec::new(), &parse.options).options,
             schema,
         )
     }
@@ -134,15 +140,15 @@ impl Translator<'_> {
 
     pub(super) fn chunked_relation(
         &self,
-        own: &proto::ChunkedCachedLocalRelation,
+        chunked: &proto::ChunkedCachedLocalRelation,
     ) -> Result<Relation> {
-        let schema = own
+        let schema = chunked
             .schema_hash
             .as_ref()
             .map(|hash| String::from_utf8(self.blob(hash)?.into()).map_err(malformed))
             .transpose()?;
         self.local_relation(
-            own.data_hashes.iter().map(|hash| self.blob(hash)).try_collect()?,
+            chunked.data_hashes.iter().map(|hash| self.blob(hash)).try_collect()?,
             schema.as_deref(),
         )
     }
@@ -154,7 +160,7 @@ impl Translator<'_> {
         schema: Option<&str>,
     ) -> Result<Relation> {
         let batches: Vec<RecordBatch> =
-            streams.iter().map(|own| interchange::read(own)).try_collect()?;
+            streams.iter().map(|stream| interchange::read(stream)).try_collect()?;
         let row = match schema {
             Some(schema) => parse_row(schema)?,
             None => {
@@ -170,7 +176,7 @@ impl Translator<'_> {
         let schema = positional(&row.0);
         let batches: Vec<_> = batches
             .iter()
-            .map(|own| interchange::converted(own, schema.fields().clone()))
+            .map(|batch| interchange::converted(batch, schema.fields().clone()))
             .try_collect()?;
         Ok(source(LocalTable(concat_batches(&schema, &batches).map_err(SparkError::plain)?), row))
     }

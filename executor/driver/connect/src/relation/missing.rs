@@ -26,9 +26,10 @@ fn suits(value: &Literal, column: &DataType) -> bool {
 }
 
 /// The column with its NaN as null.
-fn known(column: Expression, own: &DataType) -> Expression {
-    if own.is_floating() {
-        call("nanvl", [column, Expression::literal(ScalarValue::Null).cast(own)]).cast(own)
+fn known(column: Expression, data_type: &DataType) -> Expression {
+    if data_type.is_floating() {
+        call("nanvl", [column, Expression::literal(ScalarValue::Null).cast(data_type)])
+            .cast(data_type)
     } else {
         column
     }
@@ -38,8 +39,8 @@ fn replacing(
     frame: &Arc<Frame>,
     value: impl Fn(usize, &DataType) -> Result<Option<Expression>>,
 ) -> Result<Relation> {
-    let items = frame.columns().enumerate().map(|(index, (_, own, _))| {
-        Ok(value(index, own)?.map_or(Expression::column(index), |value| {
+    let items = frame.columns().enumerate().map(|(index, (_, data_type, _))| {
+        Ok(value(index, data_type)?.map_or(Expression::column(index), |value| {
             let value = Expression::from(ExpressionKind::Replacing(index, value.into())).into();
             ExpressionKind::Declared { value, metadata: None, shape: None }.into()
         }))
@@ -47,9 +48,9 @@ fn replacing(
     Ok(frame.relation().select(items.collect::<Result<Vec<_>>>()?))
 }
 
-/// The place of each named column. A field of a struct has none.
-fn places(frame: &Frame, names: &[String]) -> Result<Vec<Option<usize>>> {
-    names.iter().map(|name| frame.place_of(&parse_column_name(name)?)).collect()
+/// The index of each named column, or `None` for a field of a struct.
+fn positions(frame: &Frame, names: &[String]) -> Result<Vec<Option<usize>>> {
+    names.iter().map(|name| frame.index_of(&parse_column_name(name)?)).collect()
 }
 
 fn nested_column(method: &str) -> SparkError {
@@ -58,18 +59,19 @@ fn nested_column(method: &str) -> SparkError {
 }
 
 impl Translator<'_> {
-    pub(super) fn fill(&self, own: &proto::NaFill) -> Result<Relation> {
-        let frame = self.frame(&own.input)?;
-        let places = places(&frame, &own.cols)?;
-        if own.values.len() > 1 && places.contains(&None) {
+    pub(super) fn fill(&self, fill: &proto::NaFill) -> Result<Relation> {
+        let frame = self.frame(&fill.input)?;
+        let positions = positions(&frame, &fill.cols)?;
+        if fill.values.len() > 1 && positions.contains(&None) {
             return Err(nested_column("fillna"));
         }
         replacing(&frame, |index, to| {
-            let place = places.iter().position(|place| *place == Some(index));
-            let value = match &own.values[..] {
-                [only] => Some(only)
-                    .filter(|value| (places.is_empty() || place.is_some()) && suits(value, to)),
-                each => place.and_then(|place| each.get(place)),
+            let position = positions.iter().position(|position| *position == Some(index));
+            let value = match &fill.values[..] {
+                [only] => Some(only).filter(|value| {
+                    (positions.is_empty() || position.is_some()) && suits(value, to)
+                }),
+                each => position.and_then(|position| each.get(position)),
             };
             value
                 .map(|value| {
@@ -82,38 +84,39 @@ impl Translator<'_> {
         })
     }
 
-    pub(super) fn drop_missing(&self, own: &proto::NaDrop) -> Result<Relation> {
-        let frame = self.frame(&own.input)?;
-        let columns: Vec<_> = match own.cols.is_empty() {
+    pub(super) fn drop_missing(&self, drop_na: &proto::NaDrop) -> Result<Relation> {
+        let frame = self.frame(&drop_na.input)?;
+        let columns: Vec<_> = match drop_na.cols.is_empty() {
             true => (0..frame.columns().count()).map(Expression::column).collect(),
-            false => own.cols.iter().map(|name| named(name)).try_collect()?,
+            false => drop_na.cols.iter().map(|name| named(name)).try_collect()?,
         };
         let (chosen, needed) =
             (self.run.analyse(frame.relation().select(columns.clone()))?, columns.len() as i32);
-        let counts = columns.into_iter().zip(chosen.columns()).map(|(column, (_, own, _))| {
-            call("isnotnull", [known(column, own)]).cast(&DataType::Int32)
-        });
+        let counts =
+            columns.into_iter().zip(chosen.columns()).map(|(column, (_, data_type, _))| {
+                call("isnotnull", [known(column, data_type)]).cast(&DataType::Int32)
+            });
         let count = counts
             .tree_reduce(|left, right| call("+", [left, right]))
             .unwrap_or(Expression::literal(0));
         Ok(frame.relation().then(FrameOperation::Filter(call(
             ">=",
-            [count, Expression::literal(own.min_non_nulls.unwrap_or(needed))],
+            [count, Expression::literal(drop_na.min_non_nulls.unwrap_or(needed))],
         ))))
     }
 
-    pub(super) fn replace(&self, own: &proto::NaReplace) -> Result<Relation> {
-        let frame = self.frame(&own.input)?;
-        let places = places(&frame, &own.cols)?;
-        if places.contains(&None) {
+    pub(super) fn replace(&self, replace: &proto::NaReplace) -> Result<Relation> {
+        let frame = self.frame(&replace.input)?;
+        let positions = positions(&frame, &replace.cols)?;
+        if positions.contains(&None) {
             return Err(nested_column("replace"));
         }
         replacing(&frame, |index, to| {
             let mut branches = Vec::new();
-            for pair in own
+            for pair in replace
                 .replacements
                 .iter()
-                .filter(|_| places.is_empty() || places.contains(&Some(index)))
+                .filter(|_| positions.is_empty() || positions.contains(&Some(index)))
             {
                 let (old, new) = (
                     present(pair.old_value.as_ref(), "a value")?,

@@ -28,11 +28,13 @@ use crate::expression::python_function;
 use crate::proto::relation::RelType;
 use crate::proto::{self, CommonInlineUserDefinedFunction};
 
+/// Turns the messages of one request into the analyser's trees.
 pub struct Translator<'a> {
     pub client: &'a Client,
     pub run: &'a Run<'a>,
     /// The DataFrames that subqueries name, by their numbers.
     pub references: RefCell<HashMap<i64, Bytes>>,
+    /// How many messages enclose the one that is being translated.
     pub depth: Cell<usize>,
     /// Whether a column has been marked as an outer query's.
     pub saw_outer: Cell<bool>,
@@ -50,6 +52,7 @@ fn query<const N: usize>(text: &str, input: Relation, parts: [Expression; N]) ->
     }
 }
 
+/// `query`, with each of `tables` as a common table expression.
 pub fn with_tables(
     tables: impl IntoIterator<Item = (String, Relation)>,
     query: Relation,
@@ -62,6 +65,7 @@ pub fn with_tables(
 }
 
 impl Translator<'_> {
+    /// Does `work` one level further down, and refuses a plan that nests too deep.
     pub fn deeper<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         if self.depth.get() > 4 * MAX_DEPTH {
             return Err(too_deep(Position::NOWHERE));
@@ -72,6 +76,7 @@ impl Translator<'_> {
         outcome
     }
 
+    /// Translates and analyses a DataFrame.
     pub fn frame(&self, bytes: &Bytes) -> Result<Arc<Frame>> {
         match self.relation(bytes)? {
             Relation { kind: RelationKind::Analysed(frame), .. } => Ok(frame),
@@ -79,14 +84,16 @@ impl Translator<'_> {
         }
     }
 
+    /// Translates a DataFrame, without analysing more of it than that needs.
     pub fn relation(&self, bytes: &Bytes) -> Result<Relation> {
-        if let Some((_, frame)) = self.client.persisted.lock().iter().find(|(own, _)| own == bytes)
+        if let Some((_, frame)) =
+            self.client.persisted.lock().iter().find(|(persisted, _)| persisted == bytes)
         {
             return Ok(frame.relation());
         }
         let message: proto::Relation = decode(bytes)?;
         let tree = self.deeper(|| self.operator(present(message.rel_type, "a relation")?))?;
-        Ok(match (message.common.and_then(|own| own.plan_id), &tree.kind) {
+        Ok(match (message.common.and_then(|common| common.plan_id), &tree.kind) {
             (plan_id, RelationKind::Analysed(frame)) if frame.plan_id() == plan_id => tree,
             (Some(plan_id), _) => RelationKind::Tagged { input: tree.into(), plan_id }.into(),
             (None, _) => tree,
@@ -96,96 +103,97 @@ impl Translator<'_> {
     fn operator(&self, message: RelType) -> Result<Relation> {
         let then = |input: &Bytes, operation| Ok(self.relation(input)?.then(operation));
         match message {
-            RelType::Read(own) => self.read(own),
-            RelType::Parse(own) => self.parse(&own),
-            RelType::LocalRelation(own) => self.local_relation(Vec::from_iter(own.data), own.schema.as_deref()),
-            RelType::CachedLocalRelation(own) => self.operator(RelType::LocalRelation(decode(&self.blob(&own.hash)?)?)),
-            RelType::ChunkedCachedLocalRelation(own) => self.chunked_relation(&own),
-            RelType::CachedRemoteRelation(own) => Ok(self.client.held(own.relation_id.parse().map_err(malformed)?)?.relation()),
-            RelType::Range(own) => Ok(leaves::range(&own)),
-            RelType::Sql(own) => self.sql_relation(&own, &[]),
-            RelType::UnresolvedTableValuedFunction(own) => self.call_table(&own.function_name, &own.arguments, None),
-            RelType::CommonInlineUserDefinedTableFunction(own) => self.call_table(&own.function_name, &own.arguments, Some(table_function(&own)?)),
-            RelType::Catalog(own) => self.catalog(present(own.cat_type, "a request of the catalog")?),
-            RelType::WithRelations(own) => match present(decode::<proto::Relation>(&own.root)?.rel_type, "a relation")? {
-                RelType::Sql(sql) => self.sql_relation(&sql, &own.references),
-                root => self.note_references(&own.references).and_then(|()| self.deeper(|| self.operator(root))),
+            RelType::Read(read) => self.read(read),
+            RelType::Parse(parse) => self.parse(&parse),
+            RelType::LocalRelation(local) => self.local_relation(Vec::from_iter(local.data), local.schema.as_deref()),
+            RelType::CachedLocalRelation(cached) => self.operator(RelType::LocalRelation(decode(&self.blob(&cached.hash)?)?)),
+            RelType::ChunkedCachedLocalRelation(cached) => self.chunked_relation(&cached),
+            RelType::CachedRemoteRelation(cached) => Ok(self.client.held(cached.relation_id.parse().map_err(malformed)?)?.relation()),
+            RelType::Range(range) => Ok(leaves::range(&range)),
+            RelType::Sql(sql) => self.sql_relation(&sql, &[]),
+            RelType::UnresolvedTableValuedFunction(function) => self.call_table(&function.function_name, &function.arguments, None),
+            RelType::CommonInlineUserDefinedTableFunction(function) => self.call_table(&function.function_name, &function.arguments, Some(table_function(&function)?)),
+            RelType::Catalog(request) => self.catalog(present(request.cat_type, "a request of the catalog")?),
+            RelType::WithRelations(query) => match present(decode::<proto::Relation>(&query.root)?.rel_type, "a relation")? {
+                RelType::Sql(sql) => self.sql_relation(&sql, &query.references),
+                root => self.note_references(&query.references).and_then(|()| self.deeper(|| self.operator(root))),
             },
 
-            RelType::Project(own) if own.input.is_empty() => Ok(Relation::from(RelationKind::OneRow).select(self.expressions(&own.expressions)?)),
-            RelType::Project(own) => then(&own.input, FrameOperation::Select(self.expressions(&own.expressions)?)),
-            RelType::WithColumns(own) => {
-                then(&own.input, FrameOperation::WithColumns(own.aliases.iter().map(|own| self.alias(own)).collect::<Result<_>>()?))
+            RelType::Project(project) if project.input.is_empty() => Ok(Relation::from(RelationKind::OneRow).select(self.expressions(&project.expressions)?)),
+            RelType::Project(project) => then(&project.input, FrameOperation::Select(self.expressions(&project.expressions)?)),
+            RelType::WithColumns(additions) => {
+                then(&additions.input, FrameOperation::WithColumns(additions.aliases.iter().map(|alias| self.alias(alias)).collect::<Result<_>>()?))
             }
-            RelType::Drop(own) => then(&own.input, FrameOperation::Drop { columns: self.expressions(&own.columns)?, names: own.column_names }),
-            RelType::WithColumnsRenamed(own) => self.renamed(&own),
-            RelType::ToDf(own) => self.with_names(&own),
-            RelType::ToSchema(own) => self.to_schema(&own),
-            RelType::SubqueryAlias(own) => Ok(self.relation(&own.input)?.aliased(own.alias)),
+            RelType::Drop(removal) => then(&removal.input, FrameOperation::Drop { columns: self.expressions(&removal.columns)?, names: removal.column_names }),
+            RelType::WithColumnsRenamed(renaming) => self.renamed(&renaming),
+            RelType::ToDf(to_df) => self.with_names(&to_df),
+            RelType::ToSchema(to_schema) => self.to_schema(&to_schema),
+            RelType::SubqueryAlias(alias) => Ok(self.relation(&alias.input)?.aliased(alias.alias)),
 
-            RelType::Filter(own) => then(&own.input, FrameOperation::Filter(self.expression(&own.condition)?)),
-            RelType::Sort(own) => then(&own.input, FrameOperation::Sort { keys: self.sort_keys(&own.order)?, global: own.is_global() }),
-            RelType::Limit(own) => Ok(self.relation(&own.input)?.limit(own.limit)),
-            RelType::Offset(own) => {
-                Ok(RelationKind::Limit { input: self.relation(&own.input)?.into(), limit: None, offset: Some(Expression::literal(own.offset)) }.into())
+            RelType::Filter(filter) => then(&filter.input, FrameOperation::Filter(self.expression(&filter.condition)?)),
+            RelType::Sort(sort) => then(&sort.input, FrameOperation::Sort { keys: self.sort_keys(&sort.order)?, global: sort.is_global() }),
+            RelType::Limit(limit) => Ok(self.relation(&limit.input)?.limit(limit.limit)),
+            RelType::Offset(offset) => {
+                Ok(RelationKind::Limit { input: self.relation(&offset.input)?.into(), limit: None, offset: Some(Expression::literal(offset.offset)) }.into())
             }
-            RelType::Tail(own) => then(&own.input, FrameOperation::Tail(placement::count(own.limit, 0, "tail")?)),
-            RelType::Sample(own) => {
-                let (bounds, with_replacement) = ((own.lower_bound, own.upper_bound), own.with_replacement());
-                let input = if own.deterministic_order { self.in_fixed_order(&own.input) } else { self.relation(&own.input) };
-                Ok(input?.then(FrameOperation::Sample { bounds, with_replacement, seed: own.seed() }))
+            RelType::Tail(tail) => then(&tail.input, FrameOperation::Tail(placement::count(tail.limit, 0, "tail")?)),
+            RelType::Sample(sample) => {
+                let (bounds, with_replacement) = ((sample.lower_bound, sample.upper_bound), sample.with_replacement());
+                let input = if sample.deterministic_order { self.in_fixed_order(&sample.input) } else { self.relation(&sample.input) };
+                Ok(input?.then(FrameOperation::Sample { bounds, with_replacement, seed: sample.seed() }))
             }
-            RelType::Repartition(own) => self.repartition(&own),
-            RelType::RepartitionByExpression(own) => self.place(&own.input, &own.partition_exprs, own.num_partitions),
-            RelType::Hint(own) => self.hint(&own),
-            // It bears on streams alone.
-            RelType::WithWatermark(own) => self.relation(&own.input),
-            RelType::CollectMetrics(own) => {
-                then(&own.input, FrameOperation::Observe { metrics: self.expressions(&own.metrics)?, name: own.name })
-            }
-
-            RelType::Aggregate(own) => self.aggregate(&own),
-            RelType::Deduplicate(own) => self.deduplicate(&own),
-            RelType::Unpivot(own) => self.unpivot(own),
-            RelType::Transpose(own) => self.transpose(&own),
-
-            RelType::Join(own) => self.join(&own),
-            RelType::LateralJoin(own) => self.lateral_join(&own),
-            RelType::AsOfJoin(own) => self.as_of_join(&own),
-            RelType::NearestByJoin(own) => self.nearest_by_join(&own),
-            RelType::SetOp(own) => self.set_operation(&own),
-            RelType::Zip(own) => then(&own.left, FrameOperation::Zip(self.relation(&own.right)?.into())),
-
-            RelType::MapPartitions(own) => self.apply(&own.input, own.func.as_ref(), None, None, own.is_barrier()),
-            RelType::GroupMap(own) if own.transform_with_state_info.is_none() && own.is_map_groups_with_state.is_none() => {
-                self.apply(&own.input, own.func.as_ref(), Some(&own.grouping_expressions), None, false)
-            }
-            RelType::CoGroupMap(own) => {
-                let other = (self.relation(&own.other)?.into(), self.expressions(&own.other_grouping_expressions)?);
-                self.apply(&own.input, own.func.as_ref(), Some(&own.input_grouping_expressions), Some(other), false)
+            RelType::Repartition(repartition) => self.repartition(&repartition),
+            RelType::RepartitionByExpression(repartition) => self.place(&repartition.input, &repartition.partition_exprs, repartition.num_partitions),
+            RelType::Hint(hint) => self.hint(&hint),
+            // A watermark has no effect on a batch query.
+            RelType::WithWatermark(watermark) => self.relation(&watermark.input),
+            RelType::CollectMetrics(observation) => {
+                then(&observation.input, FrameOperation::Observe { metrics: self.expressions(&observation.metrics)?, name: observation.name })
             }
 
-            RelType::FillNa(own) => self.fill(&own),
-            RelType::DropNa(own) => self.drop_missing(&own),
-            RelType::Replace(own) => self.replace(&own),
-            RelType::Summary(own) => self.summary(self.frame(&own.input)?, &own.statistics),
-            RelType::Describe(own) => self.describe(&own),
-            RelType::Crosstab(own) => self.crosstab(&own),
-            RelType::Cov(own) => self.moment("coalesce(covar_samp(:a, :b), 0D) AS cov", &own.input, [&own.col1, &own.col2]),
-            RelType::Corr(own) => self.moment("coalesce(try_divide(covar_pop(:a, :b), stddev_pop(:a) * stddev_pop(:b)), double('NaN')) AS corr", &own.input, [&own.col1, &own.col2]),
-            RelType::ApproxQuantile(own) => self.quantiles(&own),
-            RelType::FreqItems(own) => self.frequent_items(&own),
-            RelType::SampleBy(own) => self.sample_by(&own),
+            RelType::Aggregate(aggregate) => self.aggregate(&aggregate),
+            RelType::Deduplicate(deduplicate) => self.deduplicate(&deduplicate),
+            RelType::Unpivot(unpivot) => self.unpivot(unpivot),
+            RelType::Transpose(transpose) => self.transpose(&transpose),
 
-            RelType::ShowString(own) => self.show(&own.input, if own.vertical { Layout::Vertical } else { Layout::Grid }, own.num_rows, own.truncate),
-            RelType::HtmlString(own) => self.show(&own.input, Layout::Html, own.num_rows, own.truncate),
+            RelType::Join(join) => self.join(&join),
+            RelType::LateralJoin(join) => self.lateral_join(&join),
+            RelType::AsOfJoin(join) => self.as_of_join(&join),
+            RelType::NearestByJoin(join) => self.nearest_by_join(&join),
+            RelType::SetOp(operation) => self.set_operation(&operation),
+            RelType::Zip(zip) => then(&zip.left, FrameOperation::Zip(self.relation(&zip.right)?.into())),
+
+            RelType::MapPartitions(map) => self.apply(&map.input, map.func.as_ref(), None, None, map.is_barrier()),
+            RelType::GroupMap(map) if map.transform_with_state_info.is_none() && map.is_map_groups_with_state.is_none() => {
+                self.apply(&map.input, map.func.as_ref(), Some(&map.grouping_expressions), None, false)
+            }
+            RelType::CoGroupMap(map) => {
+                let other = (self.relation(&map.other)?.into(), self.expressions(&map.other_grouping_expressions)?);
+                self.apply(&map.input, map.func.as_ref(), Some(&map.input_grouping_expressions), Some(other), false)
+            }
+
+            RelType::FillNa(fill) => self.fill(&fill),
+            RelType::DropNa(drop_na) => self.drop_missing(&drop_na),
+            RelType::Replace(replace) => self.replace(&replace),
+            RelType::Summary(summary) => self.summary(self.frame(&summary.input)?, &summary.statistics),
+            RelType::Describe(describe) => self.describe(&describe),
+            RelType::Crosstab(crosstab) => self.crosstab(&crosstab),
+            RelType::Cov(pair) => self.moment("coalesce(covar_samp(:a, :b), 0D) AS cov", &pair.input, [&pair.col1, &pair.col2]),
+            RelType::Corr(pair) => self.moment("coalesce(try_divide(covar_pop(:a, :b), stddev_pop(:a) * stddev_pop(:b)), double('NaN')) AS corr", &pair.input, [&pair.col1, &pair.col2]),
+            RelType::ApproxQuantile(quantiles) => self.quantiles(&quantiles),
+            RelType::FreqItems(frequent) => self.frequent_items(&frequent),
+            RelType::SampleBy(sample) => self.sample_by(&sample),
+
+            RelType::ShowString(show) => self.show(&show.input, if show.vertical { Layout::Vertical } else { Layout::Grid }, show.num_rows, show.truncate),
+            RelType::HtmlString(show) => self.show(&show.input, Layout::Html, show.num_rows, show.truncate),
             other => Err(SparkError::unsupported(format!("the DataFrame operator {}", variant_name(&other)))),
         }
     }
 
     fn note_references(&self, references: &[Bytes]) -> Result<()> {
         for reference in references {
-            let plan_id = decode::<proto::Relation>(reference)?.common.and_then(|own| own.plan_id);
+            let plan_id =
+                decode::<proto::Relation>(reference)?.common.and_then(|common| common.plan_id);
             self.references.borrow_mut().extend(plan_id.map(|id| (id, reference.clone())));
         }
         Ok(())

@@ -11,6 +11,7 @@ use crate::proto;
 use crate::proto::expression::literal::LiteralType;
 use crate::proto::expression::{ExprType, Literal};
 
+/// `given` as a count, which must be `least` or more. `of` names the method in the error.
 pub fn count(given: i32, least: i32, of: &str) -> Result<usize> {
     let refusal = || {
         SparkError::new(
@@ -22,17 +23,17 @@ pub fn count(given: i32, least: i32, of: &str) -> Result<usize> {
 }
 
 impl Translator<'_> {
-    pub(super) fn repartition(&self, own: &proto::Repartition) -> Result<Relation> {
-        let partitions = count(own.num_partitions, 1, "A change of partitions")?;
-        let placement = if own.shuffle() {
+    pub(super) fn repartition(&self, repartition: &proto::Repartition) -> Result<Relation> {
+        let partitions = count(repartition.num_partitions, 1, "A change of partitions")?;
+        let placement = if repartition.shuffle() {
             Placement::Hash(Vec::new(), Some(partitions))
         } else {
             Placement::Coalesce(partitions)
         };
-        Ok(self.relation(&own.input)?.then(FrameOperation::Place(placement)))
+        Ok(self.relation(&repartition.input)?.then(FrameOperation::Place(placement)))
     }
 
-    /// Keys with an order ask for ranges too.
+    /// Repartitions by the keys' hash, or by their ranges if any key has an order.
     pub(super) fn place(
         &self,
         input: &Bytes,
@@ -41,17 +42,19 @@ impl Translator<'_> {
     ) -> Result<Relation> {
         let mut by_range = false;
         let (partitions, mut order) = (
-            partitions.map(|own| count(own, 1, "A change of partitions")).transpose()?,
+            partitions.map(|given| count(given, 1, "A change of partitions")).transpose()?,
             Vec::new(),
         );
         for key in keys {
             order.push(match kind_of(key)? {
-                ExprType::DirectShufflePartitionId(own) => {
+                ExprType::DirectShufflePartitionId(direct) => {
                     let placement =
-                        Placement::Direct(self.expression(&own.child)?, partitions.unwrap_or(1));
+                        Placement::Direct(self.expression(&direct.child)?, partitions.unwrap_or(1));
                     return Ok(self.relation(input)?.then(FrameOperation::Place(placement)));
                 }
-                ExprType::SortOrder(own) => self.sort_key(&own).inspect(|_| by_range = true)?,
+                ExprType::SortOrder(sort_order) => {
+                    self.sort_key(&sort_order).inspect(|_| by_range = true)?
+                }
                 _ => SortKey::ascending(self.expression(key)?),
             });
         }
@@ -63,22 +66,23 @@ impl Translator<'_> {
     }
 
     /// Joins are chosen by measured sizes, so only the hints that set partitions do anything.
-    pub(super) fn hint(&self, own: &proto::Hint) -> Result<Relation> {
-        let (name, mut partitions, mut keys) = (own.name.to_lowercase(), None, Vec::new());
+    pub(super) fn hint(&self, hint: &proto::Hint) -> Result<Relation> {
+        let (name, mut partitions, mut keys) = (hint.name.to_lowercase(), None, Vec::new());
         if !["coalesce", "repartition", "repartition_by_range", "rebalance"]
             .contains(&name.as_str())
         {
-            return self.relation(&own.input);
+            return self.relation(&hint.input);
         }
-        for parameter in &own.parameters {
+        for parameter in &hint.parameters {
             match kind_of(parameter)? {
                 ExprType::Literal(Literal {
-                    literal_type: Some(LiteralType::Integer(own)),
+                    literal_type: Some(LiteralType::Integer(given)),
                     ..
-                }) => partitions = Some(count(own, 1, "The hint")?),
+                }) => partitions = Some(count(given, 1, "The hint")?),
                 ExprType::Literal(Literal {
-                    literal_type: Some(LiteralType::String(own)), ..
-                }) => keys.push(named(&own)?),
+                    literal_type: Some(LiteralType::String(column)),
+                    ..
+                }) => keys.push(named(&column)?),
                 _ => keys.push(self.expression(parameter)?),
             }
         }
@@ -89,13 +93,16 @@ impl Translator<'_> {
             }
             _ => Placement::Hash(keys, partitions),
         };
-        Ok(self.relation(&own.input)?.then(FrameOperation::Place(placement)))
+        Ok(self.relation(&hint.input)?.then(FrameOperation::Place(placement)))
     }
 
     /// Sorts each partition by all its columns, so that the parts of a `randomSplit` do not overlap.
     pub(super) fn in_fixed_order(&self, input: &Bytes) -> Result<Relation> {
         let frame = self.frame(input)?;
-        let keys = frame.columns().enumerate().filter(|(_, (_, own, _))| types::is_orderable(own));
+        let keys = frame
+            .columns()
+            .enumerate()
+            .filter(|(_, (_, data_type, _))| types::is_orderable(data_type));
         let keys = keys.map(|(index, _)| SortKey::ascending(Expression::column(index)));
         Ok(frame.relation().then(FrameOperation::Sort { keys: keys.collect(), global: false }))
     }

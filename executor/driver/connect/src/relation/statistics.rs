@@ -22,10 +22,10 @@ const SUMMARISED: [&str; 8] = ["count", "mean", "stddev", "min", "25%", "50%", "
 /// `:a` is the column, and `:b` the same as a number.
 fn statistic(name: &str) -> Result<String> {
     Ok(match name.to_lowercase().as_str() {
-        own @ ("count" | "min" | "max" | "approx_count_distinct") => format!("{own}(:a)"),
-        own @ ("mean" | "stddev") => format!("{own}(:b)"),
+        function @ ("count" | "min" | "max" | "approx_count_distinct") => format!("{function}(:a)"),
+        function @ ("mean" | "stddev") => format!("{function}(:b)"),
         "count_distinct" => "count(DISTINCT :a)".to_owned(),
-        own => match own.strip_suffix('%').and_then(|own| own.parse::<f64>().ok()) {
+        other => match other.strip_suffix('%').and_then(|number| number.parse::<f64>().ok()) {
             Some(percent @ 0.0..=100.0) => format!("percentile_approx(:b, {}D)", percent / 100.0),
             _ => {
                 return Err(SparkError::new(
@@ -38,10 +38,10 @@ fn statistic(name: &str) -> Result<String> {
 }
 
 impl Translator<'_> {
-    pub(super) fn describe(&self, own: &proto::StatDescribe) -> Result<Relation> {
+    pub(super) fn describe(&self, describe: &proto::StatDescribe) -> Result<Relation> {
         let (mut frame, columns) = (
-            self.frame(&own.input)?,
-            own.cols.iter().map(|name| named(name)).collect::<Result<Vec<_>>>()?,
+            self.frame(&describe.input)?,
+            describe.cols.iter().map(|name| named(name)).collect::<Result<Vec<_>>>()?,
         );
         if !columns.is_empty() {
             frame = self.run.analyse(frame.relation().select(columns))?;
@@ -54,14 +54,14 @@ impl Translator<'_> {
         let columns = frame
             .columns()
             .enumerate()
-            .filter(|(_, (_, own, _))| own.is_numeric() || **own == types::STRING)
+            .filter(|(_, (_, data_type, _))| data_type.is_numeric() || **data_type == types::STRING)
             .collect_vec();
         let (mut items, mut groups) = (vec![compose("count(1)", [])?], Vec::new());
         for name in names {
             let (text, first) = (format!("string({})", statistic(name)?), items.len());
-            for (index, (_, own, _)) in &columns {
+            for (index, (_, data_type, _)) in &columns {
                 let number = compose(
-                    if own.is_numeric() { ":a" } else { "try_cast(:a AS DOUBLE)" },
+                    if data_type.is_numeric() { ":a" } else { "try_cast(:a AS DOUBLE)" },
                     [Expression::column(*index)],
                 )?;
                 items.push(compose(&text, [Expression::column(*index), number])?);
@@ -80,14 +80,14 @@ impl Translator<'_> {
         .into())
     }
 
-    pub(super) fn crosstab(&self, own: &proto::StatCrosstab) -> Result<Relation> {
+    pub(super) fn crosstab(&self, crosstab: &proto::StatCrosstab) -> Result<Relation> {
         let labels = [
-            compose("coalesce(string(:a), 'null')", [named(&own.col1)?])?,
-            compose("replace(coalesce(string(:a), 'null'), '`', '')", [named(&own.col2)?])?,
+            compose("coalesce(string(:a), 'null')", [named(&crosstab.col1)?])?,
+            compose("replace(coalesce(string(:a), 'null'), '`', '')", [named(&crosstab.col2)?])?,
         ];
-        let key = Expression::column(0).aliased(format!("{}_{}", own.col1, own.col2));
+        let key = Expression::column(0).aliased(format!("{}_{}", crosstab.col1, crosstab.col2));
         let counts = self.pivot(
-            self.relation(&own.input)?.select(labels),
+            self.relation(&crosstab.input)?.select(labels),
             vec![key],
             vec![compose("count(1)", [])?],
             Expression::column(1),
@@ -103,7 +103,8 @@ impl Translator<'_> {
         ))
     }
 
-    /// As in Spark, a null counts as zero.
+    /// Computes the aggregate in `text` over two numeric columns. As in Spark, a null counts as
+    /// zero.
     pub(super) fn moment(&self, text: &str, input: &Bytes, names: [&str; 2]) -> Result<Relation> {
         let columns = self.numeric_columns(input, &names)?;
         let numbers =
@@ -114,34 +115,35 @@ impl Translator<'_> {
     fn numeric_columns(&self, input: &Bytes, names: &[impl AsRef<str>]) -> Result<Relation> {
         let columns = names.iter().map(|name| named(name.as_ref())).collect::<Result<Vec<_>>>()?;
         let frame = self.run.analyse(self.relation(input)?.select(columns))?;
-        match frame.columns().find(|(_, own, _)| !own.is_numeric()) {
-            Some((name, own, _)) => Err(SparkError::new(
+        match frame.columns().find(|(_, data_type, _)| !data_type.is_numeric()) {
+            Some((name, data_type, _)) => Err(SparkError::new(
                 "NOT_NUMERIC_COLUMN",
-                format!("The column `{name}` is of the type {}.", types::sql(own)),
+                format!("The column `{name}` is of the type {}.", types::sql(data_type)),
             )),
             None => Ok(frame.relation()),
         }
     }
 
-    pub(super) fn quantiles(&self, own: &proto::StatApproxQuantile) -> Result<Relation> {
-        let shares = call("array", own.probabilities.iter().copied().map(Expression::literal));
+    pub(super) fn quantiles(&self, quantiles: &proto::StatApproxQuantile) -> Result<Relation> {
+        let shares =
+            call("array", quantiles.probabilities.iter().copied().map(Expression::literal));
         let text = "coalesce(percentile_approx(nanvl(double(:a), NULL), :b), array())";
-        let each = (0..own.cols.len())
+        let each = (0..quantiles.cols.len())
             .map(|index| compose(text, [Expression::column(index), shares.clone()]));
         let all = call("array", each.collect::<Result<Vec<_>>>()?).aliased("approx_quantile");
-        Ok(self.numeric_columns(&own.input, &own.cols)?.grouped(Vec::new(), vec![all]))
+        Ok(self.numeric_columns(&quantiles.input, &quantiles.cols)?.grouped(Vec::new(), vec![all]))
     }
 
-    /// Exactly the frequent ones, where Spark may add others.
-    pub(super) fn frequent_items(&self, own: &proto::StatFreqItems) -> Result<Relation> {
-        const ITEMS: &str = "SELECT transform(collect_list(struct(item)), own -> own.item) FROM (SELECT item, count(1) AS n FROM t GROUP BY item) \
+    /// Gives exactly the frequent values, where Spark may add others.
+    pub(super) fn frequent_items(&self, frequent: &proto::StatFreqItems) -> Result<Relation> {
+        const ITEMS: &str = "SELECT transform(collect_list(struct(item)), entry -> entry.item) FROM (SELECT item, count(1) AS n FROM t GROUP BY item) \
             WHERE n >= :a * (SELECT count(1) FROM t)";
-        let (frame, mut all) = (self.frame(&own.input)?, Relation::from(RelationKind::OneRow));
-        for name in &own.cols {
+        let (frame, mut all) = (self.frame(&frequent.input)?, Relation::from(RelationKind::OneRow));
+        for name in &frequent.cols {
             let items = query(
                 ITEMS,
                 frame.relation().select([named(name)?.aliased("item")]),
-                [Expression::literal(own.support.unwrap_or(0.01))],
+                [Expression::literal(frequent.support.unwrap_or(0.01))],
             )?;
             all = all.join(
                 items.select([Expression::column(0).aliased(format!("{name}_freqItems"))]),
@@ -153,10 +155,10 @@ impl Translator<'_> {
         Ok(all)
     }
 
-    pub(super) fn sample_by(&self, own: &proto::StatSampleBy) -> Result<Relation> {
-        let column = self.expression(&own.col)?;
+    pub(super) fn sample_by(&self, sample: &proto::StatSampleBy) -> Result<Relation> {
+        let column = self.expression(&sample.col)?;
         let mut branches = vec![(Expression::literal(false), Expression::literal(0.0))];
-        for share in &own.fractions {
+        for share in &sample.fractions {
             if !(0.0..=1.0).contains(&share.fraction) {
                 return Err(SparkError::new(
                     "INVALID_FRACTION_OF_SAMPLE",
@@ -172,10 +174,10 @@ impl Translator<'_> {
         let chosen = call(
             "<",
             [
-                call("rand", own.seed.map(Expression::literal)),
+                call("rand", sample.seed.map(Expression::literal)),
                 ExpressionKind::Case { branches, otherwise: None }.into(),
             ],
         );
-        Ok(self.relation(&own.input)?.then(FrameOperation::Filter(chosen)))
+        Ok(self.relation(&sample.input)?.then(FrameOperation::Filter(chosen)))
     }
 }

@@ -50,13 +50,14 @@ fn reply<T>(outcome: SqlResult<T>) -> Reply<T> {
 /// How clients and the server know each other.
 #[derive(Default)]
 pub struct Access {
-    /// What a client must bear.
+    /// The bearer token that every request must carry. With none, any client is served.
     pub token: Option<String>,
     /// The server's certificates and its key, as PEM.
     pub tls: Option<(Vec<u8>, Vec<u8>)>,
 }
 
-/// Serves until the listener fails.
+/// Serves Spark Connect on `listener` until that fails. Each client gets its own session of
+/// `application`.
 pub async fn serve(
     listener: TcpListener,
     Access { token, tls }: Access,
@@ -69,7 +70,7 @@ pub async fn serve(
     let token = token.map(|token| Sha256::digest(format!("Bearer {token}")));
     let admit = move |request: Request<()>| {
         let given =
-            request.metadata().get("authorization").map(|own| Sha256::digest(own.as_bytes()));
+            request.metadata().get("authorization").map(|header| Sha256::digest(header.as_bytes()));
         if token.is_none() || given == token {
             Ok(request)
         } else {
@@ -117,10 +118,10 @@ impl Service {
     }
 }
 
-/// Ends an operation that its client cannot come back to.
-struct Attached(Arc<Connected>, String);
+/// Releases an operation that cannot be reattached, once its stream is dropped.
+struct ReleaseOnDrop(Arc<Connected>, String);
 
-impl std::ops::Drop for Attached {
+impl std::ops::Drop for ReleaseOnDrop {
     fn drop(&mut self) {
         self.0.release(&self.1);
     }
@@ -146,7 +147,8 @@ impl SparkConnectService for Service {
         let operation =
             Operation::start(Arc::clone(&session.client), request, self.request_options()?);
         operations.insert(id.clone(), Arc::clone(&operation));
-        let attached = (!operation.is_reattachable).then(|| Attached(Arc::clone(&session), id));
+        let attached =
+            (!operation.is_reattachable).then(|| ReleaseOnDrop(Arc::clone(&session), id));
         Ok(Response::new(operation.follow("").inspect(move |_| _ = &attached).boxed()))
     }
 
@@ -186,7 +188,7 @@ impl SparkConnectService for Service {
             .operations
             .lock()
             .iter()
-            .filter(|(_, own)| own.state() == OperationState::Running)
+            .filter(|(_, operation)| operation.state() == OperationState::Running)
         {
             let is_meant = match &request.interrupt {
                 Some(Interrupt::OperationId(meant)) => meant == id,
@@ -219,7 +221,7 @@ impl SparkConnectService for Service {
         let statuses = ids.into_iter().map(|operation_id| {
             let state = session
                 .operation(&operation_id)
-                .map_or(OperationState::Unknown, |own| own.state())
+                .map_or(OperationState::Unknown, |operation| operation.state())
                 .into();
             OperationStatus { operation_id, state, ..Default::default() }
         });
@@ -281,8 +283,11 @@ impl SparkConnectService for Service {
         request: Request<ReleaseSessionRequest>,
     ) -> Reply<ReleaseSessionResponse> {
         let session_id = request.into_inner().session_id;
-        let server_side_session_id =
-            self.sessions.close(&session_id).map(|own| own.client.id.clone()).unwrap_or_default();
+        let server_side_session_id = self
+            .sessions
+            .close(&session_id)
+            .map(|closed| closed.client.id.clone())
+            .unwrap_or_default();
         reply(Ok(ReleaseSessionResponse { session_id, server_side_session_id }))
     }
 

@@ -11,8 +11,8 @@ use tonic::Status;
 use super::operation::Operation;
 use super::refusal;
 use crate::Client;
-use crate::proto::get_status_response::operation_status::OperationState;
 
+/// A client's session, with the operations that it has not released.
 pub struct Connected {
     pub client: Arc<Client>,
     pub operations: Mutex<HashMap<String, Arc<Operation>>>,
@@ -31,9 +31,13 @@ impl Connected {
         self.operations.lock().remove(id).inspect(|operation| operation.cancel.cancel());
     }
 
+    fn release_all(&self) {
+        self.operations.lock().drain().for_each(|(_, operation)| operation.cancel.cancel());
+    }
+
     fn is_idle_for(&self, span: Duration) -> bool {
         self.last_used.lock().elapsed() > span
-            && self.operations.lock().values().all(|own| own.state() != OperationState::Running)
+            && self.operations.lock().values().all(|operation| operation.is_idle_for(span))
     }
 }
 
@@ -46,9 +50,9 @@ impl Sessions {
     /// Starts a session that is not there. `observed` is the server's id that the client last saw.
     pub fn get(&self, id: &str, observed: Option<&str>) -> Result<Arc<Connected>, Status> {
         let found = self.open.lock().get(id).cloned();
-        if observed
-            .is_some_and(|observed| found.as_ref().is_none_or(|own| own.client.id != observed))
-        {
+        if observed.is_some_and(|observed| {
+            found.as_ref().is_none_or(|session| session.client.id != observed)
+        }) {
             return Err(refusal(
                 "INVALID_HANDLE.SESSION_CHANGED",
                 "The session has ended, or the server has restarted. Start a new one.",
@@ -74,15 +78,17 @@ impl Sessions {
 
     pub fn close(&self, id: &str) -> Option<Arc<Connected>> {
         let closed = self.open.lock().remove(id)?;
-        closed.operations.lock().drain().for_each(|(_, operation)| operation.cancel.cancel());
+        closed.release_all();
         Some(closed)
     }
 
-    /// Frees what clients that left without a word have cached.
+    /// Ends the sessions that have been idle for `after`, to free what their clients left behind.
     pub async fn expire(&self, after: Duration) -> ! {
         loop {
             tokio::time::sleep(after / 10).await;
-            self.open.lock().retain(|_, session| !session.is_idle_for(after));
+            let mut open = self.open.lock();
+            open.extract_if(|_, session| session.is_idle_for(after))
+                .for_each(|(_, session)| session.release_all());
         }
     }
 }

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::{View, cut, dag, figures, state, timeline};
 use crate::event::Operator;
-use crate::report::{Action, Attempt, Fate, Stage};
+use crate::report::{Action, Attempt, Outcome, Stage};
 
 /// A stage is marked as skewed if its longest task takes this many times the median, and a while.
 const SKEW: u64 = 3;
@@ -15,7 +15,7 @@ impl View<'_> {
         let all: Vec<_> =
             action.stages.iter().filter_map(|id| self.report.stages.get(id)).collect();
         let ran = |stage: &&Stage| stage.action == number && stage.began.is_some();
-        let own: Vec<_> = all.iter().copied().filter(ran).collect();
+        let executed: Vec<_> = all.iter().copied().filter(ran).collect();
         let end = self.end_of(action);
         html! {
             h1 { "Job " (number) " " (state(action)) }
@@ -30,11 +30,11 @@ impl View<'_> {
                     th.n { "Median task" } th.n { "Longest" } th.n { "Median input" } th.n { "Largest" }
                     th.n { "Shuffled" } th { "Skew" }
                 }
-                @for stage in &own { (row(stage, end)) }
+                @for stage in &executed { (row(stage, end)) }
             }
             h2 { "Tasks" }
-            (timeline::draw(&own, &self.report.executors, action.began..end))
-            @for stage in own.iter().filter(|stage| !stage.info.plan.is_empty()) {
+            (timeline::draw(&executed, &self.report.executors, action.began..end))
+            @for stage in executed.iter().filter(|stage| !stage.info.plan.is_empty()) {
                 h2 { "Plan of stage " (stage.info.id) }
                 (plan(&stage.info.plan))
             }
@@ -43,13 +43,13 @@ impl View<'_> {
 }
 
 fn row(stage: &Stage, end: u64) -> Markup {
-    let won = || stage.attempts.values().filter(|it| it.fate == Fate::Succeeded);
+    let won = || stage.attempts.values().filter(|attempt| attempt.outcome == Outcome::Succeeded);
     let spread = |of: fn(&Attempt) -> u64| figures::spread(won().map(of));
-    let times = spread(|it| it.ended - it.began);
+    let times = spread(|attempt| attempt.ended - attempt.began);
     let pair = |pair: Option<(u64, u64)>, shown: fn(u64) -> String| {
         html! {
-            td.n { (pair.map(|it| shown(it.0)).unwrap_or_default()) }
-            td.n { (pair.map(|it| shown(it.1)).unwrap_or_default()) }
+            td.n { (pair.map(|(median, _)| shown(median)).unwrap_or_default()) }
+            td.n { (pair.map(|(_, largest)| shown(largest)).unwrap_or_default()) }
         }
     };
     let took = stage.info.completed.unwrap_or(end).saturating_sub(stage.began.unwrap_or(end));
@@ -61,8 +61,8 @@ fn row(stage: &Stage, end: u64) -> Markup {
             td.n { (stage.failed) }
             td.n { (figures::span(took)) }
             (pair(times, figures::span))
-            (pair(spread(|it| it.bytes_read), figures::bytes))
-            td.n { (figures::bytes(won().map(|it| it.bytes_written).sum())) }
+            (pair(spread(|attempt| attempt.bytes_read), figures::bytes))
+            td.n { (figures::bytes(won().map(|attempt| attempt.bytes_written).sum())) }
             td {
                 @if let Some((median, longest)) = times {
                     @let is_skewed = longest >= NOTICEABLE_MILLIS.max(SKEW * median);
@@ -76,10 +76,12 @@ fn row(stage: &Stage, end: u64) -> Markup {
 }
 
 fn plan(operators: &[Operator]) -> Markup {
-    let own_nanos = |place: usize| {
+    let exclusive_nanos = |place: usize| {
         let Operator { depth, nanos, .. } = operators[place];
-        let below = operators[place + 1..].iter().take_while(|it| it.depth > depth);
-        let inputs = below.filter(|it| it.depth == depth + 1).filter_map(|it| it.nanos);
+        let below = operators[place + 1..].iter().take_while(|operator| operator.depth > depth);
+        let inputs = below
+            .filter(|operator| operator.depth == depth + 1)
+            .filter_map(|operator| operator.nanos);
         Some(nanos?.saturating_sub(inputs.sum()))
     };
     html! {
@@ -89,7 +91,7 @@ fn plan(operators: &[Operator]) -> Markup {
                 tr {
                     td.text style={ "padding-left:" (1 + operator.depth.min(30)) "em" } { (operator.text) }
                     td.n { (operator.rows.map(figures::count).unwrap_or_default()) }
-                    td.n { (own_nanos(place).map(|it| figures::span(it / 1_000_000)).unwrap_or_default()) }
+                    td.n { (exclusive_nanos(place).map(|nanos| figures::span(nanos / 1_000_000)).unwrap_or_default()) }
                 }
             }
         }

@@ -52,7 +52,8 @@ impl View<'_> {
     }
 }
 
-/// The overview has the empty name.
+/// The page called `name` of a running application, if there is one. The overview has the empty
+/// name.
 pub(crate) fn live(report: &Report, base: &str, name: &str) -> Option<String> {
     let view = View { report, link: format!("{}/", base.trim_end_matches('/')), now: crate::now() };
     if name.is_empty() {
@@ -63,7 +64,7 @@ pub(crate) fn live(report: &Report, base: &str, name: &str) -> Option<String> {
     Some(view.frame(action.running_jobs > 0, view.job(number, action)))
 }
 
-/// Every page, of which the link's fragment shows one.
+/// All the pages as one HTML file, in which a link's fragment chooses the page to show.
 pub fn single_file(report: &Report) -> String {
     let view = View { report, link: "#".into(), now: report.ended.unwrap_or(report.latest) };
     let pages = html! {

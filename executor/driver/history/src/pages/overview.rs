@@ -22,15 +22,15 @@ impl View<'_> {
                 tr { th.n { "Job" } th { "Description" } th { "State" } th.n { "Time" } th.n { "Stages" } th.n { "Tasks" } }
                 @for (number, action) in report.actions.iter().rev() {
                     @let stages = action.stages.iter().filter_map(|id| report.stages.get(id));
-                    @let own: Vec<_> = stages.filter(|it| it.action == *number && it.began.is_some()).collect();
-                    @let done: u32 = own.iter().map(|it| it.succeeded.min(it.info.tasks)).sum();
+                    @let executed: Vec<_> = stages.filter(|stage| stage.action == *number && stage.began.is_some()).collect();
+                    @let done: u32 = executed.iter().map(|stage| stage.succeeded.min(stage.info.tasks)).sum();
                     tr {
                         td.n { (number) }
                         td { a href={ (self.link) (JOB) (number) } { (cut(&action.description, 120)) } }
                         td { (state(action)) }
                         td.n { (figures::span(self.end_of(action) - action.began)) }
-                        td.n { (own.len()) }
-                        td.n { (done) "/" (own.iter().map(|it| it.info.tasks).sum::<u32>()) }
+                        td.n { (executed.len()) }
+                        td.n { (done) "/" (executed.iter().map(|stage| stage.info.tasks).sum::<u32>()) }
                     }
                 }
             }

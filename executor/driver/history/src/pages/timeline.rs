@@ -9,7 +9,7 @@ use maud::{Markup, html};
 
 use super::{cut, figures};
 use crate::Millis;
-use crate::report::{Attempt, Fate, Stage};
+use crate::report::{Attempt, Outcome, Stage};
 
 const MAX_BARS: usize = 2000;
 const LEFT: f64 = 150.0;
@@ -30,12 +30,15 @@ pub fn draw(stages: &[&Stage], hosts: &BTreeMap<u32, String>, time: Range<Millis
     for stage in stages {
         bars.extend(stage.attempts.values().map(|attempt| {
             let open_until = stage.info.completed.unwrap_or(time.end).max(attempt.began);
-            let ended = if attempt.fate == Fate::Running { open_until } else { attempt.ended };
+            let ended =
+                if attempt.outcome == Outcome::Running { open_until } else { attempt.ended };
             Bar { stage: stage.info.id, attempt, ended, y: 0 }
         }));
     }
     let all = bars.len();
-    bars.sort_by_key(|it| (kind(it.attempt) == "succeeded", Reverse(it.ended - it.attempt.began)));
+    bars.sort_by_key(|bar| {
+        (kind(bar.attempt) == "succeeded", Reverse(bar.ended - bar.attempt.began))
+    });
     bars.truncate(MAX_BARS);
     let (bands, height) = arrange(&mut bars);
     let length = bars.iter().map(|bar| bar.ended).fold(time.end, Millis::max) - time.start;
@@ -53,7 +56,7 @@ pub fn draw(stages: &[&Stage], hosts: &BTreeMap<u32, String>, time: Range<Millis
             @for (executor, y) in bands {
                 line x1="0" x2=(LEFT + WIDTH) y1=(y - 3) y2=(y - 3) {}
                 text x="0" y=(y + 11) {
-                    (cut(&format!("{executor} on {}", hosts.get(&executor).map_or("", |it| it)), 21))
+                    (cut(&format!("{executor} on {}", hosts.get(&executor).map_or("", |host| host)), 21))
                 }
             }
             @for Bar { stage, attempt, ended, y } in bars {
@@ -62,8 +65,8 @@ pub fn draw(stages: &[&Stage], hosts: &BTreeMap<u32, String>, time: Range<Millis
                     title {
                         "Stage " (stage) ", task " (attempt.partition) "." (attempt.number) ": "
                         (figures::span(ended - attempt.began)) ", " (figures::bytes(attempt.bytes_read)) " read"
-                        @if attempt.is_copy && attempt.fate == Fate::Killed { "\nA copy that lost" }
-                        @if let Fate::Failed(error) = &attempt.fate { "\n" (error) }
+                        @if attempt.is_copy && attempt.outcome == Outcome::Killed { "\nA copy that lost" }
+                        @if let Outcome::Failed(error) = &attempt.outcome { "\n" (error) }
                     }
                 }
             }
@@ -72,13 +75,13 @@ pub fn draw(stages: &[&Stage], hosts: &BTreeMap<u32, String>, time: Range<Millis
 }
 
 fn kind(attempt: &Attempt) -> &'static str {
-    match attempt.fate {
-        Fate::Failed(_) => "failed",
-        Fate::Killed => "killed",
+    match attempt.outcome {
+        Outcome::Failed(_) => "failed",
+        Outcome::Killed => "killed",
         _ if attempt.is_copy => "copy",
         _ if attempt.number > 0 => "retry",
-        Fate::Running => "running",
-        Fate::Succeeded => "succeeded",
+        Outcome::Running => "running",
+        Outcome::Succeeded => "succeeded",
     }
 }
 

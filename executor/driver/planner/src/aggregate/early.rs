@@ -47,7 +47,7 @@ impl Input {
 }
 
 /// An input that is joined after the aggregation, with its column and the other side's.
-struct Late {
+struct LateInput {
     part: usize,
     on: [Name; 2],
 }
@@ -68,7 +68,8 @@ impl Query<'_> {
             let rows = self.join_parts(joins, parts, &source.columns).await?;
             return Ok(Input::Rows(grouping.compute(rows, &wanted)?));
         };
-        let late = late.into_iter().rev().map(|own| (parts.remove(own.part), own.on)).collect_vec();
+        let late =
+            late.into_iter().rev().map(|input| (parts.remove(input.part), input.on)).collect_vec();
 
         let wanted = [&keys[..], &arguments].concat();
         let needed = grouping.origins(&wanted);
@@ -98,7 +99,7 @@ impl Query<'_> {
         grouping: &Grouping,
         joins: &InnerJoins,
         parts: &[Fragment],
-    ) -> Option<(Vec<Late>, Vec<Name>)> {
+    ) -> Option<(Vec<LateInput>, Vec<Name>)> {
         let (streamed, stored) = parts.split_last()?;
         if streamed.estimate.bytes() < self.sizing.task_bytes as f64 || !grouping.is_repeatable() {
             return None;
@@ -107,17 +108,22 @@ impl Query<'_> {
             [grouping.origins(&grouping.arguments()), columns_in(&joins.predicates)].concat();
         let origins = grouping.origins(&grouping.keys);
         let late = stored.iter().enumerate().filter_map(|(index, part)| {
-            let is_own = |name: &&Name| part.estimate.has(name);
-            let class = joins.classes.iter().filter(|class| class.iter().any(|it| is_own(&it)));
+            let is_in_part = |name: &&Name| part.estimate.has(name);
+            let class =
+                joins.classes.iter().filter(|class| class.iter().any(|name| is_in_part(&name)));
             let class = class.exactly_one().ok()?;
-            let on =
-                [class.iter().find(|it| streamed.estimate.has(it))?, class.iter().find(is_own)?];
-            let brought = part.estimate.keep(&origins.iter().filter(is_own).cloned().collect_vec());
-            (brought.bytes() >= WIDE_BYTES * brought.rows && !pinned.iter().any(|it| is_own(&it)))
-                .then(|| Late { part: index, on: on.map(Name::clone) })
+            let on = [
+                class.iter().find(|name| streamed.estimate.has(name))?,
+                class.iter().find(is_in_part)?,
+            ];
+            let brought =
+                part.estimate.keep(&origins.iter().filter(is_in_part).cloned().collect_vec());
+            (brought.bytes() >= WIDE_BYTES * brought.rows
+                && !pinned.iter().any(|name| is_in_part(&name)))
+            .then(|| LateInput { part: index, on: on.map(Name::clone) })
         });
         let late = late.collect_vec();
-        let is_early = |name: &Name| !late.iter().any(|own| parts[own.part].estimate.has(name));
+        let is_early = |name: &Name| !late.iter().any(|input| parts[input.part].estimate.has(name));
         // A key that needs a late column is computed afterwards, from its early ones.
         let keys = grouping.keys.iter().flat_map(|key| {
             let origins = grouping.origins(std::slice::from_ref(key));
@@ -126,9 +132,9 @@ impl Query<'_> {
                 false => origins.into_iter().filter(is_early).collect(),
             }
         });
-        let keys = late.iter().map(|own| own.on[0].clone()).chain(keys).unique().collect_vec();
+        let keys = late.iter().map(|input| input.on[0].clone()).chain(keys).unique().collect_vec();
         let values = grouping.origins(&keys).into_iter().map(|key| {
-            let matched = late.iter().filter(|own| own.on[0] == key).map(|own| &own.on[1]);
+            let matched = late.iter().filter(|input| input.on[0] == key).map(|input| &input.on[1]);
             let counts = [&key].into_iter().chain(matched).cartesian_product(parts);
             let counts = counts.filter(|(name, part)| part.estimate.has(name));
             counts.map(|(name, part)| part.estimate.values_in(name)).fold(f64::INFINITY, f64::min)

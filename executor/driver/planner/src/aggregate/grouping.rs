@@ -52,11 +52,11 @@ impl<'a> Grouping<'a> {
         let (mut layers, mut needed) =
             (Vec::new(), HashSet::<_>::from_iter(wanted.iter().cloned()));
         for layer in self.layers.iter().rev() {
-            let own =
+            let used =
                 layer.iter().filter(|(name, _)| !present.contains(name) && needed.remove(name));
-            let own = own.cloned().collect_vec();
-            needed.extend(columns_in(own.iter().map(|(_, expr)| expr)));
-            layers.extend((!own.is_empty()).then_some(own));
+            let used = used.cloned().collect_vec();
+            needed.extend(columns_in(used.iter().map(|(_, expr)| expr)));
+            layers.extend((!used.is_empty()).then_some(used));
         }
         layers.reverse();
         (layers, needed.into_iter().sorted().collect())

@@ -49,7 +49,7 @@ impl Query<'_> {
 
 impl Fragment {
     /// Drops repeats within each partition, for as long as it finds enough of them.
-    pub(crate) fn thin_out(self, keys: &[Name]) -> Result<Self> {
+    pub(crate) fn drop_local_duplicates(self, keys: &[Name]) -> Result<Self> {
         Phases::new(&self, &[])?.run(AggregateMode::Partial, self, keys)
     }
 }

@@ -47,8 +47,8 @@ impl Phases {
             }
             for field in lowered.aggregate.state_fields()? {
                 // DataFusion names the state of a sort key by that key alone.
-                let is_own = field.name().starts_with(name) && !states.contains(field.name());
-                states.push(if is_own {
+                let is_unique = field.name().starts_with(name) && !states.contains(field.name());
+                states.push(if is_unique {
                     field.name().clone()
                 } else {
                     format!("{name}[{}]", states.len())
@@ -117,11 +117,11 @@ fn ignores_order(function: &AggregateFunctionExpr) -> bool {
 
 fn named(plan: Arc<dyn ExecutionPlan>, names: &[Name]) -> Result<Arc<dyn ExecutionPlan>> {
     let schema = plan.schema();
-    let own = schema.fields().iter().map(|field| field.name());
-    if own.clone().eq(names) {
+    let current = schema.fields().iter().map(|field| field.name());
+    if current.clone().eq(names) {
         return Ok(plan);
     }
-    let columns = own.zip(names).enumerate().map(|(index, (old, new))| {
+    let columns = current.zip(names).enumerate().map(|(index, (old, new))| {
         (Arc::new(Column::new(old, index)) as Arc<dyn PhysicalExpr>, new.clone())
     });
     Ok(Arc::new(ProjectionExec::try_new(columns.collect_vec(), plan)?))

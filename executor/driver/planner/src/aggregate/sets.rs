@@ -74,7 +74,8 @@ impl Query<'_> {
             Ok(Fragment { estimate, ..groups.select(columns)? })
         });
         let branches = branches.collect::<Result<Vec<_>>>()?;
-        let estimate = Estimate::of_union(branches.iter().map(|own| (&own.estimate, &all)), &all);
+        let estimate =
+            Estimate::of_union(branches.iter().map(|branch| (&branch.estimate, &all)), &all);
         self.concatenate(branches, estimate).map(Some)
     }
 
@@ -86,9 +87,9 @@ impl Query<'_> {
         let mut levels = vec![(&finest.keys, self.store(states, &finest.keys, 0.0).await?)];
         for Set { grouping, .. } in &sets[1..] {
             let keys = &grouping.keys;
-            let finer = levels
-                .iter()
-                .filter(|(own, _)| keys.iter().all(|key| key == EVERYTHING || own.contains(key)));
+            let finer = levels.iter().filter(|(finer_keys, _)| {
+                keys.iter().all(|key| key == EVERYTHING || finer_keys.contains(key))
+            });
             let smallest = finer.min_by(|a, b| a.1.estimate.rows.total_cmp(&b.1.estimate.rows));
             let states = grouping.compute(smallest.unwrap_or(&levels[0]).1.clone(), keys)?;
             levels.push((
@@ -109,7 +110,7 @@ fn split<'a>(whole: &Grouping<'a>) -> Option<Vec<Set<'a>>> {
     if choices.len() > MAX_SETS || !whole.is_repeatable() || !below.is_repeatable() {
         return None;
     }
-    let constants = below.layers.iter().flatten().filter(|(_, own)| own.as_literal().is_some());
+    let constants = below.layers.iter().flatten().filter(|(_, expr)| expr.as_literal().is_some());
     let constants: HashMap<_, _> = constants.cloned().collect();
     below.layers.push(vec![(EVERYTHING.into(), lit(true))]);
 
@@ -117,11 +118,11 @@ fn split<'a>(whole: &Grouping<'a>) -> Option<Vec<Set<'a>>> {
         let value = |name: &Name| constants.get(name).cloned().unwrap_or_else(|| ident(name));
         let chosen: HashMap<_, _> = names.iter().zip(choice.iter().map(value)).collect();
         let substitute = |(name, expr): &(Name, Expr)| {
-            let own = expr.clone().transform_up(|part| {
+            let substituted = expr.clone().transform_up(|part| {
                 let value = part.try_as_col().and_then(|column| chosen.get(&column.name));
                 Ok(value.cloned().map_or(Transformed::no(part), Transformed::yes))
             });
-            Some((name.clone(), own.ok()?.data))
+            Some((name.clone(), substituted.ok()?.data))
         };
         let values: Vec<_> =
             whole.keys.iter().map(|key| chosen.get(key).cloned()).collect::<Option<_>>()?;
@@ -138,7 +139,7 @@ fn split<'a>(whole: &Grouping<'a>) -> Option<Vec<Set<'a>>> {
     // Only a constant of its own keeps a set's groups apart from another's.
     let is_label = |key: usize| {
         let mut values = sets.iter().map(|set| set.values[key].as_literal());
-        values.clone().all_unique() && values.all(|own| own.is_some())
+        values.clone().all_unique() && values.all(|value| value.is_some())
     };
     (0..whole.keys.len()).any(is_label).then_some(sets)
 }

@@ -10,7 +10,8 @@ impl Estimate {
         let [left, right] = sides;
         let mut joined = Self::of_inner_join(sides, &join.keys).filter(join.filter.as_slice());
         let matched = || {
-            let shares = join.keys.iter().map(|[own, key]| left.share_matching(own, right, key));
+            let shares =
+                join.keys.iter().map(|[column, key]| left.share_matching(column, right, key));
             left.rows * shares.fold(1.0, f64::min)
         };
         joined.rows = match join.kind {

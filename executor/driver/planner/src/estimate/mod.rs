@@ -71,9 +71,10 @@ impl Estimate {
             Op::Join(sides, join) => {
                 Self::of_join([sides[0].estimate(), sides[1].estimate()], join)
             }
-            Op::Union(inputs, names) => {
-                Self::of_union(inputs.iter().map(|(node, own)| (node.estimate(), own)), names)
-            }
+            Op::Union(inputs, names) => Self::of_union(
+                inputs.iter().map(|(node, columns)| (node.estimate(), columns)),
+                names,
+            ),
         }
     }
 
@@ -83,7 +84,7 @@ impl Estimate {
 
     /// The whole table, before the scan's filters.
     pub(crate) fn of_table(scan: &Scan) -> Self {
-        let Some(statistics) = scan.table().ok().and_then(|own| own.statistics()) else {
+        let Some(statistics) = scan.source.statistics() else {
             return Self::default();
         };
         let rows = statistics.num_rows.get_value().map_or(0.0, |rows| *rows as f64);
@@ -96,10 +97,10 @@ impl Estimate {
         names: &[Name],
     ) -> Self {
         let mut union = Self::default();
-        for (input, own) in inputs {
+        for (input, columns) in inputs {
             union.rows += input.rows;
-            for (name, own) in names.iter().zip(own) {
-                let column = input.column(own);
+            for (name, source) in names.iter().zip(columns) {
+                let column = input.column(source);
                 let widest = union.columns.entry(name.clone()).or_insert(column);
                 if column.distinct > widest.distinct {
                     *widest = column;

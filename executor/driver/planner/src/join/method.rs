@@ -53,10 +53,10 @@ impl Query<'_> {
         let keys = [join.keys_of(0), join.keys_of(1)];
         // Which of the join's keys a side is placed by, if that leaves enough tasks.
         let placed = [0, 1].map(|side| {
-            let (own, other) = (&sides[side], &sides[1 - side]);
-            let layout = own.layout.as_ref()?;
+            let (this, other) = (&sides[side], &sides[1 - side]);
+            let layout = this.layout.as_ref()?;
             let tasks =
-                if own.stored.is_some() { layout.reduces as usize } else { own.partitions() };
+                if this.stored.is_some() { layout.reduces as usize } else { this.partitions() };
             let wanted = self.sizing.tasks(bytes).min(self.sizing.reduces(bytes) as usize) / 4;
             (tasks >= wanted.max(other.partitions().min(self.sizing.slots))).then_some(())?;
             layout.positions_in(&keys[side])
@@ -76,12 +76,14 @@ impl Query<'_> {
         let stays = |side: usize| {
             let layout =
                 sides[side].layout.as_ref().filter(|_| placed[side].as_ref() == Some(&positions));
-            layout.is_some_and(|own| match (&fixed, &sides[side].stored) {
+            layout.is_some_and(|layout| match (&fixed, &sides[side].stored) {
                 (None, stored) => stored.is_some(),
                 (Some(fixed), Some(stored)) => {
                     stored.shuffle.reduces().is_multiple_of(fixed.reduces)
                 }
-                (Some(fixed), None) => (own.reduces, &own.bounds) == (fixed.reduces, &fixed.bounds),
+                (Some(fixed), None) => {
+                    (layout.reduces, &layout.bounds) == (fixed.reduces, &fixed.bounds)
+                }
             })
         };
         let place = async |side: usize| {

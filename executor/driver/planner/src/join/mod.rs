@@ -65,6 +65,10 @@ impl Query<'_> {
         }
         let keys = join.keys_of(1).into_iter().unique().collect_vec();
         let is_large = rows.estimate.bytes() > self.sizing.task_bytes as f64 / 16.0;
-        if is_large && !rows.is_placed_by(&keys) { rows.thin_out(&keys) } else { Ok(rows) }
+        if is_large && !rows.is_placed_by(&keys) {
+            rows.drop_local_duplicates(&keys)
+        } else {
+            Ok(rows)
+        }
     }
 }

@@ -57,8 +57,9 @@ impl Query<'_> {
             self.rely_on(right);
             return Ok(lit(false));
         }
-        let nulls =
-            self.consult(right.clone().filter(&ident(value).is_null())?.first_of_each(1)).await?;
+        let nulls = self
+            .collect_and_rely_on(right.clone().filter(&ident(value).is_null())?.first_of_each(1))
+            .await?;
         Ok(if nulls.is_empty() { ident(key).is_null() } else { lit(true) })
     }
 }

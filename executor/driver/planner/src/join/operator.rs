@@ -37,8 +37,8 @@ pub(super) fn joined(
     method: Method,
     columns: &[Name],
 ) -> Result<Fragment> {
-    let (held, streamed) = (&sides[build], &sides[1 - build]);
-    let schemas = [held.schema(), streamed.schema()];
+    let (build_side, probe_side) = (&sides[build], &sides[1 - build]);
+    let schemas = [build_side.schema(), probe_side.schema()];
     let kind = if build == 0 { join.kind } else { join.kind.swap() };
     let filter = join.filter.as_ref().map(|filter| join_filter(filter, &schemas[0], &schemas[1]));
     let filter = filter.transpose()?;
@@ -49,7 +49,7 @@ pub(super) fn joined(
     let projection: Vec<_> = produced.iter().map(|name| whole.index_of(name)).try_collect()?;
     let projection = (!projection.is_empty()).then_some(projection);
 
-    let (left, right) = (held.plan.clone(), streamed.plan.clone());
+    let (left, right) = (build_side.plan.clone(), probe_side.plan.clone());
     let (mut plan, spilling): (Arc<dyn ExecutionPlan>, _) = if join.keys.is_empty() {
         let plan = NestedLoopJoinExec::try_new(left, right, filter, &kind, projection)?;
         (Arc::new(plan), Some(Step::NestedLoop(())))
@@ -72,8 +72,8 @@ pub(super) fn joined(
         (builder.build_exec()?, (method == Method::Partitioned).then_some(Step::SpillableJoin(())))
     };
 
-    let mut lineage = streamed.lineage.clone();
-    lineage.add(held.lineage.clone());
+    let mut lineage = probe_side.lineage.clone();
+    lineage.add(build_side.lineage.clone());
     join.filter.iter().for_each(|filter| lineage.evaluate(filter));
     if let Some(step) = spilling {
         lineage.apply(Determinism::Unordered);

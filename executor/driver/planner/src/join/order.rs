@@ -92,8 +92,8 @@ fn keys_to_largest_neighbour(joins: &InnerJoins, input: &Node, hints: &Hints) ->
     let others = joins.inputs.iter().filter(|other| !std::ptr::eq(*other, input));
     let neighbours = others.filter_map(|other| {
         let keys = joins.keys_between([input.estimate(), other.estimate()]);
-        let own = keys.into_iter().map(|[own, _]| own).collect_vec();
-        (!own.is_empty()).then(|| (own, hints.narrow(other.estimate()).bytes()))
+        let input_keys = keys.into_iter().map(|[key, _]| key).collect_vec();
+        (!input_keys.is_empty()).then(|| (input_keys, hints.narrow(other.estimate()).bytes()))
     });
     neighbours.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
 }
@@ -126,7 +126,8 @@ fn take_cheapest(pairs: &mut Vec<Pair>) -> Option<[usize; 2]> {
     let [a, b] = cheapest?.places;
     pairs.retain(|pair| !pair.places.contains(&a) && !pair.places.contains(&b));
     for pair in pairs.iter_mut() {
-        pair.places = pair.places.map(|own| own - usize::from(own > a) - usize::from(own > b));
+        pair.places =
+            pair.places.map(|place| place - usize::from(place > a) - usize::from(place > b));
     }
     Some([a, b])
 }

@@ -10,31 +10,36 @@ use crate::tree::{Custom, Name, Node, Op, Unary};
 impl Lowering<'_> {
     pub(super) fn custom(
         &mut self,
-        own: &plan::Custom,
+        logical: &plan::Custom,
         node: Node,
         scope: Scope,
     ) -> Result<(Node, Vec<Name>)> {
-        let made = own.made.iter().map(|(name, to)| (self.fresh(name), to.clone())).collect_vec();
-        let passed = scope.names.iter().filter(|_| own.operation.keeps_input());
+        let made =
+            logical.made.iter().map(|(name, to)| (self.fresh(name), to.clone())).collect_vec();
+        let passed = scope.names.iter().filter(|_| logical.operation.keeps_input());
         let names = passed.chain(made.iter().map(|(name, _)| name)).cloned().collect();
         let exprs: Vec<_> =
-            own.arguments.iter().map(|expr| self.expr(expr, &scope)).try_collect()?;
+            logical.arguments.iter().map(|expr| self.expr(expr, &scope)).try_collect()?;
         // Functions that do not need each other's results share a worker.
         let shares = matches!(&node.op, Op::Unary(input, Unary::Custom(below)) if shareable(&below.operation).is_some()
             && exprs.iter().flat_map(|expr| expr.column_refs()).all(|column| input.has(&column.name)));
-        if let Some(work) = shareable(&own.operation).filter(|_| shares) {
+        if let Some(work) = shareable(&logical.operation).filter(|_| shares) {
             let Op::Unary(input, Unary::Custom(mut below)) = node.op else {
                 return internal_err!("no function is below");
             };
-            let (input, arguments) = self.columns(*input, &own.arguments, &scope)?;
+            let (input, arguments) = self.columns(*input, &logical.arguments, &scope)?;
             below.arguments.extend(arguments);
             below.made.extend(made);
             below.companions.push(work.clone());
             return Ok((over(input, Unary::Custom(below)), names));
         }
-        let (node, arguments) = self.columns(node, &own.arguments, &scope)?;
-        let custom =
-            Custom { operation: own.operation.clone(), arguments, made, companions: Vec::new() };
+        let (node, arguments) = self.columns(node, &logical.arguments, &scope)?;
+        let custom = Custom {
+            operation: logical.operation.clone(),
+            arguments,
+            made,
+            companions: Vec::new(),
+        };
         Ok((over(node, Unary::Custom(custom)), names))
     }
 }

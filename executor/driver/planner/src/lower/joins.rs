@@ -102,9 +102,9 @@ impl InnerJoins {
         let mut class = related.flatten().chain(pair.clone()).unique().collect_vec();
         // Two columns of one input are compared there, and one of them stands for both.
         let compare_within = |mut input: Node| {
-            let own = class.iter().filter(|column| input.has(column)).cloned().collect_vec();
-            for other in own.iter().skip(1) {
-                input = filtered(input, ident(&own[0]).eq(ident(other)));
+            let equal = class.iter().filter(|column| input.has(column)).cloned().collect_vec();
+            for other in equal.iter().skip(1) {
+                input = filtered(input, ident(&equal[0]).eq(ident(other)));
                 class.retain(|column| column != other);
             }
             input

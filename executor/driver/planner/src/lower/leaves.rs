@@ -1,6 +1,5 @@
 //! Lowers tables and literal rows.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, new_null_array};
@@ -45,13 +44,18 @@ impl Lowering<'_> {
         let schema =
             DFSchema::try_from_qualified_schema(scan.table_name.clone(), &scan.source.schema())?;
         let scope = Scope { names: self.fresh_for(&schema), schema: &schema };
-        let op = match (scan.source.as_ref() as &dyn Any).downcast_ref::<RangeTable>() {
+        let op = match RangeTable::of(scan) {
             _ if let Some(rows) = self.tables.get(&scan.table_name) => {
                 Op::Ready(Box::new(rows.clone().relabel(&scope.names)?))
             }
             Some(range) => Op::Range(*range, scope.names[0].clone()),
             None => {
-                let source = Arc::clone(&scan.source);
+                let source =
+                    firesteel_storage::ScanLeaf::source_of(scan).cloned().ok_or_else(|| {
+                        datafusion_common::not_impl_datafusion_err!(
+                            "executors cannot read this table"
+                        )
+                    })?;
                 Op::Scan(Scan { source, names: scope.names.clone(), filters: Vec::new() })
             }
         };

@@ -18,9 +18,9 @@ use datafusion_expr::{
 use firesteel_sql::plan::{Custom, Expand};
 use itertools::Itertools;
 
+use crate::common_subplan::CommonSubplans;
 use crate::fragment::Fragment;
 use crate::tree::{Name, Node, Op, Order, Unary, Window};
-use crate::twins::Twins;
 
 /// The most rows that a top-k keeps. It cannot spill, so more go through a full sort.
 const MAX_TOP_ROWS: usize = 100_000;
@@ -32,7 +32,7 @@ pub(crate) struct Lowered {
 }
 
 pub(crate) struct Lowering<'a> {
-    twins: &'a Twins,
+    subplans: &'a CommonSubplans,
     subqueries: HashMap<Subquery, ScalarValue>,
     tables: HashMap<TableReference, Fragment>,
     named: usize,
@@ -43,9 +43,9 @@ impl<'a> Lowering<'a> {
     pub(crate) fn new(
         subqueries: HashMap<Subquery, ScalarValue>,
         tables: HashMap<TableReference, Fragment>,
-        twins: &'a Twins,
+        subplans: &'a CommonSubplans,
     ) -> Self {
-        Self { twins, subqueries, tables, named: 0 }
+        Self { subplans, subqueries, tables, named: 0 }
     }
 
     #[recursive::recursive]
@@ -66,7 +66,7 @@ impl<'a> Lowering<'a> {
             _ => return unsupported(plan),
         };
         node.columns = names.iter().unique().cloned().collect();
-        if let Some(rows) = self.twins.get(plan) {
+        if let Some(rows) = self.subplans.get(plan) {
             let columns = node.columns.clone();
             node = Node::new(Op::Shared(Box::new(node), rows), columns);
         }
@@ -176,7 +176,7 @@ impl<'a> Lowering<'a> {
                         partition,
                         order,
                         functions: vec![function],
-                        places: None,
+                        max_rank: None,
                     }),
                 )
             }
@@ -277,7 +277,7 @@ fn filtered(mut node: Node, predicate: Expr) -> Node {
         }
         Op::InnerJoins(joins) => joins.predicates.extend(split_conjunction_owned(predicate)),
         Op::Unary(_, Unary::Window(window)) => {
-            window.places = window.places_kept_by(&predicate);
+            window.max_rank = window.max_rank_kept_by(&predicate);
             return over(node, Unary::Filter(predicate));
         }
         _ => return over(node, Unary::Filter(predicate)),

@@ -1,5 +1,7 @@
 //! `ALTER TABLE`, and what every change of a table's entry has in common.
 
+use firesteel_catalog::{Entry, TableMetadata};
+use firesteel_storage::table::WRITE_CONFLICT;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -8,12 +10,12 @@ use firesteel_sql::tree::{Alteration, ObjectKind, Partition};
 use firesteel_sql::{Result, SparkError};
 use itertools::Itertools;
 
-use super::create::file_columns;
+use super::create::{check_properties, check_unique};
 use super::handle::Layout;
 use super::read::table_behind;
-use super::{Kind, TABLE_CHANGED, TableHandle, TableMetadata, path_table};
+use super::{TABLE_CHANGED, TableHandle, named_by};
 use crate::Run;
-use crate::catalog::Definition;
+use crate::names::Definition;
 use crate::names::not_found;
 use crate::views::{check_altered, expects_table};
 
@@ -21,8 +23,8 @@ impl Run<'_> {
     /// What a `statement` writes rows to: a table, a view that only reads a source, or ``format.`path` ``.
     pub(super) fn writable(&self, name: &[String], statement: &str) -> Result<Arc<TableHandle>> {
         let Some((ident, definition)) = self.try_find(name)? else {
-            let files = path_table(name, &BTreeMap::new()).ok_or_else(|| not_found(name))?;
-            return Ok(TableHandle::of_view(TableMetadata::of(files, None)));
+            let files = self.path_table(name, &BTreeMap::new()).ok_or_else(|| not_found(name))?;
+            return Ok(self.view_handle(TableMetadata::of(files, None)));
         };
         let handle = match &definition {
             Definition::FrameView(frame) => table_behind(frame),
@@ -31,14 +33,14 @@ impl Run<'_> {
         handle.ok_or_else(|| expects_table(statement, name))
     }
 
-    /// What any other `statement` for tables is aimed at: a table, or the path of a Delta table.
+    /// What any other `statement` for tables is aimed at: a table, or the path of a versioned table.
     pub(super) fn real_table(&self, name: &[String], statement: &str) -> Result<Arc<TableHandle>> {
         let handle = self.writable(name, statement)?;
         match self.try_find(name)? {
             Some((_, definition)) if definition.table().is_none() => {
                 Err(expects_table(statement, name))
             }
-            None if handle.table.kind() != Kind::Delta => Err(not_found(name)),
+            None if !self.capabilities(&handle.table.files)?.is_versioned => Err(not_found(name)),
             _ => Ok(handle),
         }
     }
@@ -53,8 +55,8 @@ impl Run<'_> {
         let Some(ident) = &handle.ident else { return Ok(()) };
         self.change_entry(ident, |claim| {
             let mut table = self.check_current(handle, ident, claim.entry())?.revised();
-            let changed = change(&mut table)
-                .and_then(|()| claim.store(Some(Definition::Table(table.into()))));
+            let changed =
+                change(&mut table).and_then(|()| claim.store(Some(Entry::Table(table.into()))));
             self.forget_table(ident);
             changed
         })
@@ -83,14 +85,15 @@ impl Run<'_> {
             let specs = |partitions: &[Partition]| -> Result<Vec<_>> {
                 partitions.iter().map(|given| self.partition_spec(given, &layout)).try_collect()
             };
-            match (alteration, handle.table.kind()) {
-                (Alteration::AddColumns(new), Kind::Delta) => self.add_delta_columns(&handle, new),
-                (_, Kind::Delta | Kind::Database) => {
+            match (alteration, self.capabilities(&handle.table.files)?.keeps_definition) {
+                (Alteration::AddColumns(new), true) => self.commit_columns(&handle, new),
+                (_, true) => {
                     let format = &handle.table.files.format;
                     Err(SparkError::unsupported(format!("{statement} on {format} tables")))
                 }
                 (Alteration::AddColumns(new), _) => self.add_columns(&handle, new),
                 (Alteration::SetProperties(new), _) => self.update_table(&handle, |table| {
+                    check_properties(new)?;
                     table.properties.extend(new.clone());
                     Ok(())
                 }),
@@ -116,7 +119,7 @@ impl Run<'_> {
             let columns = table.columns.iter().flatten().chain(new).cloned().collect();
             let partitioned_by = table.partition_columns().to_vec();
             Ok::<_, SparkError>(
-                file_columns(&table.files, Layout { columns, partitioned_by })?.columns,
+                self.file_columns(&table.files, Layout { columns, partitioned_by })?.columns,
             )
         };
         if handle.table.is_held() {
@@ -130,16 +133,17 @@ impl Run<'_> {
         })
     }
 
-    fn add_delta_columns(&self, handle: &TableHandle, new: &Fields) -> Result<()> {
-        let added = self.retrying(super::delta::CONFLICT, || {
-            let read = self.delta_version(&handle.table.files)?;
+    /// Adds columns to a table that keeps its own definition.
+    fn commit_columns(&self, handle: &TableHandle, new: &Fields) -> Result<()> {
+        let added = self.retrying(WRITE_CONFLICT, || {
+            let read = self.snapshot(&handle.table)?;
             let new = new.iter().map(|field| Field::clone(field).with_nullable(true).into());
             let columns: Fields = read.columns()?.iter().cloned().chain(new).collect();
-            super::create::check_unique(&columns)?;
-            let definition = (columns, read.partition_columns().to_vec());
-            Ok(read.log().define(Some(&read), definition, BTreeMap::new(), self.settings())?)
+            check_unique(&columns)?;
+            Ok(read.add_columns(columns, self.settings())?)
         });
         self.changes().record(&handle.targets);
-        added
+        let format = self.format(&handle.table.files)?;
+        added.map_err(|error| named_by(format, error))
     }
 }

@@ -3,41 +3,36 @@
 //! A new table's rows are staged first. They are then published, and the entry stored, under one claim.
 
 use std::cell::Cell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field, FieldRef, Fields};
+use arrow::datatypes::Fields;
+use firesteel_catalog::{Entry, TableIdent, TableMetadata, already_exists};
 use firesteel_functions::types::{self, same_name};
 use firesteel_settings::known;
-use firesteel_sql::tree::{FieldMatch, Files, IfExists, Insert, TableDefinition};
+use firesteel_sql::tree::{DataSource, FieldMatch, IfExists, Insert, TableDefinition};
 use firesteel_sql::{Frame, Result, SparkError, match_fields};
-use firesteel_storage::{Format, Location, SaveMode};
+use firesteel_storage::schema::nullable;
+use firesteel_storage::table::{WRITE_CONFLICT, WriteIntent};
+use firesteel_storage::{Location, SaveMode};
 use itertools::Itertools;
 
 use super::conform::Rules;
 use super::handle::Layout;
 use super::insert::after_commit;
-use super::save::{Commit, Committer};
-use super::{
-    Kind, Save, TABLE_CHANGED, TableHandle, TableMetadata, kind_of, path_table, same_format,
-    table_changed,
-};
+use super::save::{Commit, Committer, JUST_COMMIT};
+use super::{Save, TABLE_CHANGED, TableHandle, named_by, table_changed};
 use crate::Run;
-use crate::catalog::{Definition, TableIdent, already_exists};
 use crate::names::Ident;
 
 /// Options that belong to one write, and so not to the table that it creates.
-const OF_ONE_WRITE: [&str; 4] = ["txnappid", "txnversion", "overwriteschema", "replacewhere"];
-/// The same for a Delta table, whose readers take none of these.
-const OF_ONE_DELTA_WRITE: [&str; 2] = ["mergeschema", "compression"];
-/// With one of these, an overwrite changes a Delta table's rows and keeps the table.
-const PARTIAL_OVERWRITE: [&str; 3] = ["replacewhere", "partitionoverwritemode", "mergeschema"];
+const OF_ONE_WRITE: [&str; 2] = ["txnappid", "txnversion"];
 
 /// One attempt to create a table.
 struct Creation<'a> {
     ident: &'a TableIdent,
     /// What it replaces.
-    old: Option<Definition>,
+    old: Option<Entry>,
     table: TableMetadata,
     /// Whether the folder must have no files before the table's.
     needs_empty_folder: bool,
@@ -47,7 +42,7 @@ struct Creation<'a> {
 
 impl Creation<'_> {
     /// Fails with [`TABLE_CHANGED`] unless the entry is still what the creation found.
-    fn check_entry(&self, entry: Option<&Definition>) -> Result<()> {
+    fn check_entry(&self, entry: Option<&Entry>) -> Result<()> {
         match (&self.old, entry) {
             (None, None) => Ok(()),
             (Some(old), Some(entry)) if old.is_same(entry) => Ok(()),
@@ -70,56 +65,14 @@ pub(super) fn check_unique(columns: &Fields) -> Result<()> {
     check_unique_names(columns.iter().map(|column| column.name()))
 }
 
-/// As in Spark, a table of plain files takes NULL anywhere, whatever it declares.
-fn nullable(field: &FieldRef) -> FieldRef {
-    let data_type = match field.data_type() {
-        DataType::List(element) => DataType::List(nullable(element)),
-        DataType::Map(entry, sorted) => {
-            let parts = types::parts(field.data_type());
-            let pair = DataType::Struct(vec![parts[0].clone(), nullable(&parts[1])].into());
-            DataType::Map(Field::clone(entry).with_data_type(pair).into(), *sorted)
-        }
-        row if types::is_struct(row) => {
-            DataType::Struct(types::parts(row).iter().map(nullable).collect())
-        }
-        other => other.clone(),
-    };
-    Field::clone(field).with_data_type(data_type).with_nullable(true).into()
-}
-
-/// The layout as a table of plain files keeps it, with the partition columns last. Refuses one that
-/// the files could not hold.
-pub(super) fn file_columns(
-    files: &Files,
-    Layout { columns, partitioned_by }: Layout,
-) -> Result<Layout> {
-    check_unique(&columns).and(check_unique_names(partitioned_by.iter()))?;
-    let partition_column =
-        |name: &String| match columns.iter().find(|column| same_name(column.name(), name)) {
-            Some(column) if types::parts(column.data_type()).is_empty() => Ok(column),
-            Some(_) => Err(SparkError::new(
-                "INVALID_PARTITION_COLUMN_DATA_TYPE",
-                format!("The nested column `{name}` cannot name a folder."),
-            )),
-            None => Err(SparkError::new(
-                "COLUMN_NOT_DEFINED_IN_TABLE",
-                format!("The table has no column `{name}` to be partitioned by."),
-            )),
-        };
-    let last: Vec<_> = partitioned_by.iter().map(partition_column).try_collect()?;
-    let stored = columns.iter().filter(|column| !last.contains(column)).map(nullable).collect_vec();
-    if stored.is_empty() {
-        let message = "A table needs a column that is not a partition column.";
-        return Err(SparkError::new("ALL_PARTITION_COLUMNS_NOT_ALLOWED", message));
+/// Refuses Hive's property that keeps a dropped table's files. Here they would go all the same.
+pub(super) fn check_properties(properties: &BTreeMap<String, String>) -> Result<()> {
+    if !properties.keys().any(|name| same_name(name, "external")) {
+        return Ok(());
     }
-    let format = Format::named(&files.format)?;
-    if !files.paths.is_empty() {
-        format.check_types(&super::plain_fields(&stored.clone().into()))?;
-    }
-    Ok(Layout {
-        partitioned_by: last.iter().map(|column| column.name().clone()).collect(),
-        columns: stored.into_iter().chain(last.into_iter().map(nullable)).collect(),
-    })
+    let message = "The table property EXTERNAL is reserved. Only a table that is created with a \
+                   LOCATION keeps its files when it is dropped.";
+    Err(SparkError::new("UNSUPPORTED_FEATURE.SET_TABLE_PROPERTY", message))
 }
 
 fn mismatch(ident: &TableIdent, what: &str, has: &str, given: &str) -> SparkError {
@@ -161,20 +114,23 @@ impl Run<'_> {
         is_from_writer: bool,
     ) -> Result<()> {
         let rows = definition.query.clone().map(|query| self.analyse(query)).transpose()?;
-        let by_path = path_table(name, &definition.files.options);
-        if let Some(files) = by_path.filter(|files| kind_of(files) == Kind::Delta) {
+        check_properties(&definition.properties)?;
+        if let Some(files) = self.path_table(name, &definition.files.options)
+            && self.capabilities(&files).is_ok_and(|able| able.is_versioned)
+        {
             let definition = TableDefinition { files, ..definition.clone() };
-            return self.define_delta(&definition, mode, rows.as_ref(), &|_, commit| commit());
+            return self.define(&definition, mode, rows.as_ref(), JUST_COMMIT);
         }
+        let overwrites_in_part = |table: &TableMetadata| {
+            let format = self.format(&table.files);
+            format.is_ok_and(|format| format.overwrites_in_part(&definition.files.options))
+        };
         let ident = &self.table_ident(name)?;
         self.retrying(TABLE_CHANGED, || match (self.load(ident)?, mode, &rows) {
             (Some(_), SaveMode::Ignore, _) => Ok(()),
             (Some(_), SaveMode::ErrorIfExists, _) => Err(already_exists(ident)),
-            (Some(Definition::Table(table)), _, Some(rows))
-                if mode == SaveMode::Append
-                    || is_from_writer
-                        && table.kind() == Kind::Delta
-                        && overwrites_in_part(&definition.files) =>
+            (Some(Entry::Table(table)), _, Some(rows))
+                if mode == SaveMode::Append || is_from_writer && overwrites_in_part(&table) =>
             {
                 self.write_by_name(&self.handle(ident, &table), mode, definition, rows)
             }
@@ -196,10 +152,10 @@ impl Run<'_> {
         rows: &Arc<Frame>,
     ) -> Result<()> {
         let (table, Layout { columns, partitioned_by }) = (&handle.table, self.layout(handle)?);
-        let (Files { format, paths, options }, asked) =
+        let (DataSource { format, paths, options }, asked) =
             (&definition.files, &definition.partitioned_by);
         let Some(ident) = &handle.ident else { return Ok(()) };
-        if !format.is_empty() && !same_format(format, &table.files.format) {
+        if !format.is_empty() && !self.format(&table.files)?.is_named(format) {
             return Err(mismatch(ident, "format", &table.files.format, format));
         }
         if !paths.is_empty() {
@@ -213,7 +169,7 @@ impl Run<'_> {
         if !asked.is_empty() && lower(asked) != lower(&partitioned_by) {
             return Err(mismatch(ident, "partitioning", &lower(&partitioned_by), &lower(asked)));
         }
-        if table.kind() != Kind::Delta {
+        if !self.capabilities(&table.files)?.evolves_columns {
             let given = rows.columns().map(|(name, ..)| name).collect_vec();
             match_fields(&given, &columns, FieldMatch::Name, None)?;
         }
@@ -226,30 +182,32 @@ impl Run<'_> {
     fn create(
         &self,
         ident: &TableIdent,
-        old: Option<Definition>,
+        old: Option<Entry>,
         mode: SaveMode,
         mut definition: TableDefinition,
         rows: Option<&Arc<Frame>>,
     ) -> Result<()> {
-        self.require_database(&ident.database)?;
-        let replaced = old.as_ref().and_then(Definition::table);
+        self.require_database(&ident.namespace)?;
+        let replaced = old.as_ref().and_then(Entry::table);
         let mut table = self.locate(ident, replaced.map(|table| &**table), &mut definition)?;
-        let kind = table.kind();
+        let capabilities = self.capabilities(&table.files)?;
         let is_in_place = replaced.is_some_and(|old| old.files.paths == table.files.paths);
-        let needs_empty_folder = match kind {
-            Kind::Held | Kind::Database => false,
-            _ if table.is_managed => !is_in_place,
-            _ => kind == Kind::Files && rows.is_some() && mode != SaveMode::Overwrite,
+        let needs_empty_folder = match table.is_managed {
+            true => !is_in_place && !table.is_held(),
+            false => {
+                !capabilities.keeps_definition && rows.is_some() && mode != SaveMode::Overwrite
+            }
         };
         let query_columns = rows.map(|rows| rows.table_columns());
-        let layout = match (kind, definition.schema.clone().or(query_columns)) {
-            (Kind::Delta | Kind::Database, _) => None,
-            (_, Some(columns)) => {
-                let partitioned_by = definition.partitioned_by.clone();
-                Some(file_columns(&table.files, Layout { columns, partitioned_by })?)
-            }
-            (_, None) => Some(self.inferred_layout(&table, &definition)?),
-        };
+        let layout =
+            match (capabilities.keeps_definition, definition.schema.clone().or(query_columns)) {
+                (true, _) => None,
+                (_, Some(columns)) => {
+                    let partitioned_by = definition.partitioned_by.clone();
+                    Some(self.file_columns(&table.files, Layout { columns, partitioned_by })?)
+                }
+                (_, None) => Some(self.inferred_layout(&table, &definition)?),
+            };
         if let Some(Layout { columns, partitioned_by }) = layout {
             // As in Spark, folders that are already there count only once they are recovered.
             let is_declared = definition.schema.is_some() || rows.is_some();
@@ -268,7 +226,7 @@ impl Run<'_> {
             (Some(rows), Some(columns)) => Some(self.created_rows(rows, columns)?),
             (rows, _) => rows.cloned(),
         };
-        if kind == Kind::Held {
+        if creation.table.is_held() {
             creation.table.held = self.hold(rows.iter().map(|rows| rows.relation()))?;
         }
         let is_stored = Cell::new(false);
@@ -287,20 +245,23 @@ impl Run<'_> {
         definition: &mut TableDefinition,
     ) -> Result<TableMetadata> {
         let adopts = definition.schema.is_none() && definition.query.is_none();
-        let (files, old_delta) =
-            (&mut definition.files, replaced.filter(|it| it.kind() == Kind::Delta));
+        let is_versioned =
+            |files: &DataSource| self.capabilities(files).is_ok_and(|able| able.is_versioned);
+        let (files, old_versioned) =
+            (&mut definition.files, replaced.filter(|old| is_versioned(&old.files)));
         if files.format.is_empty() {
             let usual = self.settings().text(known::DEFAULT_FORMAT).unwrap_or_default();
-            files.format = old_delta.map_or(usual, |old| &old.files.format).to_lowercase();
+            files.format = old_versioned.map_or(usual, |old| &old.files.format).to_lowercase();
         }
-        let (kind, old_delta) =
-            (kind_of(files), old_delta.filter(|_| kind_of(files) == Kind::Delta));
+        let format = self.format(files)?;
+        let (capabilities, old_versioned) =
+            (format.capabilities(), old_versioned.filter(|old| format.is_named(&old.files.format)));
         let (mut id, mut is_managed) = (Some(uuid::Uuid::new_v4().to_string()), false);
         if !files.paths.is_empty() {
             files.paths = vec![self.external_folder(files, ident, adopts)?];
         }
-        match (old_delta, replaced.filter(|old| old.is_managed && !old.is_held())) {
-            // Replacing a Delta table adds a version to it, wherever it lies.
+        match (old_versioned, replaced.filter(|old| old.is_managed && !old.is_held())) {
+            // Replacing a versioned table adds a version to it, wherever it lies.
             (Some(old), _) if files.paths.is_empty() || files.paths == old.files.paths => {
                 (id, is_managed) = (old.id.clone(), old.is_managed);
                 files.paths.clone_from(&old.files.paths);
@@ -313,16 +274,19 @@ impl Run<'_> {
                     &files.paths.concat(),
                 ));
             }
-            _ if kind == Kind::Database || !files.paths.is_empty() => {}
-            (_, Some(old)) if old.kind() != kind => {
+            _ if capabilities.is_remote || !files.paths.is_empty() => {}
+            (_, Some(old)) if capabilities.is_versioned || is_versioned(&old.files) => {
+                let (old, new) = (&old.files.format, format.name());
                 let what =
-                    "replacing a managed Delta table by plain files, or the reverse. Drop it first";
+                    format!("replacing a managed {old} table by a {new} table. Drop it first");
                 return Err(SparkError::unsupported(what));
             }
             (_, Some(old)) => (is_managed, files.paths) = (true, old.files.paths.clone()),
             (_, None) => {
-                let for_delta = (kind == Kind::Delta).then(|| Location::parse("spark-warehouse"));
-                let root = self.tables_folder()?.or(for_delta.transpose()?);
+                // The executors can hold only the rows of plain files.
+                let usual =
+                    capabilities.keeps_definition.then(|| Location::parse("spark-warehouse"));
+                let root = self.tables_folder()?.or(usual.transpose()?);
                 files.paths.extend(root.map(|root| self.managed_folder(&root, ident)).transpose()?);
                 is_managed = true;
             }
@@ -330,11 +294,48 @@ impl Run<'_> {
         let mut files = files.clone();
         files.options.retain(|name, _| {
             let name = name.as_str();
-            !(OF_ONE_WRITE.contains(&name)
-                || kind == Kind::Delta && OF_ONE_DELTA_WRITE.contains(&name))
+            !(OF_ONE_WRITE.contains(&name) || format.options_of_one_write().contains(&name))
         });
         let (properties, comment) = (definition.properties.clone(), definition.comment.clone());
         Ok(TableMetadata { id, files, properties, comment, is_managed, ..TableMetadata::default() })
+    }
+
+    /// The layout as a table of plain files keeps it, with the partition columns last and, as in
+    /// Spark, NULL allowed anywhere. Refuses one that
+    /// the files could not hold.
+    pub(super) fn file_columns(
+        &self,
+        files: &DataSource,
+        Layout { columns, partitioned_by }: Layout,
+    ) -> Result<Layout> {
+        check_unique(&columns).and(check_unique_names(partitioned_by.iter()))?;
+        let partition_column =
+            |name: &String| match columns.iter().find(|column| same_name(column.name(), name)) {
+                Some(column) if types::parts(column.data_type()).is_empty() => Ok(column),
+                Some(_) => Err(SparkError::new(
+                    "INVALID_PARTITION_COLUMN_DATA_TYPE",
+                    format!("The nested column `{name}` cannot name a folder."),
+                )),
+                None => Err(SparkError::new(
+                    "COLUMN_NOT_DEFINED_IN_TABLE",
+                    format!("The table has no column `{name}` to be partitioned by."),
+                )),
+            };
+        let last: Vec<_> = partitioned_by.iter().map(partition_column).try_collect()?;
+        let stored =
+            columns.iter().filter(|column| !last.contains(column)).map(nullable).collect_vec();
+        if stored.is_empty() {
+            let message = "A table needs a column that is not a partition column.";
+            return Err(SparkError::new("ALL_PARTITION_COLUMNS_NOT_ALLOWED", message));
+        }
+        let format = self.format(files)?;
+        if !files.paths.is_empty() {
+            format.check_columns(&super::plain_fields(&stored.clone().into()))?;
+        }
+        Ok(Layout {
+            partitioned_by: last.iter().map(|column| column.name().clone()).collect(),
+            columns: stored.into_iter().chain(last.into_iter().map(nullable)).collect(),
+        })
     }
 
     /// Takes the columns from the files that are there.
@@ -355,11 +356,11 @@ impl Run<'_> {
         if table.is_managed {
             return Err(no_files());
         }
-        let found = self.list(table).map_err(|error| match error.condition.as_deref() {
-            Some("PATH_NOT_FOUND") => SparkError { message: error.message, ..no_files() },
-            _ => error,
+        let found = self.snapshot(table).map_err(|error| match error.is("PATH_NOT_FOUND") {
+            true => SparkError { message: error.message, ..no_files() },
+            false => error,
         })?;
-        Ok(Layout { columns: found.columns().into(), partitioned_by: found.partition_columns() })
+        Layout::of(&*found)
     }
 
     fn created_rows(&self, rows: &Arc<Frame>, columns: &Fields) -> Result<Arc<Frame>> {
@@ -379,26 +380,51 @@ impl Run<'_> {
     ) -> Result<()> {
         // Whether others have come first is settled under the claim.
         let mode = if *needs_empty_folder { SaveMode::Append } else { mode };
-        let mut save =
-            Save::new(definition.files.clone(), mode, table.partition_columns().to_vec());
-        match (table.kind(), rows) {
-            (Kind::Delta, _) => self.define_delta(definition, mode, rows, committer),
-            (Kind::Database, _) => {
-                rows.iter().try_for_each(|rows| self.save(rows, &save))?;
-                self.layout(&TableHandle::of_view(table.clone())).map(drop)
+        let capabilities = self.capabilities(&table.files)?;
+        match rows {
+            _ if table.is_held() => Ok(()),
+            // The catalog's lock is not held for as long as another system may take.
+            _ if capabilities.is_remote => {
+                self.define(definition, mode, rows, JUST_COMMIT)?;
+                self.snapshot(table).map(drop)
             }
-            (Kind::Files, Some(rows)) => {
+            _ if capabilities.keeps_definition => self.define(definition, mode, rows, committer),
+            Some(rows) => {
+                let save =
+                    Save::new(definition.files.clone(), mode, table.partition_columns().to_vec());
                 // Nothing of a managed table outlasts its replacement.
-                if table.is_managed {
-                    save.target.options.insert("partitionoverwritemode".into(), "static".into());
-                }
-                self.write(rows, &save, committer)
+                let (intent, is_static) = (WriteIntent::Define, table.is_managed);
+                self.write(rows, &Save { intent, is_static, ..save }, committer)
             }
-            (Kind::Files, None) if table.is_managed => {
+            None if table.is_managed => {
                 committer(BTreeSet::new(), Box::new(|| self.remove_files(table)))
             }
-            _ => Ok(()),
+            None => Ok(()),
         }
+    }
+
+    /// Creates or replaces a table that keeps its own definition, or checks the one that is there.
+    fn define(
+        &self,
+        definition: &TableDefinition,
+        mode: SaveMode,
+        rows: Option<&Arc<Frame>>,
+        committer: Committer,
+    ) -> Result<()> {
+        let TableDefinition { files, partitioned_by, properties, schema, .. } = definition.clone();
+        let save = Save::new(files.clone(), mode, partitioned_by);
+        let save = Save { properties, intent: WriteIntent::Define, ..save };
+        let (format, columns) = match (rows, schema) {
+            (Some(rows), _) => return self.write(rows, &save, committer),
+            (None, Some(columns)) => (self.format(&files)?, columns),
+            (None, None) => return self.snapshot(&TableMetadata::of(files, None)).map(drop),
+        };
+        let create = || {
+            let request = self.write_request(&save, columns.clone())?;
+            let write = format.begin_create(request, self.settings())?;
+            write.map_or(Ok(()), |write| self.finish_write(&files, write, None, None, committer))
+        };
+        self.retrying(WRITE_CONFLICT, create).map_err(|error| named_by(format, error))
     }
 
     fn commit_creation(
@@ -410,17 +436,17 @@ impl Run<'_> {
         let (ident, mut table) = (creation.ident, creation.table.clone());
         self.change_entry(ident, |claim| {
             creation.check_entry(claim.entry())?;
-            // A Delta write may have begun its log already, and settles its own conflicts.
-            if creation.needs_empty_folder && table.kind() != Kind::Delta {
+            // A table that keeps its definition may have begun to, and settles its own conflicts.
+            if creation.needs_empty_folder && !self.capabilities(&table.files)?.keeps_definition {
                 self.require_empty(&table.files, table.is_managed)?;
             }
-            let replaced = claim.entry().and_then(Definition::table);
+            let replaced = claim.entry().and_then(Entry::table);
             let is_in_place = replaced.is_some_and(|old| old.files.paths == table.files.paths);
             if let Some(old) = replaced.filter(|old| is_in_place && old.partitions.is_some()) {
                 // After a crash the old entry shows the new rows, and must show all of them.
                 let partitions = old.partitions.as_ref().map(|known| known | &written);
                 let both = TableMetadata { partitions, ..TableMetadata::clone(old) };
-                claim.store(Some(Definition::Table(both.into())))?;
+                claim.store(Some(Entry::Table(both.into())))?;
             }
             let committed = commit();
             self.forget_table(ident);
@@ -437,14 +463,9 @@ impl Run<'_> {
                 format!("{new}/").starts_with(&format!("{old}/"))
             };
             let abandoned = replaced.filter(|old| !holds_new(old)).cloned();
-            claim.store(Some(Definition::Table(table.into()))).map_err(after_commit)?;
+            claim.store(Some(Entry::Table(table.into()))).map_err(after_commit)?;
             self.forget_table(ident);
             abandoned.map_or(Ok(()), |old| self.remove_files(&old))
         })
     }
-}
-
-/// Whether an overwrite with these options replaces only some of a Delta table's rows, or adds columns.
-pub(super) fn overwrites_in_part(files: &Files) -> bool {
-    PARTIAL_OVERWRITE.iter().any(|name| files.options.contains_key(*name))
 }

@@ -3,16 +3,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use firesteel_sql::tree::{Files, Insert, Lifetime, ObjectKind, Partition};
+use firesteel_sql::tree::{DataSource, Insert, Lifetime, ObjectKind, Partition};
 use firesteel_sql::{Result, SparkError};
 use firesteel_storage::{FileWrite, Location};
 
+use super::TABLE_CHANGED;
 use super::location::only_path;
-use super::{Kind, TABLE_CHANGED, TableMetadata};
 use crate::Run;
-use crate::catalog::{Definition, GLOBAL_TEMP, Move, TableIdent, already_exists};
+use crate::names::GLOBAL_TEMP;
 use crate::names::{Ident, not_found};
 use crate::views::check_altered;
+use firesteel_catalog::{Entry, Move, TableIdent, TableMetadata, already_exists};
 
 impl Run<'_> {
     /// As in Spark, `DROP TABLE` drops a view too.
@@ -48,7 +49,7 @@ impl Run<'_> {
             return Ok(());
         }
         let removed = self.storage(&table.files).remove(only_path(&table.files)?);
-        self.changes().record(&super::handle::targets(&table.files));
+        self.changes().record(&self.targets(&table.files));
         Ok(removed?)
     }
 
@@ -60,7 +61,7 @@ impl Run<'_> {
     ) -> Result<()> {
         let (storage, path) = (self.storage(&table.files), only_path(&table.files)?);
         let emptied = FileWrite::clear(&storage, path, folders, self.settings());
-        self.changes().record(&super::handle::targets(&table.files));
+        self.changes().record(&self.targets(&table.files));
         Ok(emptied?)
     }
 
@@ -70,10 +71,10 @@ impl Run<'_> {
         let level = self.cached_table(&ident)?.and_then(|it| self.session.storage_level(&it.frame));
         let new_name = match (&ident, to) {
             (Ident::Catalog(from), _) => {
-                let qualified = [from.database.clone(), to.concat()];
+                let qualified = [from.namespace.levels(), to].concat();
                 let to = self.table_ident(if to.len() == 1 { &qualified } else { to })?;
                 self.rename_entry(name, kind, from, &to)?;
-                vec![to.database, to.name]
+                to.parts()
             }
             (Ident::Temporary(from), [to]) => {
                 self.rename_view(&ident, from, to).map(|()| vec![to.clone()])?
@@ -111,22 +112,24 @@ impl Run<'_> {
     ) -> Result<()> {
         self.change_entry(from, |claim| {
             let mut definition = claim.entry().cloned().ok_or_else(|| not_found(name))?;
-            check_altered(name, kind, &definition)?;
-            self.require_database(&to.database)?;
+            check_altered(name, kind, &definition.clone().into())?;
+            self.require_database(&to.namespace)?;
             if self.catalog.load(to)?.is_some() {
                 return Err(already_exists(to));
             }
             let mut folder = None;
-            if let Definition::Table(table) = &mut definition
+            if let Entry::Table(table) = &mut definition
                 && let Some(moved) = self.move_of(table, to)?
             {
                 Arc::make_mut(table).files.paths = vec![moved.to.to_string()];
                 folder = Some(moved);
             }
             let paths = folder.iter().flat_map(|it| [it.from.to_string(), it.to.to_string()]);
-            let moved = Files { paths: paths.collect(), ..Files::default() };
+            let format =
+                definition.table().map(|table| table.files.format.clone()).unwrap_or_default();
+            let moved = DataSource { format, paths: paths.collect(), ..DataSource::default() };
             let renamed = claim.rename(to, definition, folder);
-            self.changes().record(&super::handle::targets(&moved));
+            self.changes().record(&self.targets(&moved));
             [from, to].into_iter().for_each(|ident| self.forget_table(ident));
             renamed
         })
@@ -139,10 +142,11 @@ impl Run<'_> {
             return Ok(None);
         };
         let from = Location::parse(only_path(&table.files)?)?;
-        if from.below(&root).is_none() || from == crate::catalog::table_folder(&root, to)? {
+        if from.below(&root).is_none() || from == firesteel_catalog::table_folder(&root, to)? {
             return Ok(None);
         }
-        let files = Files { paths: vec![self.managed_folder(&root, to)?], ..Files::default() };
+        let files =
+            DataSource { paths: vec![self.managed_folder(&root, to)?], ..DataSource::default() };
         self.require_empty(&files, true)?;
         Ok(Some(Move { from, to: Location::parse(only_path(&files)?)? }))
     }
@@ -164,22 +168,22 @@ impl Run<'_> {
             if spec.is_complete && spec.among(&self.partitions(&handle)?).is_empty() {
                 return Err(spec.not_found());
             }
-            match handle.table.kind() {
-                Kind::Held => {
+            match self.capabilities(&handle.table.files)?.keeps_definition {
+                _ if handle.table.is_held() => {
                     let held = self.held_outside(&handle, &[spec])?;
                     self.rewrite_held(&handle, |table| table.held = held)
                 }
-                Kind::Files => self.update_table(&handle, |table| {
+                false => self.update_table(&handle, |table| {
                     let folders = match layout.partitioned_by[..] {
                         [] => BTreeSet::from([String::new()]),
                         _ => spec.among(&self.folders(table)?),
                     };
                     self.empty_folders(table, folders)
                 }),
-                _ => {
-                    let options = [("partitionoverwritemode".into(), "static".into())].into();
+                true => {
                     let (overwrite, replace_where) = (true, spec.condition());
-                    let insert = Insert { overwrite, replace_where, options, ..Insert::default() };
+                    let insert =
+                        Insert { overwrite, replace_where, is_static: true, ..Insert::default() };
                     let nothing = self.analyse(self.rows_of(&handle)?.limit(0))?;
                     self.insert_into(&handle, &insert, &nothing)
                 }

@@ -1,29 +1,25 @@
 //! An open table: its metadata, and its files as they were last listed.
 
-use std::any::Any;
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
+use std::collections::btree_map::Entry as MapEntry;
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Fields};
+use arrow::datatypes::Fields;
 use datafusion_expr::TableSource;
-use firesteel_functions::types;
-use firesteel_sql::tree::Files;
-use firesteel_sql::{Result, parse_type};
-use firesteel_storage::delta::{Content, Log, Version};
-use firesteel_storage::postgres::PostgresTable;
-use firesteel_storage::{FileTable, Format, Location, Options, Request};
+use firesteel_catalog::{Entry, TableIdent, TableMetadata};
+use firesteel_sql::Result;
+use firesteel_sql::tree::DataSource;
+use firesteel_storage::ScanLeaf;
+use firesteel_storage::table::{Rows, Snapshot, TableSpec};
 use parking_lot::Mutex;
 
-use super::location::only_path;
-use super::{Kind, TableMetadata, kind_of, plain_fields, table_changed};
+use super::table_changed;
 use crate::Run;
-use crate::catalog::{Definition, TableIdent};
 use crate::changes::{ChangeLog, Mark, Target};
-use crate::names::Ident;
+use crate::names::{Definition, Ident};
 
 /// A table keeps these for its writers.
-const WRITERS_OPTIONS: [&str; 2] = ["partitionOverwriteMode", "maxRecordsPerFile"];
+const WRITERS_OPTIONS: [&str; 2] = ["partitionoverwritemode", "maxrecordsperfile"];
 
 pub(crate) struct TableHandle {
     pub table: Arc<TableMetadata>,
@@ -31,7 +27,7 @@ pub(crate) struct TableHandle {
     pub ident: Option<TableIdent>,
     /// A change of one of these may change its rows.
     pub targets: Vec<Target>,
-    /// The conditions of a database's partitions.
+    /// A reader's own condition for each partition.
     predicates: Vec<String>,
     /// Whether it is listed again after each write. As in Spark, a DataFrame's files are not, unless
     /// it is cached.
@@ -40,86 +36,55 @@ pub(crate) struct TableHandle {
 }
 
 struct Opened {
-    snapshot: Snapshot,
-    /// Up to when changes have been looked at. `None` once one has made the snapshot stale.
+    listed: Listed,
+    /// Up to when changes have been looked at. `None` once one has made the listing stale.
     checked: Option<Mark>,
 }
 
-/// A table's rows at one moment.
+/// A table's rows at one moment, ready to be scanned.
 #[derive(Clone)]
-pub(super) struct Snapshot {
-    pub source: Arc<dyn TableSource>,
-    /// For each of the source's fields, the name that it has in every snapshot.
+pub(super) struct Listed {
+    /// The leaf of a plan that reads them. Its fields have the same names in every listing.
+    pub leaf: Arc<dyn TableSource>,
+    /// The name of each of the leaf's fields in the table.
     pub names: Arc<[String]>,
-    pub delta: Option<(Version, Content)>,
+    /// As [`Rows::places`].
+    pub places: Option<Vec<usize>>,
+    pub layout: Layout,
+    pub version: Option<String>,
 }
 
-impl Snapshot {
-    fn of(source: Arc<dyn TableSource>) -> Self {
+impl Listed {
+    pub fn new(Rows { source, places }: Rows, layout: Layout) -> Self {
         let names = source.schema().fields().iter().map(|field| field.name().clone()).collect();
-        Self { source, names, delta: None }
-    }
-
-    pub fn files(&self) -> Option<&FileTable> {
-        (&*self.source as &dyn Any).downcast_ref()
+        Self { leaf: Arc::new(ScanLeaf(source)), names, places, layout, version: None }
     }
 }
 
-/// The latest version of each Delta table that one query reads, by path.
-pub(super) type DeltaVersions = BTreeMap<Vec<String>, Version>;
+/// The latest version of each versioned table that one query reads, by its paths.
+pub(super) type Versions = BTreeMap<Vec<String>, Arc<dyn Snapshot>>;
 
 /// A table's columns as it declares them.
+#[derive(Clone)]
 pub(crate) struct Layout {
     pub columns: Fields,
     pub partitioned_by: Vec<String>,
 }
 
-pub(super) fn options(files: &Files) -> Options {
-    files.options.iter().collect()
-}
-
-fn declared_columns(files: &FileTable) -> Fields {
-    files.shape().declare(&DataType::Struct(files.columns().into()))
-}
-
-fn readers_options(files: &Files) -> Options {
-    let mut options = options(files);
-    WRITERS_OPTIONS.iter().for_each(|name| drop(options.take(name)));
-    options
-}
-
-/// What a read of the files depends on, and a write to them changes.
-pub(super) fn targets(files: &Files) -> Vec<Target> {
-    if kind_of(files) != Kind::Database {
-        let paths = files.paths.iter().filter_map(|path| Location::parse(path).ok());
-        return paths.map(Target::Path).collect();
+impl Layout {
+    pub(super) fn of(snapshot: &dyn Snapshot) -> Result<Self> {
+        Ok(Self { columns: snapshot.columns()?, partitioned_by: snapshot.partition_columns() })
     }
-    let option = |name| files.options.get(name).map_or("", String::as_str);
-    let url = option("url").split('?').next().unwrap_or_default().to_owned();
-    let text = format!("{} {}", option("dbtable"), option("query")).to_lowercase();
-    let words = text.split(|next: char| !next.is_alphanumeric() && next != '_');
-    let words = words.filter(|word| !word.is_empty()).map(str::to_owned).collect();
-    vec![Target::Database { url, words }]
+
+    fn in_catalog(table: &TableMetadata) -> Option<Self> {
+        Some(Self {
+            columns: table.columns.clone()?,
+            partitioned_by: table.partitioned_by.clone()?,
+        })
+    }
 }
 
 impl TableHandle {
-    fn new(table: Arc<TableMetadata>, ident: Option<TableIdent>) -> Self {
-        let mut targets = targets(&table.files);
-        targets.extend(ident.clone().map(Target::Table));
-        let (predicates, opened) = Default::default();
-        Self { table, ident, targets, predicates, follows_writes: true, opened }
-    }
-
-    /// For a view over a source, and for a path that a statement changes.
-    pub fn of_view(table: TableMetadata) -> Arc<Self> {
-        Self::new(table.into(), None).into()
-    }
-
-    /// For one DataFrame or query. `predicates` are the conditions of a database's partitions.
-    pub fn of_reader(table: TableMetadata, predicates: Vec<String>) -> Arc<Self> {
-        Self { predicates, follows_writes: false, ..Self::new(table.into(), None) }.into()
-    }
-
     /// If the application has changed it since it was listed, its next use lists it again.
     pub fn catch_up(&self, changes: &ChangeLog) {
         let now = changes.now();
@@ -127,14 +92,38 @@ impl TableHandle {
             *checked = checked.filter(|it| !changes.has_changed(&self.targets, *it)).map(|_| now);
         }
     }
-
-    fn travels_in_time(&self) -> bool {
-        let options = &self.table.files.options;
-        options.contains_key("versionasof") || options.contains_key("timestampasof")
-    }
 }
 
 impl Run<'_> {
+    /// What a read of the files depends on, and a write to them changes.
+    pub(super) fn targets(&self, files: &DataSource) -> Vec<Target> {
+        let spec = TableMetadata::of(files.clone(), None).spec();
+        let resources = self.format(files).map(|format| format.resources(&spec));
+        resources.into_iter().flatten().map(Target::Stored).collect()
+    }
+
+    fn new_handle(&self, table: Arc<TableMetadata>, ident: Option<TableIdent>) -> TableHandle {
+        let mut targets = self.targets(&table.files);
+        targets.extend(ident.clone().map(Target::Table));
+        let (predicates, opened) = Default::default();
+        TableHandle { table, ident, targets, predicates, follows_writes: true, opened }
+    }
+
+    /// For a view over a source, and for a path that a statement changes.
+    pub(crate) fn view_handle(&self, table: TableMetadata) -> Arc<TableHandle> {
+        self.new_handle(table.into(), None).into()
+    }
+
+    /// For one DataFrame or query, with its own condition for each partition if it has any.
+    pub(crate) fn reader_handle(
+        &self,
+        table: TableMetadata,
+        predicates: Vec<String>,
+    ) -> Arc<TableHandle> {
+        TableHandle { predicates, follows_writes: false, ..self.new_handle(table.into(), None) }
+            .into()
+    }
+
     /// `None` for a view over a query or a DataFrame.
     pub(crate) fn handle_of(
         &self,
@@ -158,7 +147,7 @@ impl Run<'_> {
         if let Some(known) = handles.get(ident).filter(|known| known.table == *table) {
             return Arc::clone(known);
         }
-        let handle = Arc::new(TableHandle::new(Arc::clone(table), Some(ident.clone())));
+        let handle = Arc::new(self.new_handle(Arc::clone(table), Some(ident.clone())));
         handles.insert(ident.clone(), Arc::clone(&handle));
         handle
     }
@@ -174,115 +163,87 @@ impl Run<'_> {
         &self,
         handle: &TableHandle,
         ident: &TableIdent,
-        entry: Option<&'a Definition>,
+        entry: Option<&'a Entry>,
     ) -> Result<&'a TableMetadata> {
-        let current = entry.and_then(Definition::table).filter(|it| it.is_same(&handle.table));
+        let current = entry.and_then(Entry::table).filter(|it| it.is_same(&handle.table));
         current.map(|table| &**table).ok_or_else(|| table_changed(ident))
     }
 
     pub(crate) fn layout(&self, handle: &TableHandle) -> Result<Layout> {
-        let table = &handle.table;
-        if let (Some(columns), Some(partitioned_by)) = (&table.columns, &table.partitioned_by) {
-            return Ok(Layout { columns: columns.clone(), partitioned_by: partitioned_by.clone() });
+        match Layout::in_catalog(&handle.table) {
+            Some(layout) => Ok(layout),
+            None if self.capabilities(&handle.table.files)?.is_versioned => {
+                Layout::of(&*self.snapshot(&handle.table)?)
+            }
+            None => Ok(self.listed(handle, &mut Versions::new())?.layout),
         }
-        if table.kind() == Kind::Delta {
-            let version = self.delta_version(&table.files)?;
-            let partitioned_by = version.partition_columns().to_vec();
-            return Ok(Layout { columns: version.columns()?, partitioned_by });
-        }
-        let snapshot = self.snapshot(handle, &mut DeltaVersions::new())?;
-        let (columns, partitioned_by) = match snapshot.files() {
-            Some(files) => (declared_columns(files), files.partition_columns()),
-            None => (snapshot.source.schema().fields().clone(), Vec::new()),
-        };
-        Ok(Layout { columns, partitioned_by })
+    }
+
+    /// Loads the table now, or the version that its options choose.
+    pub(super) fn snapshot(&self, table: &TableMetadata) -> Result<Arc<dyn Snapshot>> {
+        self.load_spec(&table.files, table.spec())
+    }
+
+    fn load_spec(&self, files: &DataSource, mut spec: TableSpec) -> Result<Arc<dyn Snapshot>> {
+        spec.options.retain(|name, _| !WRITERS_OPTIONS.contains(&name.as_str()));
+        let format = Arc::clone(self.formats().named(&files.format)?);
+        let settings = self.settings().clone();
+        self.wait(firesteel_storage::blocking(move || format.load(&spec, &settings)))
     }
 
     /// Lists the table, unless the last listing still holds.
-    pub(super) fn snapshot(
-        &self,
-        handle: &TableHandle,
-        versions: &mut DeltaVersions,
-    ) -> Result<Snapshot> {
+    pub(super) fn listed(&self, handle: &TableHandle, versions: &mut Versions) -> Result<Listed> {
         if handle.follows_writes {
             handle.catch_up(self.changes());
         }
         let (table, now) = (&handle.table, self.changes().now());
-        let last = handle.opened.lock().as_ref().map(|it| (it.snapshot.clone(), it.checked));
-        let is_fresh = matches!(last, Some((_, Some(_))));
-        let snapshot = match (table.kind(), last.map(|(snapshot, _)| snapshot)) {
-            (Kind::Delta, last) => self.open_delta(handle, last, versions)?,
-            (_, Some(last)) if is_fresh => return Ok(last),
-            (Kind::Held, _) => self.open_held(table)?,
-            (Kind::Database, _) => Snapshot::of(self.open_database(handle)?),
-            (Kind::Files, last) => {
-                // The columns stay those that were first inferred.
-                let inferred = last.as_ref().and_then(Snapshot::files).map(declared_columns);
-                let columns = table.columns.clone().or(inferred);
-                let files = self.list(&TableMetadata { columns, ..TableMetadata::clone(table) })?;
-                // Another application may just have renamed or dropped it.
-                if let Some(ident) = handle.ident.as_ref().filter(|_| table.is_managed)
-                    && files.paths().next().is_none()
-                {
-                    self.check_current(handle, ident, self.catalog.load(ident)?.as_ref())?;
+        let (format, spec) = (self.format(&table.files)?, table.spec());
+        let last =
+            handle.opened.lock().as_ref().map(|it| (it.listed.clone(), it.checked.is_some()));
+        let listed = match last {
+            Some((last, _)) if format.travels_in_time(&spec) => return Ok(last),
+            last if format.capabilities().is_versioned && !format.travels_in_time(&spec) => {
+                let latest = match versions.entry(spec.paths) {
+                    MapEntry::Occupied(known) => Arc::clone(known.get()),
+                    MapEntry::Vacant(place) => Arc::clone(place.insert(self.snapshot(table)?)),
+                };
+                let version = latest.version();
+                match last.filter(|(last, _)| version.is_some() && last.version == version) {
+                    Some((last, _)) => return Ok(last),
+                    None => {
+                        Listed { version, ..Listed::new(latest.rows()?, Layout::of(&*latest)?) }
+                    }
                 }
-                Snapshot::of(Arc::new(files))
             }
+            Some((last, true)) => return Ok(last),
+            _ if table.is_held() => self.open_held(table)?,
+            last => self.list_again(handle, spec, last.map(|(last, _)| last.layout.columns))?,
         };
-        *handle.opened.lock() = Some(Opened { snapshot: snapshot.clone(), checked: Some(now) });
-        Ok(snapshot)
+        *handle.opened.lock() = Some(Opened { listed: listed.clone(), checked: Some(now) });
+        Ok(listed)
     }
 
-    /// The version that the options choose, or else the latest.
-    pub(super) fn delta_version(&self, files: &Files) -> Result<Version> {
-        let mut options = readers_options(files);
-        Ok(Log::new(only_path(files)?, &mut options, self.settings())?.chosen(options)?)
-    }
-
-    fn open_delta(
+    /// Plain files keep the columns that were first `inferred` from them.
+    fn list_again(
         &self,
         handle: &TableHandle,
-        last: Option<Snapshot>,
-        versions: &mut DeltaVersions,
-    ) -> Result<Snapshot> {
-        let files = &handle.table.files;
-        let version = match (versions.entry(files.paths.clone()), &last) {
-            (_, Some(last)) if handle.travels_in_time() => return Ok(last.clone()),
-            _ if handle.travels_in_time() => self.delta_version(files)?,
-            (Entry::Occupied(known), _) => known.get().clone(),
-            (Entry::Vacant(place), _) => place.insert(self.delta_version(files)?).clone(),
-        };
-        let is_same = |(listed, _): &(Version, Content)| {
-            listed.number() == version.number() && listed.table_id() == version.table_id()
-        };
-        if let Some(last) = last.filter(|last| last.delta.as_ref().is_some_and(is_same)) {
-            return Ok(last);
+        mut spec: TableSpec,
+        inferred: Option<Fields>,
+    ) -> Result<Listed> {
+        let table = &handle.table;
+        if !self.capabilities(&table.files)?.keeps_definition {
+            spec.columns = spec.columns.or(inferred);
         }
-        let content = version.content()?;
-        let snapshot = Snapshot::of(content.table.clone());
-        Ok(Snapshot { delta: Some((version, content)), ..snapshot })
-    }
-
-    /// Lists a table of plain files now.
-    pub(super) fn list(&self, table: &TableMetadata) -> Result<FileTable> {
-        let request = Request {
-            paths: table.files.paths.clone(),
-            schema: table.columns.clone(),
-            options: readers_options(&table.files),
-            partitioned_by: table.partitioned_by.clone(),
-            partitions: table.partitions.clone(),
-        };
-        let (format, settings) = (Format::named(&table.files.format)?, self.settings().clone());
-        self.wait(firesteel_storage::blocking(move || FileTable::open(format, request, &settings)))
-    }
-
-    fn open_database(&self, handle: &TableHandle) -> Result<Arc<dyn TableSource>> {
-        let mut options = options(&handle.table.files);
-        let custom = options.take("customSchema").map(|text| parse_type(&text)).transpose()?;
-        let custom = custom.map(|(row, _)| types::parts(&row).into());
-        let columns =
-            custom.or(handle.table.columns.as_ref().map(plain_fields)).unwrap_or_default();
-        let predicates = handle.predicates.clone();
-        Ok(Arc::new(PostgresTable::open(options, predicates, &columns, self.settings())?))
+        spec.predicates.clone_from(&handle.predicates);
+        let snapshot = self.load_spec(&table.files, spec)?;
+        let rows = snapshot.rows()?;
+        // Another application may just have renamed or dropped it.
+        if let Some(ident) = handle.ident.as_ref().filter(|_| table.is_managed)
+            && rows.source.files().is_some_and(|files| files.is_empty())
+        {
+            self.check_current(handle, ident, self.catalog.load(ident)?.as_ref())?;
+        }
+        let layout = Layout::in_catalog(table).map_or_else(|| Layout::of(&*snapshot), Ok)?;
+        Ok(Listed::new(rows, layout))
     }
 }

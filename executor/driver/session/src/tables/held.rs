@@ -1,5 +1,6 @@
 //! Tables whose rows only the executors hold. A pod with no warehouse has nowhere else for them.
 
+use firesteel_catalog::{HeldRows, TableMetadata};
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -16,20 +17,10 @@ use firesteel_storage::Replace;
 use itertools::Itertools;
 
 use super::conform::Rules;
-use super::handle::Snapshot;
+use super::handle::{Layout, Listed};
 use super::partitions::PartitionSpec;
-use super::{TableHandle, TableMetadata, declared_row, table_changed};
+use super::{TableHandle, declared_row, table_changed};
 use crate::{Run, positional};
-
-/// The rows of each insert. Two lists are equal if they have the very same parts.
-#[derive(Clone, Default)]
-pub(crate) struct HeldRows(Vec<Arc<Relation>>);
-
-impl PartialEq for HeldRows {
-    fn eq(&self, other: &Self) -> bool {
-        self.0.iter().map(Arc::as_ptr).eq(other.0.iter().map(Arc::as_ptr))
-    }
-}
 
 /// The rows for which the condition is not true.
 pub(super) fn without(rows: Relation, condition: Expression) -> Result<Relation> {
@@ -37,7 +28,7 @@ pub(super) fn without(rows: Relation, condition: Expression) -> Result<Relation>
 }
 
 impl Run<'_> {
-    pub(super) fn open_held(&self, table: &TableMetadata) -> Result<Snapshot> {
+    pub(super) fn open_held(&self, table: &TableMetadata) -> Result<Listed> {
         let columns = table.columns.clone().unwrap_or_default();
         let schema = positional(&declared_row(&columns).0);
         let parts = table.held.0.iter().map(|part| Relation::clone(part)).collect_vec();
@@ -47,7 +38,8 @@ impl Run<'_> {
             _ => Arc::new(Kept::new(self.plan(&*self.analyse(Relation::union(parts))?)?, schema)),
         };
         let names = columns.iter().map(|column| column.name().clone()).collect();
-        Ok(Snapshot { source, names, delta: None })
+        let layout = Layout { columns, partitioned_by: table.partition_columns().to_vec() };
+        Ok(Listed { leaf: source, names, places: None, layout, version: None })
     }
 
     /// Computes each of the relations, which have their table's columns.

@@ -15,9 +15,10 @@ use super::conform::Rules;
 use super::create::check_unique_names;
 use super::partitions::PartitionSpec;
 use super::save::Commit;
-use super::{Kind, Save, TABLE_CHANGED, TableHandle, TableMetadata};
+use super::{Save, TABLE_CHANGED, TableHandle};
 use crate::Run;
-use crate::catalog::Definition;
+use firesteel_catalog::{Entry, TableMetadata};
+use firesteel_storage::table::WriteIntent;
 
 /// The options of one write to a table of plain files. How the files are laid out is for the table's
 /// own options to say, or else it could not read them.
@@ -34,6 +35,11 @@ impl Run<'_> {
     pub fn insert(&self, insert: &Insert, query: Relation) -> Result<()> {
         self.retrying(TABLE_CHANGED, || {
             let handle = self.writable(&insert.name, "INSERT")?;
+            let mut paths = handle.table.files.paths.iter().filter(|_| handle.ident.is_none());
+            if let Some(pattern) = paths.find(|path| path.contains(['*', '?', '[', '{'])) {
+                let message = format!("The pattern {pattern} is no folder to insert into.");
+                return Err(SparkError::new("UNSUPPORTED_INSERT.MULTI_PATH", message));
+            }
             let inserted = self.insert_into(&handle, insert, &self.analyse(query.clone())?);
             // A DataFrame's files are listed again after a write through its view.
             handle.catch_up(self.changes());
@@ -49,41 +55,41 @@ impl Run<'_> {
         rows: &Arc<Frame>,
     ) -> Result<()> {
         let (table, layout) = (&handle.table, self.layout(handle)?);
+        let capabilities = self.capabilities(&table.files)?;
         let spec = self.partition_spec(&insert.partition, &layout)?;
         let rows = self.inserted_rows(table, &layout.columns, insert, rows, &spec)?;
         let overwrites = insert.overwrite || insert.replace_where.is_some();
         let mode = if overwrites { SaveMode::Overwrite } else { SaveMode::Append };
         let mut save = Save::new(table.files.clone(), mode, layout.partitioned_by);
         (save.fixed, save.replace_where) = (spec.spelt.clone(), insert.replace_where.clone());
+        (save.intent, save.is_static) = (WriteIntent::Insert, insert.is_static);
         if !insert.is_from_writer {
             save.policy = self.store_policy()?;
         }
         let applies = |(name, value): &(String, String)| {
-            matches!(table.kind(), Kind::Delta | Kind::Database)
+            capabilities.keeps_definition
                 || OF_ONE_WRITE.contains(&name.as_str())
                 // Spark ignores this here, so it may keep partitions but never remove more.
                 || name == "partitionoverwritemode" && !value.eq_ignore_ascii_case("static")
                 || name.starts_with("fs.")
         };
         save.target.options.extend(insert.options.clone().into_iter().filter(applies));
-        let replace =
-            Replace::chosen(save.fixed.clone(), &mut save.destination(&rows), self.settings())?;
+        let replace = self.replaced(&save)?;
         let is_static = overwrites && matches!(replace, Replace::Under(_));
         let is_prefix = spec.spelt.iter().zip(&save.partitioned_by).all(|(it, name)| it.0 == *name);
-        match table.kind() {
-            Kind::Held if overwrites => {
+        match (table.is_held(), overwrites) {
+            (true, true) => {
                 return self.overwrite_held(handle, &rows, (&spec, &replace), save.replace_where);
             }
-            Kind::Held => return self.append_held(handle, &rows),
-            Kind::Files if is_static && !is_prefix => {
+            (true, false) => return self.append_held(handle, &rows),
+            _ if is_static && capabilities.changes_rows => {
+                save.replace_where = spec.condition().or(save.replace_where);
+            }
+            _ if is_static && !is_prefix => {
                 let message =
                     "A partition column with no value cannot come before one with a value.";
                 return Err(SparkError::new("INVALID_SQL_SYNTAX", message));
             }
-            Kind::Delta if is_static => {
-                save.replace_where = spec.condition().or(save.replace_where)
-            }
-            Kind::Database => drop(save.target.options.insert("truncate".into(), "true".into())),
             _ => {}
         }
         self.write(&rows, &save, &|mut written, commit| {
@@ -92,7 +98,7 @@ impl Run<'_> {
         })
     }
 
-    /// The rows with the table's columns. By name, a Delta table's are left to its write, which may add some.
+    /// The rows with the table's columns. By name, those of a table that evolves are left to its write.
     fn inserted_rows(
         &self,
         table: &TableMetadata,
@@ -104,8 +110,9 @@ impl Run<'_> {
         let is_fixed = |name: &str| spec.values.iter().any(|(fixed, _)| same_name(fixed, name));
         let open: Fields = columns.iter().filter(|it| !is_fixed(it.name())).cloned().collect();
         let (by_name, policy) = (insert.by_name, self.store_policy()?);
+        let evolves = self.capabilities(&table.files)?.evolves_columns;
         let conformed = match &insert.columns[..] {
-            _ if by_name && table.kind() == Kind::Delta => Ok(Arc::clone(rows)),
+            _ if by_name && evolves => Ok(Arc::clone(rows)),
             [] if by_name => {
                 let (columns, fields) = (FieldMatch::NameOrNull, FieldMatch::Name);
                 self.conformed(rows, &open, Rules { columns, fields, policy })
@@ -119,19 +126,14 @@ impl Run<'_> {
         if spec.values.is_empty() {
             return conformed;
         }
-        let rows = conformed.map_err(|error| match &error.condition {
-            Some(condition) if condition.starts_with("INSERT_COLUMN_ARITY_MISMATCH") => {
-                SparkError::new("INSERT_PARTITION_COLUMN_ARITY_MISMATCH", error.message)
-            }
-            _ => error,
+        let rows = conformed.map_err(|error| match error.is("INSERT_COLUMN_ARITY_MISMATCH") {
+            true => SparkError::new("INSERT_PARTITION_COLUMN_ARITY_MISMATCH", error.message),
+            false => error,
         })?;
         let given = (0..rows.columns().count()).map(Expression::column);
         let fixed = spec.values.iter().map(|(name, value)| value.clone().aliased(name));
         let rows = self.analyse(rows.relation().select(given.chain(fixed)))?;
-        match table.kind() {
-            Kind::Delta => Ok(rows),
-            _ => self.conformed(&rows, columns, Rules::UNCHANGED),
-        }
+        if evolves { Ok(rows) } else { self.conformed(&rows, columns, Rules::UNCHANGED) }
     }
 
     /// The rows of an insert that lists its columns, with all of the `open` ones.
@@ -169,14 +171,14 @@ impl Run<'_> {
         commit: Commit,
     ) -> Result<()> {
         let Some(ident) = &handle.ident else { return commit() };
-        if handle.table.kind() != Kind::Files {
+        if self.capabilities(&handle.table.files)?.keeps_definition {
             // These settle their own conflicts, which may take long.
             self.check_current(handle, ident, self.catalog.load(ident)?.as_ref())?;
             return commit();
         }
         self.change_entry(ident, |claim| {
             let current = self.check_current(handle, ident, claim.entry())?;
-            let store = |table: TableMetadata| claim.store(Some(Definition::Table(table.into())));
+            let store = |table: TableMetadata| claim.store(Some(Entry::Table(table.into())));
             let mut table = current.clone();
             // The new ones come first, so that no crash hides rows that have committed.
             if let Some(known) = table.partitions.as_mut().filter(|it| !it.is_superset(&written)) {

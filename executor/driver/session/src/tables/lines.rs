@@ -8,11 +8,13 @@ use arrow::compute::concat_batches;
 use arrow::datatypes::{DataType, Fields};
 use firesteel_functions::{Shape, types};
 use firesteel_sql::plan::LocalTable;
-use firesteel_sql::tree::{Files, Relation};
+use firesteel_sql::tree::{DataSource, Relation};
 use firesteel_sql::{Frame, Result, SparkError};
 
-use super::TableMetadata;
+use super::plain_fields;
 use crate::{Run, positional, source};
+use firesteel_catalog::TableMetadata;
+use firesteel_storage::scan::read_here;
 
 impl Run<'_> {
     /// Reads a column of strings as the lines of a file. They pass through the driver.
@@ -23,7 +25,7 @@ impl Run<'_> {
         options: BTreeMap<String, String>,
         schema: Option<Fields>,
     ) -> Result<Relation> {
-        if lines.columns().next().is_none_or(|(_, own, _)| *own != types::STRING) {
+        if lines.columns().next().is_none_or(|(_, data_type, _)| *data_type != types::STRING) {
             return Err(SparkError::new(
                 "DATAFRAME_INPUT_NOT_STRING_TYPE",
                 "The first column must hold strings.",
@@ -42,7 +44,7 @@ impl Run<'_> {
                 .collect();
             file.write_all(text.as_bytes()).map_err(SparkError::plain)?;
         }
-        let mut files = Files {
+        let mut files = DataSource {
             format: format.to_owned(),
             paths: vec![file.path().to_string_lossy().into()],
             options,
@@ -50,14 +52,14 @@ impl Run<'_> {
         if format == "json" {
             files.options.extend(
                 [("linesep", "\u{1e}"), ("multiline", "false")]
-                    .map(|(name, own)| (name.into(), own.into())),
+                    .map(|(name, value)| (name.into(), value.into())),
             );
         }
-        let table = self.list(&TableMetadata::of(files, schema))?;
-        let (row, batches) = (
-            DataType::Struct(table.columns().into()),
-            self.wait(table.read_here(self.settings()))?,
-        );
+        let table = self.snapshot(&TableMetadata::of(files, schema))?;
+        let columns = plain_fields(&table.columns()?);
+        let batches =
+            self.wait(read_here(&*table.rows()?.source, columns.len(), self.settings()))?;
+        let row = DataType::Struct(columns);
         let rows = concat_batches(&positional(&row), &batches).map_err(SparkError::plain)?;
         Ok(source(LocalTable(rows), (row, Shape::default())))
     }

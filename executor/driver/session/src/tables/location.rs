@@ -3,34 +3,31 @@
 use std::collections::{BTreeMap, HashSet};
 
 use firesteel_settings::known;
-use firesteel_sql::tree::Files;
+use firesteel_sql::tree::DataSource;
 use firesteel_sql::{Result, SparkError};
-use firesteel_storage::{Format, Location, Storage};
-use itertools::Itertools;
+use firesteel_storage::{Location, Options, Storage};
 
-use super::handle::options;
 use crate::Run;
-use crate::catalog::{TableIdent, database_folder, table_folder};
+use firesteel_catalog::{TableIdent, database_folder, table_folder};
 
-/// ``format.`path` ``, unless the first part is more likely a database's name.
-pub(crate) fn path_table(name: &[String], options: &BTreeMap<String, String>) -> Option<Files> {
-    let [format, path] = name else { return None };
-    let (paths, options) = (vec![path.clone()], options.clone());
-    let files = Files { format: format.to_lowercase(), paths, options };
-    (Format::named(format).is_ok() || path.contains('/')).then_some(files)
-}
-
-pub(super) fn only_path(files: &Files) -> Result<&str> {
-    files.paths.iter().map(String::as_str).exactly_one().map_err(|_| {
-        let (format, count) = (&files.format, files.paths.len());
-        SparkError::new(
-            "INVALID_OPTIONS",
-            format!("This use of {format} takes one path, not {count}."),
-        )
-    })
+pub(super) fn only_path(files: &DataSource) -> Result<&str> {
+    Ok(firesteel_storage::table::only_path(&files.paths)?)
 }
 
 impl Run<'_> {
+    /// ``format.`path` ``, unless the first part is more likely a database's name.
+    pub(crate) fn path_table(
+        &self,
+        name: &[String],
+        options: &BTreeMap<String, String>,
+    ) -> Option<DataSource> {
+        let [format, path] = name else { return None };
+        let (paths, options) = (vec![path.clone()], options.clone());
+        let files = DataSource { format: format.to_lowercase(), paths, options };
+        let is_plain = self.capabilities(&files).is_ok_and(|able| !able.keeps_definition);
+        (is_plain || path.contains('/')).then_some(files)
+    }
+
     /// The folder that holds managed tables' folders. With none, the executors hold their rows.
     pub(crate) fn tables_folder(&self) -> Result<Option<Location>> {
         let transient = || self.settings().text(known::TABLES_FOLDER).map(Location::parse);
@@ -39,16 +36,16 @@ impl Run<'_> {
     }
 
     /// How to reach the files, with any keys among their options.
-    pub(super) fn storage(&self, files: &Files) -> Storage {
-        Storage::with_options(self.settings(), &mut options(files))
+    pub(super) fn storage(&self, files: &DataSource) -> Storage {
+        Storage::with_options(self.settings(), &mut Options::from_iter(&files.options))
     }
 
     /// The folder for a new managed table: Spark's, unless a renamed table still has that one.
     pub(super) fn managed_folder(&self, root: &Location, ident: &TableIdent) -> Result<String> {
         let mut taken = HashSet::new();
-        for database in self.catalog.databases()? {
+        for database in self.catalog.namespaces()? {
             for (name, entry) in self.catalog.entries(&database)? {
-                let is_other = (&database, &name) != (&ident.database, &ident.name);
+                let is_other = (&database, &name) != (&ident.namespace, &ident.name);
                 let table = entry.table().filter(|table| table.is_managed && is_other);
                 taken.extend(table.into_iter().flat_map(|table| table.files.paths.clone()));
             }
@@ -63,7 +60,7 @@ impl Run<'_> {
     /// working folder has such files, a table that `adopts` them takes those, and any other is refused.
     pub(super) fn external_folder(
         &self,
-        files: &Files,
+        files: &DataSource,
         ident: &TableIdent,
         adopts: bool,
     ) -> Result<String> {
@@ -73,7 +70,7 @@ impl Run<'_> {
             return Ok(as_written.to_string());
         };
         let within =
-            Location::parse(&format!("{}/{path}", database_folder(&root, &ident.database)?))?;
+            Location::parse(&format!("{}/{path}", database_folder(&root, &ident.namespace)?))?;
         let storage = self.storage(files);
         if !storage.exists(&as_written)? || storage.exists(&within)? {
             return Ok(within.to_string());
@@ -88,7 +85,7 @@ impl Run<'_> {
     }
 
     /// Refuses a folder that holds more than what writes are staging there.
-    pub(super) fn require_empty(&self, files: &Files, is_managed: bool) -> Result<()> {
+    pub(super) fn require_empty(&self, files: &DataSource, is_managed: bool) -> Result<()> {
         let folder = only_path(files)?;
         if self.storage(files).is_empty(&Location::parse(folder)?)? {
             return Ok(());

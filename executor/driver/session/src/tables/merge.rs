@@ -7,20 +7,19 @@ use arrow::datatypes::{FieldRef, Fields};
 use datafusion_common::{DataFusionError, ScalarValue};
 use firesteel_functions::StorePolicy;
 use firesteel_functions::types::{self, same_name};
-use firesteel_settings::known;
 use firesteel_sql::tree::{
     Action, Change, Clause, Expression, ExpressionKind, FieldMatch, FrameOperation, JoinCriteria,
     JoinKind, Relation, When,
 };
 use firesteel_sql::{Frame, Position, Result, SparkError, compose};
-use firesteel_storage::Options;
-use firesteel_storage::delta::{self, Operation, Version};
+use firesteel_storage::schema::widened;
+use firesteel_storage::table::{RewrittenFiles, RowOperation, Snapshot, WRITE_CONFLICT};
 use itertools::Itertools;
 
 use super::conform::Rules;
-use super::delta::{CONFLICT, FILE, Rewrite, Target, widened};
-use super::save::{Commit, Committer};
-use super::{Kind, TABLE_CHANGED, TableHandle, plain_fields};
+use super::rewrite::{FILE, Target};
+use super::save::Commit;
+use super::{TABLE_CHANGED, TableHandle, named_by, plain_fields};
 use crate::Run;
 
 /// The column with the place of the first clause that applies to a row.
@@ -38,7 +37,7 @@ struct Merge<'a> {
 }
 
 fn name(parts: &[&str]) -> Expression {
-    ExpressionKind::Name(parts.iter().map(|own| (*own).to_owned()).collect()).into()
+    ExpressionKind::Name(parts.iter().map(|part| (*part).to_owned()).collect()).into()
 }
 
 /// The field at `path` within a column, and that path as the table spells it.
@@ -59,20 +58,24 @@ impl Run<'_> {
     pub(crate) fn change_rows(&self, change: &Change) -> Result<()> {
         self.retrying(TABLE_CHANGED, || {
             let handle = self.writable(&change.name, "MERGE, UPDATE or DELETE")?;
-            if handle.table.kind() != Kind::Delta {
-                return Err(SparkError::new(
-                    "UNSUPPORTED_FEATURE.TABLE_OPERATION",
-                    "Only a Delta table supports MERGE, UPDATE and DELETE.",
-                ));
+            let format = self.format(&handle.table.files)?;
+            if !format.capabilities().changes_rows {
+                let able = self.formats().iter().filter(|other| other.capabilities().changes_rows);
+                let message = format!(
+                    "A {} table does not support MERGE, UPDATE and DELETE. Use {}.",
+                    format.name(),
+                    able.map(|other| other.name()).join(" or ")
+                );
+                return Err(SparkError::new("UNSUPPORTED_FEATURE.TABLE_OPERATION", message));
             }
             let source =
                 change.source.as_ref().map(|(rows, ..)| self.analyse(rows.clone())).transpose()?;
             // It is read several times, and must give the same rows each time.
             let kept = source.as_ref().filter(|rows| self.session.storage_level(rows).is_none());
-            let changed =
-                self.retrying(CONFLICT, || self.change_once(&handle, change, source.as_ref()));
+            let changed = self
+                .retrying(WRITE_CONFLICT, || self.change_once(&handle, change, source.as_ref()));
             kept.iter().for_each(|rows| self.session.uncache(Some(rows)));
-            changed
+            changed.map_err(|error| named_by(format, error))
         })
     }
 
@@ -82,14 +85,15 @@ impl Run<'_> {
         change: &Change,
         source: Option<&Arc<Frame>>,
     ) -> Result<()> {
-        let read = self.delta_version(&handle.table.files)?;
+        let read = self.snapshot(&handle.table)?;
         // A source that reads the table is computed after that, and again after each conflict.
         source.iter().try_for_each(|rows| self.cache(rows, None, true))?;
         let seal = |rows: &Arc<Frame>| self.seal_cached(rows, "the source of a MERGE");
         let _seals = source.map(seal).transpose()?;
         let copies = change.clauses.iter().any(|clause| matches!(clause.action, Action::Copy));
-        let evolves =
-            copies && (change.evolves || self.settings().value(known::DELTA_MERGES_SCHEMAS)?);
+        let evolves = copies
+            && (change.evolves
+                || self.format(&handle.table.files)?.evolves_in_merge(self.settings())?);
         let known = read.columns()?;
         let merge = Merge {
             change,
@@ -97,27 +101,28 @@ impl Run<'_> {
             source: source
                 .zip(change.source.as_ref())
                 .map(|(rows, (_, alias, on))| (rows.relation().aliased(alias), alias.as_str(), on)),
-            columns: source.filter(|_| evolves).map_or(known.clone(), |rows| widened(&known, rows)),
+            columns: source
+                .filter(|_| evolves)
+                .map_or(known.clone(), |rows| widened(&known, &rows.table_columns())),
             known: known.len(),
             policy: match self.store_policy()? {
                 StorePolicy::Ansi => StorePolicy::Explicit,
                 other => other,
             },
         };
-        let committer = |_, commit: Commit| self.commit_to(handle, BTreeSet::new(), None, commit);
-        self.merge(&merge, &read, &known, &self.recording(&handle.table.files, &committer))
+        self.merge(&merge, handle, &*read, &known)
     }
 
     fn merge(
         &self,
         merge: &Merge,
-        read: &Version,
+        handle: &TableHandle,
+        read: &dyn Snapshot,
         known: &Fields,
-        committer: Committer,
     ) -> Result<()> {
-        let target = Target { columns: known, content: read.content()? };
+        let target = Target { columns: known, files: read.rows()? };
         let touched = self.touched(merge, &target)?;
-        let rewritten = target.only(&touched);
+        let rewritten = target.only(&touched)?;
         let mut branches = vec![merge.outcome(When::Matched, &rewritten)?];
         if merge.source.is_some() {
             branches.push(merge.outcome(When::OnlyInTarget, &rewritten)?);
@@ -130,22 +135,23 @@ impl Run<'_> {
         if touched.is_empty() && !inserts {
             return Ok(());
         }
-        let affects = |content| {
-            let added = Target { columns: known, content };
+        let is_affected_by = &|files| {
+            let added = Target { columns: known, files };
             let matches =
                 || Ok(inserts && !self.files_of(merge.rows(When::Matched, &added))?.is_empty());
             self.touched(merge, &added)
-                .and_then(|own| if own.is_empty() { matches() } else { Ok(true) })
+                .and_then(|files| if files.is_empty() { matches() } else { Ok(true) })
                 .map_err(DataFusionError::from)
         };
         let operation = match (&merge.source, &merge.change.clauses[0].action) {
-            (Some(_), _) => Operation::Merge,
-            (_, Action::Delete) => Operation::Delete,
-            _ => Operation::Update,
+            (Some(_), _) => RowOperation::Merge,
+            (_, Action::Delete) => RowOperation::Delete,
+            _ => RowOperation::Update,
         };
-        let rewrite =
-            Rewrite { read, columns: &merge.columns, options: Options::default(), committer };
-        self.commit_delta(rewrite, &rows, operation, &delta::Change::Files(touched, &affects))
+        let write = read.begin_rewrite(merge.columns.clone(), operation, self.settings())?;
+        let committer = |_, commit: Commit| self.commit_to(handle, BTreeSet::new(), None, commit);
+        let rewritten = Some(RewrittenFiles { paths: touched, is_affected_by });
+        self.finish_write(&handle.table.files, write, Some(&rows), rewritten, &committer)
     }
 
     /// The files with a row that a clause applies to.
@@ -155,8 +161,10 @@ impl Run<'_> {
             .into_iter()
             .filter(|when| merge.clauses(*when).next().is_some())
         {
-            let conditions =
-                merge.clauses(when).map(|own| own.condition.clone()).collect::<Option<Vec<_>>>();
+            let conditions = merge
+                .clauses(when)
+                .map(|clause| clause.condition.clone())
+                .collect::<Option<Vec<_>>>();
             let any = conditions.map(|operands| {
                 ExpressionKind::Logical { operator: firesteel_sql::tree::Logical::Or, operands }
                     .into()
@@ -178,16 +186,13 @@ impl Run<'_> {
             let keys = ["file_path", "row_index"].map(|field| name(&[FILE, field])).to_vec();
             let items = vec![compose("count(*) > 1 AS repeats", [])?];
             let repeated = merge
-                .rows(When::Matched, &target.only(&touched))
+                .rows(When::Matched, &target.only(&touched)?)
                 .grouped(keys, items)
                 .then(FrameOperation::Filter(Expression::column(0)))
                 .limit(1);
-            if self.collect(&*self.analyse(repeated)?)?.iter().any(|own| own.num_rows() > 0) {
+            if self.collect(&*self.analyse(repeated)?)?.iter().any(|batch| batch.num_rows() > 0) {
                 let message = "Several rows of the source match one row of the table. Remove the source's duplicates.";
-                return Err(SparkError::new(
-                    "DELTA_MULTIPLE_SOURCE_ROW_MATCHING_TARGET_ROW_IN_MERGE",
-                    message,
-                ));
+                return Err(SparkError::new("MERGE_CARDINALITY_VIOLATION", message));
             }
         }
         Ok(touched)
@@ -196,7 +201,7 @@ impl Run<'_> {
 
 impl Merge<'_> {
     fn clauses(&self, when: When) -> impl Iterator<Item = &Clause> {
-        self.change.clauses.iter().filter(move |own| own.when == when)
+        self.change.clauses.iter().filter(move |clause| clause.when == when)
     }
 
     /// The rows that the clauses of one kind look at.
@@ -223,12 +228,12 @@ impl Merge<'_> {
         };
         let is_chosen =
             |place| Expression::call("=", vec![name(&[CHOSEN]), place], Position::NOWHERE);
-        let conditions = numbered().map(|(own, place)| {
-            (own.condition.clone().unwrap_or(Expression::literal(true)), place)
+        let conditions = numbered().map(|(clause, place)| {
+            (clause.condition.clone().unwrap_or(Expression::literal(true)), place)
         });
         let chosen = case(conditions.collect(), Expression::literal(-1)).aliased(CHOSEN);
-        let stays = numbered().map(|(own, place)| {
-            (is_chosen(place), Expression::literal(!matches!(own.action, Action::Delete)))
+        let stays = numbered().map(|(clause, place)| {
+            (is_chosen(place), Expression::literal(!matches!(clause.action, Action::Delete)))
         });
         let stays = case(stays.collect(), Expression::literal(when != When::OnlyInSource));
         let mut items = Vec::new();
@@ -270,7 +275,7 @@ impl Merge<'_> {
         for (written, value) in assignments {
             let path =
                 &written[usize::from(written.len() > 1 && same_name(&written[0], self.alias))..];
-            if !self.columns.iter().any(|own| same_name(own.name(), &path[0])) {
+            if !self.columns.iter().any(|column| same_name(column.name(), &path[0])) {
                 return Err(SparkError::new(
                     "UNRESOLVED_COLUMN.WITHOUT_SUGGESTION",
                     format!("The table has no column `{}`.", path[0]),
@@ -281,7 +286,7 @@ impl Merge<'_> {
                 (_, [], None) => Some(stored(value.clone(), field)),
                 (_, [], _) => {
                     return Err(SparkError::new(
-                        "DELTA_CONFLICT_SET_COLUMN",
+                        "COLUMN_ASSIGNED_TWICE",
                         format!("`{column}` is given two values."),
                     ));
                 }

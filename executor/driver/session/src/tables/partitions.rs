@@ -16,9 +16,10 @@ use firesteel_sql::{Position, Result, SparkError};
 use firesteel_storage::partition_path;
 use itertools::Itertools;
 
-use super::handle::{DeltaVersions, Layout};
-use super::{Kind, TableHandle, TableMetadata};
+use super::TableHandle;
+use super::handle::Layout;
 use crate::Run;
+use firesteel_catalog::TableMetadata;
 
 /// `PARTITION (…)`: values for some partition columns, in the table's order.
 #[derive(Clone, Default)]
@@ -127,9 +128,9 @@ impl Run<'_> {
     /// The paths of the table's partitions within it.
     pub(super) fn partitions(&self, handle: &Arc<TableHandle>) -> Result<BTreeSet<String>> {
         let table = &handle.table;
-        match table.kind() {
-            Kind::Files => self.folders(table),
-            Kind::Held => {
+        match table.is_held() {
+            false => self.folders(table),
+            true => {
                 let names = table.partition_columns();
                 let name =
                     |name: &String| Expression::from(ExpressionKind::Name(vec![name.clone()]));
@@ -139,21 +140,17 @@ impl Run<'_> {
                 let with_rows = rows.iter().map(|row| partition_path(names.iter().zip(row)));
                 Ok(with_rows.chain(table.partitions.iter().flatten().cloned()).collect())
             }
-            _ => {
-                let snapshot = self.snapshot(handle, &mut DeltaVersions::new())?;
-                Ok(snapshot.files().map(|files| files.partitions()).unwrap_or_default())
-            }
         }
     }
 
-    /// The partitions of a table of plain files.
+    /// The partitions that the catalog lists, or else all that have files.
     pub(super) fn folders(&self, table: &TableMetadata) -> Result<BTreeSet<String>> {
         table.partitions.clone().map_or_else(|| self.folders_with_files(table), Ok)
     }
 
     /// Whether or not the catalog lists them.
     pub(super) fn folders_with_files(&self, table: &TableMetadata) -> Result<BTreeSet<String>> {
-        Ok(self.list(&TableMetadata { partitions: None, ..table.clone() })?.folders())
+        Ok(self.snapshot(&TableMetadata { partitions: None, ..table.clone() })?.partitions()?)
     }
 
     /// `ALTER TABLE … ADD PARTITION`

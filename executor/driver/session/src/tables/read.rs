@@ -10,23 +10,22 @@ use datafusion_expr::{Expr, LogicalPlan, TableProviderFilterPushDown, TableScan,
 use firesteel_functions::types::same_name;
 use firesteel_functions::{Shape, types};
 use firesteel_sql::plan::RecursiveTable;
-use firesteel_sql::tree::{Expression, ExpressionKind, Files, Relation, RelationKind, Source};
+use firesteel_sql::tree::{DataSource, Expression, ExpressionKind, Relation, RelationKind, Source};
 use firesteel_sql::{Frame, Result, SparkError};
-use firesteel_storage::delta::Content;
 use itertools::Itertools;
 
-use super::handle::{DeltaVersions, Snapshot};
-use super::{Kind, TableHandle, TableMetadata, declared_row};
+use super::handle::{Listed, Versions};
+use super::{TableHandle, declared_row};
 use crate::Run;
-use crate::catalog::Definition;
 use crate::names::not_found;
 use crate::rows::scan_as;
+use firesteel_catalog::{Entry, TableMetadata};
 
 /// Stands in a plan for a table, until the plan is about to run.
 struct Live {
     handle: Arc<TableHandle>,
     /// The one that the plan was analysed with.
-    first: Snapshot,
+    first: Listed,
 }
 
 impl Live {
@@ -37,14 +36,14 @@ impl Live {
 
 impl TableSource for Live {
     fn schema(&self) -> SchemaRef {
-        self.first.source.schema()
+        self.first.leaf.schema()
     }
 
     fn supports_filters_pushdown(
         &self,
         filters: &[&Expr],
     ) -> datafusion_common::Result<Vec<TableProviderFilterPushDown>> {
-        self.first.source.supports_filters_pushdown(filters)
+        self.first.leaf.supports_filters_pushdown(filters)
     }
 }
 
@@ -52,8 +51,8 @@ impl TableSource for Live {
 #[derive(Default)]
 struct Found {
     /// Each keeps the handle whose address is its key.
-    snapshots: HashMap<*const TableHandle, (Arc<TableHandle>, Snapshot)>,
-    versions: DeltaVersions,
+    listings: HashMap<*const TableHandle, (Arc<TableHandle>, Listed)>,
+    versions: Versions,
 }
 
 /// The tables that an analysed plan reads. `known` may answer for a part of the plan.
@@ -84,64 +83,53 @@ pub(super) fn table_behind(frame: &Frame) -> Option<Arc<TableHandle>> {
     Some(Arc::clone(&live.handle))
 }
 
-/// Any column past `names` is the files' metadata.
-fn scan(table: Arc<dyn TableSource>, names: Vec<String>, shape: Shape) -> Relation {
-    RelationKind::Source(Source { table, names, shape }).into()
-}
-
-/// A version's columns in their order. With `shows_files`, the files' metadata comes last.
-pub(super) fn delta_rows(
-    table: Arc<dyn TableSource>,
-    content: &Content,
-    columns: &Fields,
-    shows_files: Option<&str>,
+/// The table's columns in their order, read through `leaf`. With `files_as`, the last of the leaf's
+/// fields follows under that name.
+pub(super) fn relation(
+    leaf: Arc<dyn TableSource>,
+    listed: &Listed,
+    files_as: Option<&str>,
 ) -> Relation {
-    let stored = content.table.columns();
-    let names = stored.iter().map(|field| field.name().clone()).chain(shows_files.map(Into::into));
+    let (columns, stored) = (&listed.layout.columns, listed.leaf.schema());
     let (row, shape) = declared_row(columns);
-    let column = |(index, (field, place)): (usize, (&FieldRef, &usize))| {
-        let (value, to) = (Expression::column(*place), types::part(&row, index));
-        let value = if *stored[*place].data_type() == to { value } else { value.cast(&to) };
-        ExpressionKind::Declared {
-            value: value.aliased(field.name()).into(),
-            metadata: shape.part(index).metadata,
-            shape: Some(shape.part(index)),
-        }
-        .into()
+    let width = match (&listed.places, files_as) {
+        (_, Some(_)) => listed.names.len() - 1,
+        (Some(places), _) => places.iter().max().map_or(0, |last| last + 1),
+        (None, _) => columns.len(),
     };
-    let items = columns.iter().zip(&content.places).enumerate().map(column);
-    let mut shapes = vec![Shape::default(); stored.len()];
-    for (index, place) in content.places.iter().enumerate() {
-        shapes[*place].metadata = shape.part(index).metadata;
+    let names = listed.names[..width].iter().cloned().chain(files_as.map(Into::into)).collect();
+    let scan = |shape| Relation::from(RelationKind::Source(Source { table: leaf, names, shape }));
+    let Some(places) = &listed.places else { return scan(shape) };
+    let mut shapes = vec![Shape::default(); width];
+    let mut items = Vec::new();
+    for (index, (column, place)) in columns.iter().zip(places).enumerate() {
+        let (value, to, shape) =
+            (Expression::column(*place), types::part(&row, index), shape.part(index));
+        let value = if *stored.field(*place).data_type() == to { value } else { value.cast(&to) };
+        shapes[*place].metadata.clone_from(&shape.metadata);
+        let value = value.aliased(column.name()).into();
+        let metadata = shape.metadata.clone();
+        items.push(ExpressionKind::Declared { value, metadata, shape: Some(shape) }.into());
     }
-    scan(table, names.collect(), Shape::default().with_parts(shapes))
-        .select(items.chain(shows_files.map(|_| Expression::column(columns.len()))))
+    items.extend(files_as.map(|_| Expression::column(width)));
+    scan(Shape::default().with_parts(shapes)).select(items)
 }
 
 impl Run<'_> {
-    /// A DataFrame reader's source. `predicates` are the conditions of a database's partitions.
+    /// A DataFrame reader's source. `predicates` are its own conditions for its partitions.
     pub fn read(
         &self,
-        files: Files,
+        files: DataSource,
         schema: Option<Fields>,
         predicates: Vec<String>,
     ) -> Result<Relation> {
-        self.rows_of(&TableHandle::of_reader(TableMetadata::of(files, schema), predicates))
+        self.rows_of(&self.reader_handle(TableMetadata::of(files, schema), predicates))
     }
 
     pub(crate) fn rows_of(&self, handle: &Arc<TableHandle>) -> Result<Relation> {
-        let first = self.snapshot(handle, &mut DeltaVersions::new())?;
+        let first = self.listed(handle, &mut Versions::new())?;
         let live = Arc::new(Live { handle: Arc::clone(handle), first: first.clone() });
-        if let Some((version, content)) = &first.delta {
-            return Ok(delta_rows(live, content, &version.columns()?, None));
-        }
-        let shown = first.files().map_or(first.names.len(), |files| files.columns().len());
-        let shape = match (&handle.table.columns, first.files()) {
-            (Some(columns), _) if handle.table.partitioned_by.is_some() => declared_row(columns).1,
-            (_, Some(files)) => files.shape(),
-            _ => Shape::default(),
-        };
-        Ok(scan(live, first.names[..shown].to_vec(), shape))
+        Ok(relation(live, &first, None))
     }
 
     /// The plan, with each table as it is now.
@@ -169,11 +157,11 @@ impl Run<'_> {
     ) -> Result<LogicalPlan> {
         let handle = self.current_handle(&live.handle)?;
         let key = Arc::as_ptr(&handle);
-        if !found.snapshots.contains_key(&key) {
-            let snapshot = self.snapshot(&handle, &mut found.versions)?;
-            found.snapshots.insert(key, (handle, snapshot));
+        if !found.listings.contains_key(&key) {
+            let listed = self.listed(&handle, &mut found.versions)?;
+            found.listings.insert(key, (handle, listed));
         }
-        let Snapshot { source, names, .. } = found.snapshots[&key].1.clone();
+        let Listed { leaf: source, names, .. } = found.listings[&key].1.clone();
         let (old, new) = (live.schema(), source.schema());
         if old == new {
             return Ok(LogicalPlan::TableScan(TableScan { source, ..scan.clone() }));
@@ -201,13 +189,12 @@ impl Run<'_> {
     fn current_handle(&self, old: &Arc<TableHandle>) -> Result<Arc<TableHandle>> {
         let Some(ident) = &old.ident else { return Ok(Arc::clone(old)) };
         let is_in_place = |table: &TableMetadata| {
-            table.files.paths == old.table.files.paths && table.kind() != Kind::Database
+            table.files.paths == old.table.files.paths
+                && (table.is_held() || !table.files.paths.is_empty())
         };
         match self.load(ident)? {
-            Some(Definition::Table(table)) if is_in_place(&table) => Ok(self.handle(ident, &table)),
-            _ if old.table.is_managed => {
-                Err(not_found(&[ident.database.clone(), ident.name.clone()]))
-            }
+            Some(Entry::Table(table)) if is_in_place(&table) => Ok(self.handle(ident, &table)),
+            _ if old.table.is_managed => Err(not_found(&ident.parts())),
             _ => Ok(Arc::clone(old)),
         }
     }

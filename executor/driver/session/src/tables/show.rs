@@ -1,5 +1,6 @@
 //! The statements that show a table's definition, partitions, properties and history.
 
+use firesteel_functions::chars;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -10,8 +11,9 @@ use firesteel_sql::{CATALOG, Result, SparkError};
 use itertools::Itertools;
 
 use super::handle::Layout;
-use super::{Kind, TableHandle, plain_fields};
-use crate::catalog::redacted;
+use super::{TableHandle, plain_fields};
+use firesteel_catalog::redacted;
+
 use crate::{Run, local, texts};
 
 fn quoted(text: &str) -> String {
@@ -53,7 +55,7 @@ impl Run<'_> {
             Aspect::Definition => {
                 let handle = self.writable(name, "SHOW CREATE TABLE")?;
                 let name = handle.ident.as_ref().map_or(name.join("."), |ident| {
-                    format!("{CATALOG}.{}.{}", ident.database, ident.name)
+                    format!("{CATALOG}.{}", ident.parts().join("."))
                 });
                 local([(
                     "createtab_stmt",
@@ -70,20 +72,19 @@ impl Run<'_> {
             return Ok(BTreeMap::new());
         }
         let table = &self.real_table(name, "SHOW TBLPROPERTIES")?.table;
-        Ok(match table.kind() {
-            Kind::Delta => self.delta_version(&table.files)?.properties().collect(),
-            _ => table.properties.clone(),
-        })
+        let keeps_them = self.capabilities(&table.files)?.is_versioned;
+        let kept = keeps_them.then(|| self.snapshot(table)).transpose()?;
+        Ok(kept
+            .and_then(|snapshot| snapshot.properties())
+            .unwrap_or_else(|| table.properties.clone()))
     }
 
     fn history(&self, handle: &TableHandle) -> Result<Relation> {
-        if handle.table.kind() != Kind::Delta {
-            return Err(SparkError::new(
-                "DELTA_ONLY_OPERATION",
-                "Only a Delta table has a history.",
-            ));
+        if !self.capabilities(&handle.table.files)?.is_versioned {
+            let message = format!("A {} table has no history.", handle.table.files.format);
+            return Err(SparkError::new("UNSUPPORTED_FEATURE.TABLE_OPERATION", message));
         }
-        let commits = self.delta_version(&handle.table.files)?.history()?;
+        let commits = self.snapshot(&handle.table)?.history()?;
         let versions = Int64Array::from_iter_values(commits.iter().map(|it| it.version as i64));
         let times: TimestampMicrosecondArray =
             commits.iter().map(|commit| commit.millis.map(|millis| millis * 1000)).collect();
@@ -96,10 +97,14 @@ impl Run<'_> {
 
     fn definition_text(&self, name: &str, handle: &TableHandle) -> Result<String> {
         let (table, Layout { columns, partitioned_by }) = (&handle.table, self.layout(handle)?);
-        let columns = plain_fields(&columns);
-        let mut columns = columns.iter().map(|column| {
+        let plain = plain_fields(&columns);
+        let mut columns = columns.iter().zip(&plain).map(|(column, plain)| {
+            let declared = chars::declared_type(column).map(|name| match name.contains('<') {
+                true => name,
+                false => name.to_uppercase(),
+            });
             let name = types::quoted_if_needed(column.name());
-            format!("\n  {name} {}", types::sql(column.data_type()))
+            format!("\n  {name} {}", declared.unwrap_or_else(|| types::sql(plain.data_type())))
         });
         let partitioning = partitioned_by.iter().map(|it| types::quoted_if_needed(it)).join(", ");
         let location = table.files.paths.first().filter(|_| !table.is_managed);

@@ -81,7 +81,7 @@ fn a_rename_that_a_crash_cut_short_is_finished_before_the_next_read() {
             let record = fs::read(warehouse.join("_catalog/default/t.json")).unwrap();
             let mut record: serde_json::Value = serde_json::from_slice(&record).unwrap();
             record["location"] = "prod".into();
-            let ident = |name| serde_json::json!({"database": "default", "name": name});
+            let ident = |name| serde_json::json!({"namespace": ["default"], "name": name});
             let steps = serde_json::json!({
                 "from": ident("t"), "to": ident("prod"), "record": record,
                 "folder": {"from": from, "to": to},

@@ -35,7 +35,7 @@ fn another_encoding_is_read_if_its_mark_or_the_option_names_it() {
         let wide: Vec<_> =
             format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         assert_eq!(session.rows(&view(session, &wide, "")), CLEAN_ROWS);
-        let latin: Vec<_> = CLEAN.chars().map(|own| own as u8).collect();
+        let latin: Vec<_> = CLEAN.chars().map(|letter| letter as u8).collect();
         assert_eq!(session.rows(&view(session, latin, ", encoding 'ISO-8859-1'")), CLEAN_ROWS);
     });
 }
@@ -119,5 +119,20 @@ fn a_record_may_have_as_many_fields_as_max_columns_says() {
         assert_eq!(session.rows(&view(session, CLEAN, ", maxColumns 3")), CLEAN_ROWS);
         session
             .assert_fails(&view(session, CLEAN, ", maxColumns 2"), "raise the option maxColumns");
+    });
+}
+
+/// The values are those of Spark 4.
+#[test]
+fn within_quotes_only_the_files_own_line_ending_changes() {
+    with_session("", |session| {
+        for (ending, value) in
+            [("\n", "x\r\ny\rz\nw"), ("\r\n", "x\ny\rz\nw"), ("\r", "x\n\ny\nz\nw")]
+        {
+            let content = format!("a{ending}\"x\r\ny\rz\nw\"{ending}");
+            let query = view(session, content, ", multiLine true").replace('*', "hex(a)");
+            let hex: String = value.bytes().map(|byte| format!("{byte:02X}")).collect();
+            assert_eq!(session.rows(&query), [hex], "{ending:?}");
+        }
     });
 }

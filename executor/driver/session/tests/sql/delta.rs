@@ -133,8 +133,7 @@ fn what_cannot_be_written_is_refused_by_name() {
             "CREATE OR REPLACE TABLE t USING delta LOCATION '${here}/t' AS SELECT 'a' AS other",
             "overwriteSchema",
         );
-        session
-            .assert_fails("CREATE TABLE p AS SELECT 1 AS id; DELETE FROM p", "Only a Delta table");
+        session.assert_fails("CREATE TABLE p AS SELECT 1 AS id; DELETE FROM p", "Use delta");
         assert_eq!(session.rows("SELECT * FROM t"), ["1"]);
     });
 }

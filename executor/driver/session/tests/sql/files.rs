@@ -11,7 +11,7 @@ const COLUMNS: &str = "id BIGINT, text STRING, price DECIMAL(23,1), day DATE, at
 fn names(session: &TestSession, folder: &str) -> Vec<String> {
     let entries = fs::read_dir(session.path(folder)).unwrap();
     let mut names: Vec<_> =
-        entries.map(|own| own.unwrap().file_name().into_string().unwrap()).collect();
+        entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
     names
 }
@@ -19,7 +19,7 @@ fn names(session: &TestSession, folder: &str) -> Vec<String> {
 #[test]
 fn rows_come_back_from_each_format_and_codec_however_the_files_are_cut() {
     let text =
-        ["none", "gzip", "bzip2", "deflate", "lz4", "snappy", "zstd"].map(|own| ("csv", own));
+        ["none", "gzip", "bzip2", "deflate", "lz4", "snappy", "zstd"].map(|codec| ("csv", codec));
     let others = [
         ("json", "none"),
         ("json", "gzip"),
@@ -46,7 +46,7 @@ fn partitions_are_escaped_pruned_and_overwritten_as_the_mode_says() {
     with_session("", |session| {
         session.rows(
             "CREATE TABLE t USING parquet PARTITIONED BY (k) LOCATION '${here}/t'
-             AS VALUES (1, 'a/b'), (2, NULL), (3, 'c'), (4, 'd') AS own(n, k)",
+             AS VALUES (1, 'a/b'), (2, NULL), (3, 'c'), (4, 'd') AS given(n, k)",
         );
         assert_eq!(
             names(session, "t"),

@@ -65,14 +65,15 @@ fn damaged_statements_are_survived() {
     let mut analysed = 0;
     for file in fs::read_dir("tests/sql/cases").unwrap() {
         let script = fs::read_to_string(file.unwrap().path()).unwrap();
-        let cases: Vec<_> = split_script(&script).into_iter().map(|own| own.text).collect();
+        let cases: Vec<_> =
+            split_script(&script).into_iter().map(|statement| statement.text).collect();
         with_session("", |session| {
             let views = cases.iter().filter(|case| case.contains("TEMP") && !case.contains("${"));
             views.for_each(|view| drop(session.try_rows(view)));
             for text in text_mutations(&cases, 1000) {
-                let parse = |own: firesteel_sql::StatementText| {
+                let parse = |statement: firesteel_sql::StatementText| {
                     parse_statement(
-                        own.text,
+                        statement.text,
                         firesteel_sql::Position::NOWHERE,
                         Parameters::default(),
                     )

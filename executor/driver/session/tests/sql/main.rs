@@ -6,6 +6,7 @@ mod answers;
 mod applications;
 mod csv;
 mod delta;
+mod extensions;
 mod files;
 mod fuzz;
 mod json;

@@ -96,7 +96,7 @@ fn a_row_count_that_the_columns_do_not_bear_out_is_an_error() {
     writer.write(&rows).unwrap();
     let mut bytes = writer.into_inner().unwrap();
     // The footer's last 300 is the row group's.
-    let at = bytes.windows(3).rposition(|own| own == [0x16, 0xd8, 0x04]).unwrap();
+    let at = bytes.windows(3).rposition(|window| window == [0x16, 0xd8, 0x04]).unwrap();
     bytes[at + 2] = 0x7f;
     with_session("", |session| {
         session.save("t.parquet", &bytes);

@@ -47,7 +47,7 @@ fn grouping_sets_copy_no_rows() {
         ] {
             let plans = session.plans(query);
             assert_eq!(
-                (plans.contains("Expand"), plans.matches("FileScan:").count()),
+                (plans.contains("Expand"), plans.matches("Scan: parquet").count()),
                 (false, scans),
                 "{plans}"
             );
@@ -62,7 +62,7 @@ fn an_aggregation_that_is_used_three_times_runs_once() {
             "WITH t AS (SELECT shop, sum(id) AS total FROM sales GROUP BY shop)
              SELECT * FROM t a JOIN t b ON a.shop = b.shop + 1 WHERE a.total > (SELECT avg(total + shop) FROM t)",
         );
-        assert_eq!(plans.matches("FileScan:").count(), 1, "{plans}");
+        assert_eq!(plans.matches("Scan: parquet").count(), 1, "{plans}");
     });
 }
 

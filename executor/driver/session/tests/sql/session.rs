@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use firesteel_history::History;
 use firesteel_jobs::{Driver, Jobs};
 use firesteel_local::{LocalCluster, Shape, Threads};
+use firesteel_operators::SqlEngine;
 use firesteel_session::{
-    Application, RequestOptions, STACK_BYTES, Session, SparkError, Table, run_statement,
+    Application, Extensions, RequestOptions, STACK_BYTES, Session, SparkError, Table, run_statement,
 };
 use firesteel_settings::{Settings, known};
 use firesteel_sql::split_script;
-use firesteel_stage::SqlEngine;
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::runtime::{Builder, Runtime};
@@ -25,6 +25,15 @@ pub struct TestSession {
 
 /// `settings` is like `spark.a=1 spark.b=2`. Each executor has `spark.executor.memory`.
 pub fn with_session(settings: &str, test: impl FnOnce(&mut TestSession) + Send) {
+    with_extended_session(settings, Extensions::default(), test);
+}
+
+/// The same, with other formats or another catalog.
+pub fn with_extended_session(
+    settings: &str,
+    extensions: Extensions,
+    test: impl FnOnce(&mut TestSession) + Send,
+) {
     let run = || {
         let here = TempDir::new().unwrap();
         let mut settings: Settings =
@@ -39,7 +48,8 @@ pub fn with_session(settings: &str, test: impl FnOnce(&mut TestSession) + Send) 
                 LocalCluster::start(settings, shape, Threads(SqlEngine::new)).await.unwrap();
             let driver = Driver { membership: cluster.driver().clone(), history: history.clone() };
             let jobs = Jobs::connect(&driver, vec![]).await.unwrap();
-            let session = Session::new(Application::new(jobs, cluster.driver().settings.clone()));
+            let settings = cluster.driver().settings.clone();
+            let session = Session::new(Application::with_extensions(jobs, settings, extensions));
             (cluster, session)
         });
         let mut session = TestSession { session, history, here, runtime };
@@ -63,11 +73,16 @@ impl TestSession {
 
     /// The last statement's table, with its cells separated by ` | `.
     pub fn try_rows(&mut self, script: &str) -> Result<Vec<String>, SparkError> {
+        self.try_table(script).map(Option::unwrap_or_default)
+    }
+
+    /// As [`Self::try_rows`], but `None` if the last statement gives no table.
+    pub fn try_table(&mut self, script: &str) -> Result<Option<Vec<String>>, SparkError> {
         let mut last = None;
         for statement in split_script(script) {
             last = run_statement(statement, &self.session, RequestOptions::default())?;
         }
-        Ok(last.iter().flat_map(Table::rows).map(|row| row.join(" | ")).collect())
+        Ok(last.as_ref().map(Table::rows).map(|rows| rows.map(|row| row.join(" | ")).collect()))
     }
 
     #[track_caller]
@@ -81,8 +96,10 @@ impl TestSession {
         self.rows(script);
         let log = self.history.take_lines();
         let events = serde_json::Deserializer::from_slice(&log).into_iter().map(Result::unwrap);
-        let ended = events.filter(|own: &Value| own["Event"] == "SparkListenerStageCompleted");
-        ended.map(|own| format!("{}\n", own["Stage Info"]["Details"].as_str().unwrap())).collect()
+        let ended = events.filter(|event: &Value| event["Event"] == "SparkListenerStageCompleted");
+        ended
+            .map(|event| format!("{}\n", event["Stage Info"]["Details"].as_str().unwrap()))
+            .collect()
     }
 
     #[track_caller]

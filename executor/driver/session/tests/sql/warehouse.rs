@@ -53,7 +53,7 @@ fn a_record_of_the_first_format_opens() {
 fn a_table_that_executors_hold_has_partitions_too() {
     with_session("", |session| {
         session.rows(
-            "CREATE TABLE t PARTITIONED BY (k) AS VALUES (1, 'a'), (2, 'b'), (3, 'c') AS own(n, k)",
+            "CREATE TABLE t PARTITIONED BY (k) AS VALUES (1, 'a'), (2, 'b'), (3, 'c') AS given(n, k)",
         );
         session.rows("INSERT OVERWRITE t PARTITION (k = 'a') VALUES (4); ALTER TABLE t DROP PARTITION (k = 'c')");
         session.rows("SET spark.sql.sources.partitionOverwriteMode=dynamic; INSERT OVERWRITE t VALUES (5, 'b')");
@@ -139,4 +139,45 @@ fn with_hive_support_some_partition_values_drop_every_partition_that_has_them() 
             assert_eq!(session.rows("SELECT count(*) FROM t"), [left]);
         });
     }
+}
+
+#[test]
+fn what_a_table_would_not_remember_is_refused_by_name() {
+    with_session("", |session| {
+        session.save("days/1.csv", "a\n");
+        session.rows("CREATE TEMP VIEW days USING csv OPTIONS (path '${here}/days/*.csv')");
+        for (statement, cause) in [
+            ("CREATE TABLE t (n INT) TBLPROPERTIES ('EXTERNAL' = 'TRUE')", "EXTERNAL is reserved"),
+            ("CREATE DATABASE d LOCATION '${here}/d'", "LOCATION"),
+            ("CREATE DATABASE d WITH DBPROPERTIES (a = 1)", "DBPROPERTIES"),
+            ("CREATE VIEW v TBLPROPERTIES (a = 1) AS SELECT 1", "TBLPROPERTIES"),
+            ("DESCRIBE DATABASE default", "DESCRIBE DATABASE"),
+            ("INSERT INTO days VALUES ('b')", "MULTI_PATH"),
+        ] {
+            session.assert_fails(statement, cause);
+        }
+    });
+}
+
+#[test]
+fn an_overwrite_of_a_hive_table_spares_the_partitions_that_it_has_no_rows_for() {
+    with_session("", |session| {
+        session.rows(
+            "CREATE TABLE t (n INT) PARTITIONED BY (k INT) STORED AS parquet LOCATION '${here}/t';
+             INSERT INTO t VALUES (1, 1), (2, 2); INSERT OVERWRITE t VALUES (3, 2)",
+        );
+        assert_eq!(session.rows("SELECT * FROM t ORDER BY k"), ["1 | 1", "3 | 2"]);
+    });
+}
+
+#[test]
+fn a_table_is_described_with_the_lengths_of_its_strings() {
+    with_session("", |session| {
+        session.rows("CREATE TABLE t (a CHAR(3), s STRUCT<x: VARCHAR(2)>) USING parquet LOCATION '${here}/t'");
+        assert_eq!(
+            session.rows("DESCRIBE t"),
+            ["a | char(3) | NULL", "s | struct<x:varchar(2)> | NULL"]
+        );
+        assert!(session.rows("SHOW CREATE TABLE t")[0].contains("a CHAR(3)"));
+    });
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import deque
 from collections.abc import Iterator
 from itertools import accumulate
 from typing import Callable
@@ -14,6 +15,7 @@ from pyspark.errors.exceptions.connect import convert_exception
 from pyspark.sql.connect.client import ChannelBuilder
 
 from ...wire import Header
+from ..driver import OnPart
 from ..session import SparkSession
 from ..stand_in import Missing
 
@@ -37,12 +39,16 @@ class Channel(ChannelBuilder):  # type: ignore[misc]
     def close(self) -> None:
         """The session ends with its handle."""
 
-    def ask(self, method: str, body: bytes = b"", **details: object) -> tuple[Header, bytes]:
+    def ask(
+        self, method: str, body: bytes = b"", on_part: OnPart | None = None, **details: object
+    ) -> tuple[Header, bytes]:
         if context := SparkContext._active_spark_context:
-            self.broadcasts.update(own._jbroadcast for own in context._pickled_broadcast_vars)
+            self.broadcasts.update(
+                variable._jbroadcast for variable in context._pickled_broadcast_vars
+            )
             context._pickled_broadcast_vars.clear()
         request = {"session": self._session, "method": method, **details}
-        answer, body = self._jobs.query(request, body, method in ("ExecutePlan", "Open"))
+        answer, body = self._jobs.query(request, body, method in ("ExecutePlan", "Open"), on_part)
         if failure := answer["value"].get("failure"):
             metadata = {"classes": json.dumps([failure["class"]])}
             metadata["messageParameters"] = json.dumps(failure["parameters"])
@@ -59,10 +65,17 @@ class Channel(ChannelBuilder):  # type: ignore[misc]
         def call(request: Message, **_: object) -> Iterator[Message]:
             if method not in _METHODS:
                 Missing(method)()
-            answer, body = self.ask(method, request.SerializeToString())
-            ends = list(accumulate(answer["lengths"]))
-            for start, end in zip([0, *ends], ends):
-                yield response_deserializer(body[start:end])
+            responses: deque[Message] = deque()
+
+            def add(part: Header, body: bytes) -> None:
+                ends = list(accumulate(part["lengths"]))
+                for start, end in zip([0, *ends], ends):
+                    responses.append(response_deserializer(body[start:end]))
+
+            add(*self.ask(method, request.SerializeToString(), add))
+            # Each is freed once the client has taken its rows, so they are never held twice.
+            while responses:
+                yield responses.popleft()
 
         return call
 

@@ -182,6 +182,6 @@ def install() -> None:
     }
     for name, member in members.items():
         setattr(DataFrame, name, member)
-    Column.outer = lambda own: Column(UnresolvedFunction("firesteel.outer", [own._expr]))
+    Column.outer = lambda column: Column(UnresolvedFunction("firesteel.outer", [column._expr]))
     # Its handle releases it.
     del plan.CachedRemoteRelation.__del__

@@ -66,8 +66,8 @@ class ConnectSession(SparkSession):  # type: ignore[misc]
             else:
                 schema = self.front._inferSchemaFromList(data, names)
             data = each(_create_converter(schema))
-            for place, name in enumerate(names or []):
-                schema.fields[place].name = schema.names[place] = name
+            for index, name in enumerate(names or []):
+                schema.fields[index].name = schema.names[index] = name
         if isinstance(data, RDD):
             return self._from_rdd(data, schema)
         nulls = (None,) * len(schema)
@@ -117,7 +117,7 @@ class _Parsed(plan.LogicalPlan):  # type: ignore[misc]
         relation.parse.input.CopyFrom(self._child.plan(client))
         relation.parse.format = f"PARSE_FORMAT_{reader._format.upper()}"
         relation.parse.options.update(
-            {key: own for key, own in reader._options.items() if own is not None}
+            {key: value for key, value in reader._options.items() if value is not None}
         )
         if schema := reader._schema:
             relation.parse.schema.unparsed.data_type_string = schema
@@ -137,7 +137,7 @@ def _also_from_rdd(read: Callable[..., DataFrame]) -> Callable[..., DataFrame]:
     ) -> DataFrame:
         if not isinstance(path, RDD):
             return read(reader, path, schema, *more, **options)
-        lines = path.map(lambda own: own.decode() if isinstance(own, bytes) else str(own))
+        lines = path.map(lambda line: line.decode() if isinstance(line, bytes) else str(line))
         reader.format(read.__name__)._set_opts(schema=schema, **options)
         return reader._df(_Parsed(reader._client.createDataFrame(lines, "string"), reader))
 
@@ -149,12 +149,12 @@ def _pickled_once(build: Callable[..., Any]) -> Callable[..., Any]:
     pickles: WeakKeyDictionary[object, proto.PythonUDF] = WeakKeyDictionary()
 
     @functools.wraps(build)
-    def call(own: udf.UserDefinedFunction, *arguments: object, **named: object) -> object:
-        expression = build(own, *arguments, **named)
+    def call(user_function: udf.UserDefinedFunction, *arguments: object, **named: object) -> object:
+        expression = build(user_function, *arguments, **named)
         function: PythonUDF = expression._function
-        if own not in pickles and (session := _active()):
-            pickles[own] = function.to_plan(session.client)
-        if message := pickles.get(own):
+        if user_function not in pickles and (session := _active()):
+            pickles[user_function] = function.to_plan(session.client)
+        if message := pickles.get(user_function):
             function.to_plan = lambda _: message
         return expression
 

@@ -12,7 +12,7 @@ use itertools::Itertools;
 use super::call::{is_aggregate, is_window};
 use super::expression::{Names, Term};
 use super::scope::Attribute;
-use super::select::{Placed, ordinal};
+use super::select::{PositionedExpr, ordinal};
 use super::{Analyser, build};
 use crate::plan::Expand;
 use crate::tree::Grouping;
@@ -114,7 +114,7 @@ impl Analyser<'_> {
         input: &[Attribute],
         terms: Vec<Term>,
         sets: Option<&[Vec<usize>]>,
-        exprs: &mut [Placed],
+        exprs: &mut [PositionedExpr],
     ) -> Result<LogicalPlan> {
         let (mut keys, mut computed, mut key_columns) =
             (Extracted::default(), Vec::new(), Vec::new());
@@ -131,7 +131,7 @@ impl Analyser<'_> {
             }));
         }
         let mut calls = Extracted::default();
-        for Placed { expr, at } in exprs {
+        for PositionedExpr { expr, at } in exprs {
             let ungrouped = |name: &str| {
                 let column = input.iter().find(|column| column.column == name);
                 column.map_or(Ok(None), |column| {

@@ -15,7 +15,7 @@ fn incompatible(problem: &str, message: String) -> SparkError {
     SparkError::new(format!("INCOMPATIBLE_DATA_FOR_TABLE.{problem}"), message)
 }
 
-/// For each of the `wanted` fields, the place of the `given` name that fills it, or `None` for NULL.
+/// For each of the `wanted` fields, the index of the `given` name that fills it, or `None` for NULL.
 /// `parent` names the struct that has the fields, unless they are a table's columns.
 pub fn match_fields(
     given: &[&str],
@@ -24,7 +24,8 @@ pub fn match_fields(
     parent: Option<&str>,
 ) -> Result<Vec<Option<usize>>> {
     let owner = parent.map_or("The table".to_owned(), |path| format!("The column {path}"));
-    let is_generated = given.iter().zip(1..).all(|(name, place)| *name == format!("col{place}"));
+    let is_generated =
+        given.iter().zip(1..).all(|(name, position)| *name == format!("col{position}"));
     let by_position = matching == FieldMatch::Position
         || matching == FieldMatch::NameUnlessGenerated && is_generated;
     if given.len() > wanted.len() && parent.is_none() || by_position && given.len() != wanted.len()
@@ -42,27 +43,27 @@ pub fn match_fields(
     if by_position {
         return Ok((0..given.len()).map(Some).collect());
     }
-    let place = |field: &FieldRef| {
+    let position = |field: &FieldRef| {
         let name = field.name();
         match given.iter().positions(|other| same_name(other, name)).at_most_one() {
             Ok(None) if matching != FieldMatch::NameOrNull => Err(incompatible(
                 "CANNOT_FIND_DATA",
                 format!("{owner} needs a value for `{name}`."),
             )),
-            Ok(place) => Ok(place),
+            Ok(position) => Ok(position),
             Err(_) => Err(incompatible(
                 "AMBIGUOUS_COLUMN_NAME",
                 format!("{owner} is given more than one value for `{name}`."),
             )),
         }
     };
-    let places: Vec<_> = wanted.iter().map(place).try_collect()?;
-    match (0..given.len()).find(|place| !places.contains(&Some(*place))) {
+    let positions: Vec<_> = wanted.iter().map(position).try_collect()?;
+    match (0..given.len()).find(|position| !positions.contains(&Some(*position))) {
         Some(extra) => Err(incompatible(
             if parent.is_some() { "EXTRA_STRUCT_FIELDS" } else { "EXTRA_COLUMNS" },
             format!("{owner} has no `{}`.", given[extra]),
         )),
-        None => Ok(places),
+        None => Ok(positions),
     }
 }
 
@@ -113,15 +114,15 @@ impl Assignment {
     fn of_struct(&self, from: &DataType) -> Result<Expression> {
         let (given, wanted) = (types::parts(from), types::parts(self.column.data_type()));
         let names = given.iter().map(|field| field.name().as_str()).collect_vec();
-        let places = match_fields(&names, wanted, self.fields, Some(&self.path))?;
+        let positions = match_fields(&names, wanted, self.fields, Some(&self.path))?;
         // The fields' own names may repeat.
         let numbered = given.iter().enumerate();
         let numbered =
-            numbered.map(|(place, field)| (place.to_string(), field.data_type().clone()));
+            numbered.map(|(position, field)| (position.to_string(), field.data_type().clone()));
         let source = self.value.clone().cast(&types::structure(numbered));
-        let arguments = wanted.iter().zip(places).flat_map(|(field, place)| {
-            let value = place.map_or(Expression::literal(ScalarValue::Null), |place| {
-                let index = Expression::literal(place.to_string()).into();
+        let arguments = wanted.iter().zip(positions).flat_map(|(field, position)| {
+            let value = position.map_or(Expression::literal(ScalarValue::Null), |position| {
+                let index = Expression::literal(position.to_string()).into();
                 ExpressionKind::Extract { base: source.clone().into(), index }.into()
             });
             [Expression::literal(field.name().as_str()), self.of_part(value, field, field.name())]

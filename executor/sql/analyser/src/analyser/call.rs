@@ -66,16 +66,16 @@ const OF_FILES: [(&str, &str, &str); 3] = [
     ("input_file_block_length", "_metadata.file_block_length", "-1L"),
 ];
 
-/// Of every built-in function, operators aside.
+/// The name of every built-in function, operators aside.
 pub fn function_names() -> impl Iterator<Item = String> {
-    const OWN: &str = "between collations current_catalog current_database current_path current_schema current_user div grouping \
+    const RESOLVED_HERE: &str = "between collations current_catalog current_database current_path current_schema current_user div grouping \
         grouping_id ilike in isnotnull isnull like not range session_user struct user version";
-    let own = OWN
+    let resolved_here = RESOLVED_HERE
         .split(' ')
         .chain(generators::NAMES)
         .chain(OF_FILES.map(|(name, ..)| name))
         .map(str::to_owned);
-    own.chain(firesteel_functions::functions().map(|function| function.name()))
+    resolved_here.chain(firesteel_functions::functions().map(|function| function.name()))
 }
 
 fn function(name: &str) -> Result<Function> {
@@ -154,7 +154,7 @@ impl Analyser<'_> {
         }
         let term = self.scalar(
             &call.name,
-            arguments.into_iter().map(|own| own.value).collect(),
+            arguments.into_iter().map(|term| term.value).collect(),
             modifiers,
             at,
         )?;
@@ -206,7 +206,7 @@ impl Analyser<'_> {
             }
         }
         (modifiers.names, modifiers.texts) =
-            terms.iter().map(|own| (own.name.clone(), own.text.clone())).unzip();
+            terms.iter().map(|term| (term.name.clone(), term.text.clone())).unzip();
         Ok((terms, modifiers))
     }
 
@@ -228,7 +228,8 @@ impl Analyser<'_> {
         let (value, text) = match (name, texts) {
             (_, [left, right]) if let Some(op) = binary_operator(name) => {
                 let operands = [next(), next()];
-                let text = op.display([left, right], operands.each_ref().map(|own| &own.data_type));
+                let text = op
+                    .display([left, right], operands.each_ref().map(|operand| &operand.data_type));
                 let [left, right] = operands;
                 (ops::binary(context, op, left, right)?, text)
             }
@@ -298,7 +299,7 @@ impl Analyser<'_> {
         let user = || {
             ["SPARK_USER", "USER"]
                 .iter()
-                .find_map(|own| std::env::var(own).ok())
+                .find_map(|variable| std::env::var(variable).ok())
                 .unwrap_or("spark".to_owned())
         };
         Some(match name {
@@ -354,7 +355,7 @@ impl Analyser<'_> {
             true => (vec![Term::new(Typed::literal(1), "1".to_owned())], vec!["1".to_owned()]),
             false => self
                 .arguments(call, python.is_some(), inner)
-                .map(|(terms, own)| (terms, own.texts))?,
+                .map(|(terms, modifiers)| (terms, modifiers.texts))?,
         };
         let mut values = arguments.iter().map(|term| term.value.clone()).collect_vec();
         match (name.as_str(), &mut values[..]) {

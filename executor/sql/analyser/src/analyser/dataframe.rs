@@ -150,9 +150,9 @@ impl Analyser<'_> {
                         term => dropped.extend(term.map(|term| term.value.expr)),
                     }
                 }
-                let kept = shown().filter(|(_, own)| {
-                    !dropped.contains(&own.expr())
-                        && !unwanted.iter().any(|name| same_name(name, &own.name))
+                let kept = shown().filter(|(_, column)| {
+                    !dropped.contains(&column.expr())
+                        && !unwanted.iter().any(|name| same_name(name, &column.name))
                 });
                 let items =
                     kept.map(|(index, _)| ExpressionKind::Column(index).at(at)).collect_vec();
@@ -164,8 +164,8 @@ impl Analyser<'_> {
             }
             FrameOperation::Sort { keys, global } => {
                 let (plan, keys, order) = self.ordering(rows.plan, keys, names)?;
-                let sort = |(key, own): (Expr, SortOptions)| {
-                    SortExpr::new(key, !own.descending, own.nulls_first)
+                let sort = |(key, options): (Expr, SortOptions)| {
+                    SortExpr::new(key, !options.descending, options.nulls_first)
                 };
                 match global {
                     true => LogicalPlan::Sort(Sort {
@@ -225,7 +225,7 @@ impl Analyser<'_> {
         }
         let mut placed = exprs
             .iter_mut()
-            .map(|expr| super::select::Placed { expr, at: keys[0].value.at })
+            .map(|expr| super::select::PositionedExpr { expr, at: keys[0].value.at })
             .collect_vec();
         let plan = self.windows(plan, &mut placed)?;
         let plan = self.add_operators(plan, &mut exprs)?;
@@ -304,7 +304,8 @@ impl Analyser<'_> {
     fn zip(&mut self, left: Resolved, right: &Relation) -> Result<Resolved> {
         let right = self.relation(right)?;
         fn source(mut plan: &LogicalPlan) -> &LogicalPlan {
-            let adds_column = |own: &Custom| own.operation.keeps_input() && !own.made.is_empty();
+            let adds_column =
+                |custom: &Custom| custom.operation.keeps_input() && !custom.made.is_empty();
             while let [input] = plan.inputs()[..]
                 && (matches!(plan, LogicalPlan::Projection(_))
                     || Custom::of(plan).is_some_and(adds_column))

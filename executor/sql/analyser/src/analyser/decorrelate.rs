@@ -47,7 +47,7 @@ impl Outer<'_> {
     /// The conditions under which `domain`'s columns hold the outer row's values.
     pub fn matching(&self, domain: &[Expr]) -> Vec<Expr> {
         let pairs = domain.iter().cloned().zip(self.references.iter().cloned());
-        pairs.map(|(own, outer)| build::null_safe_equal(own, outer)).collect()
+        pairs.map(|(column, outer)| build::null_safe_equal(column, outer)).collect()
     }
 
     /// The node with `domain`'s columns in place of its outer references.
@@ -92,15 +92,15 @@ impl Analyser<'_> {
 
     /// The input with a column for each outer reference, and those columns.
     pub(super) fn bind(&mut self, input: Lifted, outer: &Outer) -> Result<(Lifted, Vec<Expr>)> {
-        let own = input.conditions.iter().filter_map(|condition| match condition {
+        let bound = input.conditions.iter().filter_map(|condition| match condition {
             Expr::BinaryExpr(equal) if equal.left.try_as_col().is_some() => {
                 Some(*equal.left.clone())
             }
             _ => None,
         });
-        let own: Vec<_> = own.collect();
-        if own.len() == outer.references.len() && input.conditions == outer.matching(&own) {
-            return Ok((input, own));
+        let bound: Vec<_> = bound.collect();
+        if bound.len() == outer.references.len() && input.conditions == outer.matching(&bound) {
+            return Ok((input, bound));
         }
         self.join_domain(input, outer, JoinType::Inner)
     }
@@ -141,11 +141,11 @@ impl Analyser<'_> {
                 conditions.push(condition.clone());
                 continue;
             }
-            let Some((own, op, other)) = equality(condition) else {
+            let Some((inner, op, other)) = equality(condition) else {
                 return self.bind(input, outer);
             };
             let name = self.column_name("key");
-            computed.push(own.clone().alias(&name));
+            computed.push(inner.clone().alias(&name));
             keys.push(build::column(&name));
             conditions.push(datafusion_expr::binary_expr(build::column(&name), op, other.clone()));
         }
@@ -153,11 +153,11 @@ impl Analyser<'_> {
     }
 }
 
-/// A condition of the form `own columns = outer columns`, with its sides in that order.
+/// A condition of the form `inner columns = outer columns`, with its sides in that order.
 fn equality(condition: &Expr) -> Option<(&Expr, Operator, &Expr)> {
     let Expr::BinaryExpr(BinaryExpr { left, op, right }) = condition else { return None };
     let sides = [(&**left, &**right), (&**right, &**left)];
-    let fits = |(own, other): &(&Expr, &Expr)| !is_correlated(own) && !other.any_column_refs();
-    let (own, other) = sides.into_iter().find(fits)?;
-    matches!(op, Operator::Eq | Operator::IsNotDistinctFrom).then_some((own, *op, other))
+    let fits = |(inner, other): &(&Expr, &Expr)| !is_correlated(inner) && !other.any_column_refs();
+    let (inner, other) = sides.into_iter().find(fits)?;
+    matches!(op, Operator::Eq | Operator::IsNotDistinctFrom).then_some((inner, *op, other))
 }

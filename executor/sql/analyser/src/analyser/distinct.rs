@@ -27,7 +27,8 @@ impl Analyser<'_> {
         let mut sets = Vec::new();
         for call in &mut calls {
             let is_own_set = !keys.is_empty() && is_flat_set(call, &plan)?;
-            let params = build::aggregate_params(call).filter(|own| own.distinct && !is_own_set);
+            let params =
+                build::aggregate_params(call).filter(|params| params.distinct && !is_own_set);
             let set = params.map(|params| self.over_columns(params, &plan, &mut computed));
             sets.push(set.transpose()?);
         }

@@ -148,14 +148,14 @@ impl Analyser<'_> {
             ExpressionKind::UpdateField { base, path, value } => {
                 let (base, value) = (
                     self.expression(base, names)?,
-                    value.as_ref().map(|own| self.expression(own, names)).transpose()?,
+                    value.as_ref().map(|value| self.expression(value, names)).transpose()?,
                 );
                 let change = value
                     .as_ref()
-                    .map_or("dropfield()".to_owned(), |own| format!("WithField({})", own.text));
+                    .map_or("dropfield()".to_owned(), |term| format!("WithField({})", term.text));
                 let text = format!("update_fields({}, {change})", base.text);
                 Ok(Term::new(
-                    self.update_field(base.value, path, value.map(|own| own.value))?,
+                    self.update_field(base.value, path, value.map(|term| term.value))?,
                     text,
                 ))
             }

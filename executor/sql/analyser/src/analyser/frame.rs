@@ -18,12 +18,13 @@ use crate::{Position, Result};
 /// How many unions may stand on one another before they become one.
 const UNION_RUN: usize = 64;
 
-/// It keeps its meaning whatever becomes of the views and settings that it was made with.
+/// An analysed query, as a DataFrame is. It keeps its meaning whatever becomes of the views and
+/// settings that it was made with.
 #[derive(Clone)]
 pub struct Frame {
-    /// It may have more columns than the frame shows.
+    /// The plan, not yet optimised. It may have more columns than the frame shows.
     pub plan: LogicalPlan,
-    /// Those of this frame and of the frames below it.
+    /// What `observe` has asked for, on this frame and on the frames that it builds on.
     pub observations: Vec<Arc<Observation>>,
     pub(super) attributes: Vec<Attribute>,
     pub(crate) tree: Relation,
@@ -34,14 +35,18 @@ pub struct Frame {
 
 /// Metrics over the rows of a part of a plan.
 pub struct Observation {
+    /// The name under which the metrics are reported.
     pub name: String,
+    /// The part of the plan whose rows are observed.
     pub rows: LogicalPlan,
+    /// The query that computes the metrics, as one row.
     pub metrics: Query,
 }
 
-/// What there is to run.
+/// A plan with exactly the columns of its result.
 #[derive(Clone)]
 pub struct Query {
+    /// The plan, in which each column has a unique internal name.
     pub plan: LogicalPlan,
     /// The plan's columns under Spark's names for them, which can repeat.
     pub schema: SchemaRef,
@@ -54,7 +59,9 @@ impl fmt::Debug for Frame {
 }
 
 impl Frame {
-    /// Needs a stack of [`crate::STACK_BYTES`].
+    /// Resolves the tree's names and types by Spark's rules, under the settings in `context`. An
+    /// invalid query gives an error with Spark's condition. Needs a stack of
+    /// [`crate::STACK_BYTES`].
     pub fn analyse(tree: Relation, catalog: &dyn Catalog, context: Context) -> Result<Arc<Self>> {
         let mut analyser = Analyser::new(catalog, context);
         let Resolved { plan, attributes } = match analyser.relation(&tree) {
@@ -68,17 +75,20 @@ impl Frame {
         Ok(Arc::new(Self { plan, observations, attributes, tree, context, depth, nodes }))
     }
 
+    /// The query that gives its rows, without its hidden columns.
     pub fn query(&self) -> Result<Query> {
         Resolved { plan: self.plan.clone(), attributes: self.attributes.clone() }.query()
     }
 
+    /// The name, type and nullability of each column that `*` gives, in order.
     pub fn columns(&self) -> impl Iterator<Item = (&str, &DataType, &Shape)> {
         let shown = self.attributes.iter().filter(|column| !column.hidden);
         shown.map(|column| (column.name.as_str(), &column.data_type, &column.shape))
     }
 
-    /// The place among its columns of the one that a dotted name means. `None` for a struct's field.
-    pub fn place_of(&self, parts: &[String]) -> Result<Option<usize>> {
+    /// The index among its columns of the one that a dotted name means, or `None` for a struct's
+    /// field. Refuses a name that is unknown or ambiguous.
+    pub fn index_of(&self, parts: &[String]) -> Result<Option<usize>> {
         let found = scope::find(&self.attributes, parts)?;
         let (found, fields) = found.ok_or_else(|| scope::unresolved(parts, &self.attributes))?;
         let mut shown = self.attributes.iter().filter(|column| !column.hidden);
@@ -103,17 +113,19 @@ impl Frame {
         (self.source()?.table.as_ref() as &dyn Any).downcast_ref().map(|LocalTable(rows)| rows)
     }
 
-    /// The number by which a client knows it.
+    /// The number by which a Spark Connect client knows it, if it has one.
     pub fn plan_id(&self) -> Option<i64> {
         if let RelationKind::Tagged { plan_id, .. } = self.tree.kind { Some(plan_id) } else { None }
     }
 
+    /// A relation that stands for it in a later query.
     pub fn relation(self: &Arc<Self>) -> Relation {
         RelationKind::Analysed(Arc::clone(self)).at(Position::NOWHERE)
     }
 
-    /// What stands for it at the start of a `UNION ALL`: itself, or the inputs of the long run of
-    /// unions that it ends. So `reduce(union, frames)` is shallow, and still takes linear time.
+    /// The inputs that stand for it at the start of a `UNION ALL`: itself, or the inputs of the
+    /// long run of unions that it ends. So `reduce(union, frames)` is shallow, and still takes
+    /// linear time. A cached frame, or one made under other settings, is never taken apart.
     pub fn union_inputs(
         self: &Arc<Self>,
         context: Context,
@@ -136,7 +148,9 @@ impl Frame {
         // The columns of the frames in between must still be found.
         let mut first = first.clone();
         let shown = first.attributes.iter_mut().filter(|column| !column.hidden);
-        shown.zip(&self.attributes).for_each(|(own, last)| own.lineage.clone_from(&last.lineage));
+        shown
+            .zip(&self.attributes)
+            .for_each(|(column, last)| column.lineage.clone_from(&last.lineage));
         [Arc::new(first).relation()].into_iter().chain(others.into_iter().rev().cloned()).collect()
     }
 
@@ -146,9 +160,10 @@ impl Frame {
         shape.declare(&row)
     }
 
-    /// A row, as a struct.
+    /// Its columns as one struct type, with their nullability and metadata.
     pub fn row_type(&self) -> (DataType, Shape) {
-        let fields = self.columns().map(|(name, own, _)| (name.to_owned(), own.clone()));
+        let fields =
+            self.columns().map(|(name, data_type, _)| (name.to_owned(), data_type.clone()));
         let shapes: Vec<_> = self.columns().map(|(.., shape)| shape.clone()).collect();
         (types::structure(fields), Shape::new(false).with_parts(shapes))
     }
@@ -165,13 +180,13 @@ impl Resolved {
     /// Notes that its columns are those of the DataFrame `plan_id`.
     pub(super) fn tagged(mut self, plan_id: i64) -> Self {
         let width = self.attributes.iter().filter(|column| !column.hidden).count();
-        let mut places = 0..width;
+        let mut positions = 0..width;
         for column in &mut self.attributes {
-            let place = if column.hidden { None } else { places.next() };
+            let position = if column.hidden { None } else { positions.next() };
             let (name, qualifier, earlier) =
                 (column.name.clone(), column.qualifier.clone(), column.lineage.take());
             column.lineage =
-                Some(Arc::new(Lineage { plan_id, name, qualifier, place, width, earlier }));
+                Some(Arc::new(Lineage { plan_id, name, qualifier, position, width, earlier }));
         }
         self
     }

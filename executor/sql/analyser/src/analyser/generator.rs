@@ -109,9 +109,9 @@ impl Analyser<'_> {
             return Err(SparkError::new("UNRESOLVABLE_TABLE_VALUED_FUNCTION", message));
         }
         let arguments: Vec<_> =
-            call.arguments.iter().map(|own| own.without_keyword().clone()).collect();
+            call.arguments.iter().map(|argument| argument.without_keyword().clone()).collect();
         let arguments =
-            self.expressions(&arguments, names)?.into_iter().map(|own| own.value).collect();
+            self.expressions(&arguments, names)?.into_iter().map(|term| term.value).collect();
         let column = |(name, array): (String, firesteel_functions::Typed)| {
             let output = self.attribute(&name, &types::part(&array.data_type, 0));
             (Attribute { shape: array.shape.part(0).or_null(outer), ..output }, array.expr)

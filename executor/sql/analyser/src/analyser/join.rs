@@ -60,10 +60,9 @@ impl Analyser<'_> {
             matches!(join.kind, JoinKind::Right | JoinKind::Full),
             matches!(join.kind, JoinKind::Left | JoinKind::Full),
         ];
-        attributes
-            .iter_mut()
-            .enumerate()
-            .for_each(|(index, own)| own.shape.nullable |= padded[usize::from(index >= split)]);
+        attributes.iter_mut().enumerate().for_each(|(index, column)| {
+            column.shape.nullable |= padded[usize::from(index >= split)]
+        });
         let mut merged = Vec::new();
         for &(left, right) in &keys {
             let mut key =
@@ -101,7 +100,9 @@ impl Analyser<'_> {
         let kind = match kind {
             // An equality of two functions, each of one side, must stay a key.
             JoinKind::Inner
-                if with_subqueries.iter().all(|own| is_over_sides(own, [&left, &right])) =>
+                if with_subqueries
+                    .iter()
+                    .all(|condition| is_over_sides(condition, [&left, &right])) =>
             {
                 JoinType::Inner
             }

@@ -21,7 +21,7 @@ impl Analyser<'_> {
         (parameters, body): (&[String], &Expression),
         names: Names,
     ) -> Result<(Term, LambdaBody)> {
-        let before: Vec<_> = before.iter().map(|own| own.value.clone()).collect();
+        let before: Vec<_> = before.iter().map(|term| term.value.clone()).collect();
         let offered = function.lambda_parameters(&self.context, &before)?;
         let may_leave_index = matches!(function.name().as_str(), "transform" | "filter");
         let wanted =
@@ -34,13 +34,13 @@ impl Analyser<'_> {
             );
             return Err(SparkError::new("INVALID_LAMBDA_FUNCTION_CALL.NUM_ARGS_MISMATCH", message));
         }
-        let own: Vec<Attribute> = parameters
+        let variables: Vec<Attribute> = parameters
             .iter()
             .zip(offered)
             .map(|(name, value)| self.attribute_for(name, &value))
             .collect();
         let enclosing = self.environment.lambda_parameters.len();
-        self.environment.lambda_parameters.extend_from_slice(&own);
+        self.environment.lambda_parameters.extend_from_slice(&variables);
         let term = self.expression(body, names);
         self.environment.lambda_parameters.truncate(enclosing);
         let Term { value, text, .. } = term?;
@@ -50,14 +50,19 @@ impl Analyser<'_> {
             in_reach.map(|column| (column.column.clone(), column.data_type.clone(), true)),
         )?;
         let body = Typed { expr: optimiser::guard(value.expr.clone())?, ..value.clone() };
-        let text = format!("lambdafunction({text}{})", format!(", {VARIABLE}").repeat(own.len()));
-        let parameters = own.into_iter().map(|own| (own.column, own.data_type)).collect();
+        let text =
+            format!("lambdafunction({text}{})", format!(", {VARIABLE}").repeat(variables.len()));
+        let parameters =
+            variables.into_iter().map(|variable| (variable.column, variable.data_type)).collect();
         Ok((Term::new(value, text), LambdaBody { parameters, body, outer: Arc::clone(&outer) }))
     }
 
     pub(super) fn lambda_parameter(&self, name: &str) -> Option<Term> {
-        let found =
-            self.environment.lambda_parameters.iter().rfind(|own| same_name(&own.name, name))?;
+        let found = self
+            .environment
+            .lambda_parameters
+            .iter()
+            .rfind(|variable| same_name(&variable.name, name))?;
         Some(Term { text: VARIABLE.to_owned(), ..Term::named(found.value(), name) })
     }
 }

@@ -36,9 +36,10 @@ impl Analyser<'_> {
             LogicalPlan::Filter(filter) => {
                 let mut input = inputs.remove(0);
                 let conjuncts = split_conjunction_owned(filter.predicate.clone());
-                let (lifted, own): (Vec<_>, _) = conjuncts.into_iter().partition(is_correlated);
+                let (lifted, uncorrelated): (Vec<_>, _) =
+                    conjuncts.into_iter().partition(is_correlated);
                 input.conditions.extend(lifted);
-                Ok(Lifted { plan: build::filter(input.plan, own)?, ..input })
+                Ok(Lifted { plan: build::filter(input.plan, uncorrelated)?, ..input })
             }
             _ if inputs.is_empty() => Err(unsupported("a table")),
             _ if correlated => {
@@ -85,12 +86,14 @@ impl Analyser<'_> {
                 let unnest = Unnest::try_new(Arc::new(input.plan), exec_columns, options)?;
                 Ok(Lifted::new(LogicalPlan::Unnest(unnest), input.conditions))
             }
-            _ if let Some(own) = Custom::of(&node).filter(|own| own.operation.is_row_wise()) => {
+            _ if let Some(custom) =
+                Custom::of(&node).filter(|custom| custom.operation.is_row_wise()) =>
+            {
                 let plan = Custom::plan(
                     input.plan,
-                    own.operation.clone(),
-                    own.arguments.clone(),
-                    own.made.clone(),
+                    custom.operation.clone(),
+                    custom.arguments.clone(),
+                    custom.made.clone(),
                 )?;
                 Ok(Lifted { plan, ..input })
             }
@@ -181,12 +184,13 @@ impl Analyser<'_> {
         correlated: bool,
         outer: &Outer,
     ) -> Result<Lifted> {
-        let mut own = join.filter.clone().map(split_conjunction_owned).unwrap_or_default();
+        let mut conjuncts = join.filter.clone().map(split_conjunction_owned).unwrap_or_default();
         let (mut kept, other) = match join.join_type {
             JoinType::Full => return Err(unsupported("a FULL JOIN")),
             JoinType::Inner => {
-                let lifted = own.extract_if(.., |condition| is_correlated(condition)).collect();
-                let plan = build::join(left.plan, right.plan, JoinType::Inner, own)?;
+                let lifted =
+                    conjuncts.extract_if(.., |condition| is_correlated(condition)).collect();
+                let plan = build::join(left.plan, right.plan, JoinType::Inner, conjuncts)?;
                 return Ok(Lifted::new(plan, [left.conditions, right.conditions, lifted].concat()));
             }
             JoinType::Right => (right, left),
@@ -197,13 +201,13 @@ impl Analyser<'_> {
         if correlated || !other.conditions.is_empty() {
             let domain;
             (kept, domain) = self.bind(kept, outer)?;
-            own.extend(other.conditions);
-            for expr in own.iter_mut().chain(on.iter_mut().map(|(value, _)| value)) {
+            conjuncts.extend(other.conditions);
+            for expr in conjuncts.iter_mut().chain(on.iter_mut().map(|(value, _)| value)) {
                 build::substitute(expr, outer.references, &domain)?;
             }
         }
         let kind = if join.join_type == JoinType::Right { JoinType::Left } else { join.join_type };
-        let built = build::join_node(kept.plan, other.plan, kind, own)?;
+        let built = build::join_node(kept.plan, other.plan, kind, conjuncts)?;
         let Join { null_aware, null_aware_value_keys, .. } = *join;
         let plan = LogicalPlan::Join(Join { on, null_aware, null_aware_value_keys, ..built });
         Ok(Lifted::new(plan, kept.conditions))

@@ -32,6 +32,8 @@ mod structs;
 mod subquery;
 mod subquery_join;
 mod table;
+#[cfg(test)]
+mod tests;
 mod window;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -53,9 +55,10 @@ use crate::{MAX_DEPTH, MAX_NODES, Position, Result, SparkError, build, too_deep,
 /// One level of the parser's, or one DataFrame, can be a few of the analyser's.
 const MAX_LEVELS: usize = 4 * MAX_DEPTH;
 
-/// What names outside a statement stand for.
+/// What the analyser asks of a session: the meaning of the names that a statement does not define.
 pub trait Catalog {
-    /// A view, a table, or ``format.`path` ``.
+    /// Looks up a view, a table or a path with its format, and gives `None` if there is none.
+    /// `options` are the reader's, such as `versionasof`.
     fn view(
         &self,
         name: &[String],
@@ -63,28 +66,34 @@ pub trait Catalog {
         options: BTreeMap<String, String>,
     ) -> Result<Option<View>>;
 
-    /// One that the program has registered, among those that give tables or those that do not.
+    /// The Python function that the program has registered under `name`. Table functions have names
+    /// of their own, and `table` says which kind is meant.
     fn function(&self, name: &str, table: bool) -> Option<Arc<PythonFunction>>;
 
+    /// The current database, in which names with no database are looked up.
     fn database(&self) -> String;
 
-    /// For the little that cannot be analysed without running something.
+    /// Runs a plan and gives its rows. The analyser needs this only to ask a Python table function
+    /// for its columns.
     fn run(&self, plan: LogicalPlan) -> Result<Vec<RecordBatch>>;
 }
 
 /// Where a table's name is looked up.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Namespace {
-    /// Of the names that give none.
+    /// The database of the names that give none.
     pub database: String,
     /// If set, the only temporary views that are seen, in lower case. A view over a query sees just
     /// those that it used when it was created.
     pub temporary_views: Option<Arc<BTreeSet<String>>>,
 }
 
+/// What a table's name stands for.
 #[expect(clippy::large_enum_variant, reason = "only ever returned, never stored")]
 pub enum View {
+    /// A relation that is resolved as a part of the statement, such as a table or a DataFrame.
     Relation(Relation),
+    /// A view that was defined by a query.
     Query(Arc<QueryView>),
 }
 

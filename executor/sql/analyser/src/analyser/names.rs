@@ -47,7 +47,7 @@ impl<'a> Names<'a> {
     /// `df["*"]`
     pub fn of_whole_frame(&self, plan_id: i64) -> Result<Vec<Term>> {
         let found = self.columns.iter().filter_map(|column| {
-            let mut shown = column.in_frame(plan_id).filter(|(_, was)| was.place.is_some());
+            let mut shown = column.in_frame(plan_id).filter(|(_, was)| was.position.is_some());
             shown.next().map(|(depth, was)| (column, depth, was))
         });
         // In a self-join, the nearer side wins.
@@ -56,7 +56,7 @@ impl<'a> Names<'a> {
         let (_, nearest, frame) = nearest.ok_or_else(missing)?;
         let mut columns = vec![None; frame.width];
         for (column, _, was) in found.filter(|(_, depth, _)| *depth == nearest) {
-            if let Some(slot) = was.place.and_then(|place| columns.get_mut(place)) {
+            if let Some(slot) = was.position.and_then(|position| columns.get_mut(position)) {
                 slot.get_or_insert(column);
             }
         }
@@ -66,7 +66,7 @@ impl<'a> Names<'a> {
     pub fn matching(&self, pattern: &str) -> Result<Vec<Term>> {
         let pattern = firesteel_functions::regex::Regex::for_names(pattern)?;
         let matches =
-            |own: &&Attribute| !own.hidden && pattern.is_match(&own.name).unwrap_or(false);
+            |column: &&Attribute| !column.hidden && pattern.is_match(&column.name).unwrap_or(false);
         Ok(self.columns.iter().filter(matches).map(Attribute::term).collect())
     }
 }
@@ -122,7 +122,7 @@ impl Analyser<'_> {
         match scope::find_in_frame(outer, plan_id, parts)? {
             None if parts[0] == scope::FILE_METADATA => self.name(parts, names, Position::NOWHERE),
             Some((column, fields)) => self.as_written(outer_term(column), parts, fields.len()),
-            None if scope::find(names.columns, parts).is_ok_and(|own| own.is_none()) => {
+            None if scope::find(names.columns, parts).is_ok_and(|found| found.is_none()) => {
                 Err(scope::unresolved(parts, names.columns))
             }
             None => Err(not_of_frame(parts)),

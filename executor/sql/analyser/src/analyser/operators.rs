@@ -9,7 +9,7 @@ use firesteel_functions::random::Draw;
 use firesteel_functions::time_window::{Session, Spread};
 use firesteel_functions::{Marker, Modifiers, Over, Typed, lookup};
 
-use super::select::Placed;
+use super::select::PositionedExpr;
 use super::{Analyser, build};
 use crate::plan::{Custom, Operation, PythonWork};
 use crate::{Position, Result, SparkError};
@@ -42,10 +42,9 @@ impl Analyser<'_> {
         } else if let Some((Spread, [array])) = Marker::of(marker) {
             return build::unnest(plan, vec![(array.clone(), name.to_owned())], false);
         } else if let Some((Session, bounds)) = Marker::of(marker) {
-            let bounds = bounds
-                .iter()
-                .zip(["start", "end"])
-                .map(|(own, name)| Ok([Typed::literal(name), build::typed(own.clone(), &plan)?]));
+            let bounds = bounds.iter().zip(["start", "end"]).map(|(bound, name)| {
+                Ok([Typed::literal(name), build::typed(bound.clone(), &plan)?])
+            });
             let span =
                 self.builtin("named_struct", bounds.collect::<Result<Vec<_>>>()?.concat())?;
             return build::extend(plan, vec![span.expr.alias(name)]);
@@ -72,14 +71,15 @@ impl Analyser<'_> {
         keys: &mut [Expr],
         columns: &[Expr],
     ) -> Result<LogicalPlan> {
-        let bounds_of =
-            |key: &Expr| Marker::<Session>::of(&key.clone().unalias()).map(|(_, own)| own.to_vec());
-        let Some((place, mut bounds)) =
+        let bounds_of = |key: &Expr| {
+            Marker::<Session>::of(&key.clone().unalias()).map(|(_, arguments)| arguments.to_vec())
+        };
+        let Some((position, mut bounds)) =
             keys.iter().enumerate().find_map(|(at, key)| Some((at, bounds_of(key)?)))
         else {
             return Ok(plan);
         };
-        let name = std::mem::take(&mut keys[place]).qualified_name().1;
+        let name = std::mem::take(&mut keys[position]).qualified_name().1;
         let plan = self.add_operators(plan, keys.iter_mut().chain(&mut bounds))?;
         let plan = build::filter(plan, vec![bounds[1].clone().gt(bounds[0].clone())])?;
         let others =
@@ -87,7 +87,9 @@ impl Analyser<'_> {
         let others = others.chain(
             columns
                 .iter()
-                .filter(|own| own.try_as_col().is_some_and(|own| plan.schema().has_column(own)))
+                .filter(|expr| {
+                    expr.try_as_col().is_some_and(|column| plan.schema().has_column(column))
+                })
                 .cloned(),
         );
         let (others, start, end) = (
@@ -124,13 +126,16 @@ impl Analyser<'_> {
         );
         let (start, end) =
             (self.over_window("min", start, whole.clone())?, self.over_window("max", end, whole)?);
-        keys[place] = self
+        keys[position] = self
             .builtin(
                 "named_struct",
                 vec![Typed::literal("start"), start, Typed::literal("end"), end],
             )?
             .expr
             .alias(name);
-        self.windows(plan, &mut [Placed { expr: &mut keys[place], at: Position::NOWHERE }])
+        self.windows(
+            plan,
+            &mut [PositionedExpr { expr: &mut keys[position], at: Position::NOWHERE }],
+        )
     }
 }

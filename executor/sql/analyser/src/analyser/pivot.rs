@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::call::is_aggregate;
 use super::expression::{Names, Term};
 use super::scope::Attribute;
-use super::select::Placed;
+use super::select::PositionedExpr;
 use super::{Analyser, Resolved, build};
 use crate::plan::Expand;
 use crate::tree::{Expression, ExpressionKind, Pivot, Unpivot};
@@ -70,12 +70,14 @@ impl Analyser<'_> {
             }
         }
         let at = pivot.aggregates[0].at;
-        let mut exprs =
-            items.iter_mut().map(|(_, value)| Placed { expr: &mut value.expr, at }).collect_vec();
+        let mut exprs = items
+            .iter_mut()
+            .map(|(_, value)| PositionedExpr { expr: &mut value.expr, at })
+            .collect_vec();
         let plan = self.aggregate(plan, &columns, keys.clone(), None, &mut exprs)?;
         let plan = self.add_operators(plan, items.iter_mut().map(|(_, value)| &mut value.expr))?;
         let mut rows = self.named_projection(plan, items)?;
-        rows.attributes.iter_mut().zip(keys).for_each(|(own, key)| own.lineage = key.lineage);
+        rows.attributes.iter_mut().zip(keys).for_each(|(column, key)| column.lineage = key.lineage);
         Ok(rows)
     }
 
@@ -138,7 +140,7 @@ impl Analyser<'_> {
                 "No column is left to unpivot.",
             ));
         }
-        let width: usize = kept.iter().map(|own| build::size(&own.value.expr)).sum();
+        let width: usize = kept.iter().map(|term| build::size(&term.value.expr)).sum();
         self.count_cells(groups.len() * width)?;
         let mut rows = Vec::new();
         for (index, sources) in groups.iter().enumerate() {
@@ -146,14 +148,14 @@ impl Analyser<'_> {
             let label = label.unwrap_or_else(|| sources.iter().map(Term::column_name).join("_"));
             rows.push(
                 kept.iter()
-                    .map(|own| own.value.expr.clone())
+                    .map(|term| term.value.expr.clone())
                     .chain([Typed::literal(label.as_str()).expr])
                     .collect_vec(),
             );
         }
-        let passed = |own: &Term| Attribute {
-            lineage: own.lineage.clone(),
-            ..self.attribute_for(own.column_name(), &own.value)
+        let passed = |term: &Term| Attribute {
+            lineage: term.lineage.clone(),
+            ..self.attribute_for(term.column_name(), &term.value)
         };
         let mut attributes = kept.iter().map(passed).collect_vec();
         attributes.push(self.attribute_for(&unpivot.label_name, &Typed::literal("")));
@@ -169,7 +171,7 @@ impl Analyser<'_> {
                 row.push(coerce(&self.context, value, &to)?.expr);
             }
             let mut output = self.attribute(name, &to);
-            output.shape.nullable = values().any(|own| own.shape.nullable);
+            output.shape.nullable = values().any(|value| value.shape.nullable);
             present.extend((!unpivot.include_nulls).then(|| output.expr().is_not_null()));
             attributes.push(output);
         }

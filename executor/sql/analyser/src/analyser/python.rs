@@ -24,9 +24,9 @@ fn work(
     details: Value,
     sent: &[Term],
 ) -> PythonWork {
-    let columns = sent
-        .iter()
-        .map(|own| (own.column_name().to_owned(), to_json(&own.value.data_type, &own.value.shape)));
+    let columns = sent.iter().map(|term| {
+        (term.column_name().to_owned(), to_json(&term.value.data_type, &term.value.shape))
+    });
     let call = PythonCall { function: Arc::clone(function), details };
     PythonWork {
         mode,
@@ -45,11 +45,9 @@ fn unnamed(value: Typed) -> Term {
 fn keywords(arguments: &[Expression]) -> Vec<Option<&String>> {
     arguments
         .iter()
-        .map(
-            |own| {
-                if let ExpressionKind::Named { name, .. } = &own.kind { Some(name) } else { None }
-            },
-        )
+        .map(|argument| {
+            if let ExpressionKind::Named { name, .. } = &argument.kind { Some(name) } else { None }
+        })
         .collect()
 }
 
@@ -83,7 +81,7 @@ impl Analyser<'_> {
             let partition = modifiers.partition.iter().cloned().map(unnamed);
             sent = partition.chain(placing).chain(sent).collect();
         } else if function.is_aggregate() {
-            let row = self.builtin("struct", sent.into_iter().map(|own| own.value).collect())?;
+            let row = self.builtin("struct", sent.into_iter().map(|term| term.value).collect())?;
             let collect =
                 lookup("collect_list").ok_or_else(|| SparkError::unsupported("collect_list"))?;
             sent = vec![unnamed(collect.build(&self.context, vec![row], modifiers)?)];
@@ -97,7 +95,7 @@ impl Analyser<'_> {
         let (data_type, shape) = returns(function)?;
         Ok(Typed {
             shape,
-            ..Marker::call(work, data_type, sent.into_iter().map(|own| own.value).collect())
+            ..Marker::call(work, data_type, sent.into_iter().map(|term| term.value).collect())
         })
     }
 
@@ -131,12 +129,12 @@ impl Analyser<'_> {
             let terms = analyser.expressions(keys, Names::of(&rows.attributes, "GROUP BY"))?;
             Ok(terms
                 .into_iter()
-                .map(|own| Term { value: ops::normalize(own.value), ..own })
+                .map(|key| Term { value: ops::normalize(key.value), ..key })
                 .collect())
         };
-        let (own_keys, columns) = (key_terms(self, keys.unwrap_or_default(), &rows)?, shown(&rows));
-        let (key_count, width) = (own_keys.len(), columns.len());
-        let (mut plan, mut sent) = (rows.plan, [own_keys, columns].concat());
+        let (our_keys, columns) = (key_terms(self, keys.unwrap_or_default(), &rows)?, shown(&rows));
+        let (key_count, width) = (our_keys.len(), columns.len());
+        let (mut plan, mut sent) = (rows.plan, [our_keys, columns].concat());
         if let Some((other, their_keys)) = other {
             let other = self.relation(other)?;
             let (their_keys, theirs) = (key_terms(self, their_keys, &other)?, shown(&other));
@@ -165,19 +163,20 @@ impl Analyser<'_> {
     ) -> Result<(LogicalPlan, Vec<Term>)> {
         if !ours[..key_count]
             .iter()
-            .map(|own| &own.value.data_type)
-            .eq(their_keys.iter().map(|own| &own.value.data_type))
+            .map(|key| &key.value.data_type)
+            .eq(their_keys.iter().map(|key| &key.value.data_type))
         {
             return Err(SparkError::new(
                 "DATATYPE_MISMATCH.DATA_DIFF_TYPES",
                 "Both sides of a cogroup need keys of the same types.",
             ));
         }
-        let values = |terms: &[Term]| terms.iter().map(|own| own.value.expr.clone()).collect_vec();
+        let values =
+            |terms: &[Term]| terms.iter().map(|term| term.value.expr.clone()).collect_vec();
         let nulls = |terms: &[Term]| {
             terms
                 .iter()
-                .map(|own| Ok(Typed::null(&own.value.data_type)?.expr))
+                .map(|term| Ok(Typed::null(&term.value.data_type)?.expr))
                 .collect::<Result<Vec<_>>>()
         };
         let mut first = [values(&ours), nulls(&theirs)?, vec![Typed::literal(true).expr]].concat();
@@ -191,8 +190,8 @@ impl Analyser<'_> {
         let (left, right) =
             (self.add_operators(left, &mut first)?, self.add_operators(right, &mut second)?);
         ours.extend(theirs.into_iter().chain([unnamed(Typed::literal(true))]));
-        let names = ours.iter().map(|own| self.column_name(own.column_name())).collect_vec();
-        ours.iter_mut().zip(&names).for_each(|(own, name)| own.value.expr = build::column(name));
+        let names = ours.iter().map(|term| self.column_name(term.column_name())).collect_vec();
+        ours.iter_mut().zip(&names).for_each(|(term, name)| term.value.expr = build::column(name));
         Ok((build::union(vec![(left, first), (right, second)], &names)?, ours))
     }
 
@@ -219,10 +218,12 @@ impl Analyser<'_> {
                 ..self.attribute(field.name(), field.data_type())
             });
         }
-        let mut arguments = sent.into_iter().map(|own| own.value.expr).collect_vec();
+        let mut arguments = sent.into_iter().map(|term| term.value.expr).collect_vec();
         let plan = self.add_operators(plan, &mut arguments)?;
-        let made =
-            attributes.iter().map(|own| (own.column.clone(), own.data_type.clone())).collect();
+        let made = attributes
+            .iter()
+            .map(|column| (column.column.clone(), column.data_type.clone()))
+            .collect();
         Ok(Resolved {
             plan: Custom::plan(plan, Operation::Python(work), arguments, made)?,
             attributes,
@@ -251,15 +252,15 @@ impl Analyser<'_> {
             rows = self.relation(&given.query)?.visible()?;
             values.push(self.structure(shown(&rows))?);
         }
-        let mut details = json!({"keywords": keywords(arguments), "table": table.map(|(place, _)| place), "passed": passed.len()});
-        let mut partition_by = table.and_then(|(_, own)| own.partition_by.clone());
-        let mut order_by = table.map(|(_, own)| own.order_by.clone()).unwrap_or_default();
+        let mut details = json!({"keywords": keywords(arguments), "table": table.map(|(position, _)| position), "passed": passed.len()});
+        let mut partition_by = table.and_then(|(_, argument)| argument.partition_by.clone());
+        let mut order_by = table.map(|(_, argument)| argument.order_by.clone()).unwrap_or_default();
         let row = match &function.returns {
             Some(row) => row.clone(),
             None => {
                 let answer = self.ask_for_columns(function, details.clone(), &values)?;
-                let parsed = |own: &Value| {
-                    parse_expression(own.as_str().unwrap_or_default(), Position::NOWHERE)
+                let parsed = |text: &Value| {
+                    parse_expression(text.as_str().unwrap_or_default(), Position::NOWHERE)
                 };
                 let listed = |name: &str| answer[name].as_array().into_iter().flatten();
                 if answer["single"] == true || listed("partition_by").next().is_some() {
@@ -272,10 +273,10 @@ impl Analyser<'_> {
                         nulls_first: key[2] == true,
                     });
                 }
-                if let Some((place, _)) = table.filter(|_| listed("select").next().is_some()) {
+                if let Some((position, _)) = table.filter(|_| listed("select").next().is_some()) {
                     let items: Vec<_> = listed("select").map(parsed).try_collect()?;
                     let items = self.expressions(&items, Names::of(&rows.attributes, "SELECT"))?;
-                    values[place] = self.structure(items)?;
+                    values[position] = self.structure(items)?;
                 }
                 details["analysed"] = answer["pickled"].clone();
                 from_json(&answer["schema"])?
@@ -291,7 +292,7 @@ impl Analyser<'_> {
         let order =
             order_by.iter().map(|key| SortOptions::new(!key.ascending, key.nulls_first)).collect();
         let work = PythonWork {
-            keys: partition_by.map(|own| own.len()),
+            keys: partition_by.map(|keys| keys.len()),
             order,
             ..work(PythonMode::Table, function, details, &sent)
         };
@@ -305,11 +306,11 @@ impl Analyser<'_> {
         mut details: Value,
         values: &[Term],
     ) -> Result<Value> {
-        let constants: Vec<_> = values.iter().map(|own| own.value.constant()).try_collect()?;
+        let constants: Vec<_> = values.iter().map(|term| term.value.constant()).try_collect()?;
         details["constant"] = constants.iter().map(Option::is_some).collect();
-        let known = constants.into_iter().zip(values).map(|(constant, own)| {
+        let known = constants.into_iter().zip(values).map(|(constant, term)| {
             Ok(Expr::Literal(
-                constant.map_or_else(|| ScalarValue::try_new_null(&own.value.data_type), Ok)?,
+                constant.map_or_else(|| ScalarValue::try_new_null(&term.value.data_type), Ok)?,
                 None,
             ))
         });

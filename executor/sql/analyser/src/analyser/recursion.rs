@@ -35,8 +35,10 @@ impl Analyser<'_> {
         .at(input.at);
         let mut anchor = self.relation(&anchors)?.visible()?;
         rename(&mut anchor.attributes, name, columns)?;
-        let fields =
-            anchor.attributes.iter().map(|own| Field::new(&own.name, own.data_type.clone(), true));
+        let fields = anchor
+            .attributes
+            .iter()
+            .map(|column| Field::new(&column.name, column.data_type.clone(), true));
         let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
         self.environment.previous.push((name.clone(), Arc::clone(&schema)));
         let step = self.relation(step);

@@ -15,6 +15,7 @@ use crate::{Result, SparkError};
 /// The hidden column that says which file a row comes from.
 pub const FILE_METADATA: &str = "_metadata";
 
+/// A column as users see it, with the plan's column that holds its values.
 #[derive(Debug, Clone)]
 pub struct Attribute {
     pub name: String,
@@ -40,8 +41,8 @@ pub struct Lineage {
     pub plan_id: i64,
     pub name: String,
     pub qualifier: Option<String>,
-    /// Its place among the columns that the DataFrame shows, unless it is hidden there.
-    pub place: Option<usize>,
+    /// Its index among the columns that the DataFrame shows, unless it is hidden there.
+    pub position: Option<usize>,
     /// How many columns the DataFrame shows.
     pub width: usize,
     pub earlier: Option<Arc<Self>>,
@@ -51,8 +52,8 @@ pub struct Lineage {
 impl Drop for Lineage {
     fn drop(&mut self) {
         let mut next = self.earlier.take();
-        while let Some(mut own) = next.and_then(Arc::into_inner) {
-            next = own.earlier.take();
+        while let Some(mut lineage) = next.and_then(Arc::into_inner) {
+            next = lineage.earlier.take();
         }
     }
 }
@@ -74,20 +75,21 @@ impl Attribute {
         }
     }
 
-    /// What it was in that DataFrame, and how many DataFrames ago.
+    /// What the column was in the DataFrame `plan_id`, and how many DataFrames ago that was.
     pub fn in_frame(&self, plan_id: i64) -> impl Iterator<Item = (usize, &Lineage)> {
-        let all = std::iter::successors(self.lineage.as_deref(), |own| own.earlier.as_deref());
+        let all =
+            std::iter::successors(self.lineage.as_deref(), |lineage| lineage.earlier.as_deref());
         // A DataFrame is made after those that it builds on.
-        all.take_while(move |own| own.plan_id >= plan_id)
+        all.take_while(move |lineage| lineage.plan_id >= plan_id)
             .enumerate()
-            .filter(move |(_, own)| own.plan_id == plan_id)
+            .filter(move |(_, lineage)| lineage.plan_id == plan_id)
     }
 
     pub fn is_file_metadata(&self) -> bool {
         self.hidden && self.name == FILE_METADATA
     }
 
-    /// Whether the name of the table reaches it.
+    /// Whether `table.name` reaches it.
     pub fn is_in(&self, table: &str) -> bool {
         (!self.dropped || self.is_join_key)
             && self.qualifier.as_ref().is_some_and(|qualifier| same_name(qualifier, table))
@@ -101,14 +103,15 @@ impl Attribute {
 impl Resolved {
     /// As [`Self::visible`] under the name of a table, but the metadata of files stays within reach.
     pub fn aliased(mut self, name: &str, columns: &[String]) -> Result<Self> {
-        let files = self.attributes.extract_if(.., |own| own.is_file_metadata()).collect_vec();
-        self.attributes.retain(|own| !own.hidden);
+        let files =
+            self.attributes.extract_if(.., |column| column.is_file_metadata()).collect_vec();
+        self.attributes.retain(|column| !column.hidden);
         let mut rows = if files.is_empty() { self.visible()? } else { self };
         super::table::rename(&mut rows.attributes, name, columns)?;
-        rows.attributes.extend(files.into_iter().map(|own| Attribute {
+        rows.attributes.extend(files.into_iter().map(|column| Attribute {
             qualifier: Some(name.to_owned()),
             dropped: false,
-            ..own
+            ..column
         }));
         Ok(rows)
     }
@@ -171,17 +174,17 @@ pub fn find_in_frame<'a>(
     plan_id: i64,
     parts: &'a [String],
 ) -> Result<Option<(&'a Attribute, &'a [String])>> {
-    let used = |own: &Lineage| match parts {
+    let used = |lineage: &Lineage| match parts {
         [table, name, ..]
-            if own.qualifier.as_ref().is_some_and(|own| same_name(own, table))
-                && same_name(&own.name, name) =>
+            if lineage.qualifier.as_ref().is_some_and(|qualifier| same_name(qualifier, table))
+                && same_name(&lineage.name, name) =>
         {
             Some(2)
         }
-        _ => (own.place.is_some() && same_name(&own.name, &parts[0])).then_some(1),
+        _ => (lineage.position.is_some() && same_name(&lineage.name, &parts[0])).then_some(1),
     };
     let found = attributes.iter().filter_map(|column| {
-        column.in_frame(plan_id).find_map(|(depth, own)| Some((column, depth, used(own)?)))
+        column.in_frame(plan_id).find_map(|(depth, lineage)| Some((column, depth, used(lineage)?)))
     });
     let nearest =
         found.min_set_by_key(|(column, depth, _)| (column.dropped, *depth, column.hidden));

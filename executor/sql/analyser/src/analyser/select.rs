@@ -35,7 +35,7 @@ struct Clauses<'a> {
 }
 
 /// An expression on its way up through the nodes of a `SELECT`.
-pub struct Placed<'a> {
+pub struct PositionedExpr<'a> {
     pub expr: &'a mut Expr,
     pub at: Position,
 }
@@ -203,7 +203,7 @@ impl Analyser<'_> {
         }
         // Without grouping, windows and random values are for the rows that the generators give.
         for mut generator in generators.extract_if(.., |_| !grouped) {
-            let arrays = generator.arrays.iter_mut().map(|expr| Placed { expr, at });
+            let arrays = generator.arrays.iter_mut().map(|expr| PositionedExpr { expr, at });
             plan = self.windows(plan, &mut arrays.collect_vec())?;
             plan = self.generate(plan, generator)?;
         }
@@ -219,7 +219,7 @@ impl Analyser<'_> {
             .chain(arrays)
             .chain(sorted)
             .chain(filters)
-            .map(|(expr, at)| Placed { expr, at })
+            .map(|(expr, at)| PositionedExpr { expr, at })
             .collect();
         if grouped {
             let sets = match clauses.grouping {
@@ -247,7 +247,7 @@ impl Analyser<'_> {
                 || column.is_file_metadata() && !clauses.distinct
                 || column.is_join_key && clauses.keeps_join_keys
         };
-        let dropped = columns.into_iter().filter(|own| !grouped && stays(own)).collect();
+        let dropped = columns.into_iter().filter(|column| !grouped && stays(column)).collect();
         self.output(plan, dropped, terms, clauses.distinct, order)
     }
 
@@ -256,7 +256,7 @@ impl Analyser<'_> {
     fn draw_shared_items(
         &mut self,
         mut plan: LogicalPlan,
-        exprs: &mut [Placed],
+        exprs: &mut [PositionedExpr],
         items: usize,
     ) -> Result<LogicalPlan> {
         for index in 0..items {

@@ -89,21 +89,21 @@ impl Analyser<'_> {
             .attributes
             .iter()
             .zip(types)
-            .map(|(own, to)| Attribute {
-                column: self.column_name(&own.name),
+            .map(|(column, to)| Attribute {
+                column: self.column_name(&column.name),
                 data_type: to.clone(),
-                ..own.clone()
+                ..column.clone()
             })
             .collect()
     }
 
     fn union(&mut self, inputs: Vec<Resolved>, types: &[DataType], all: bool) -> Result<Resolved> {
         let mut attributes = self.columns_like(&inputs[0], types);
-        for (index, own) in attributes.iter_mut().enumerate() {
+        for (index, column) in attributes.iter_mut().enumerate() {
             let all = inputs.iter().map(|input| &input.attributes[index]);
-            own.shape = Shape {
-                metadata: own.shape.metadata.take(),
-                ..Shape::common(all.map(|own| (&own.shape, &own.data_type)))
+            column.shape = Shape {
+                metadata: column.shape.metadata.take(),
+                ..Shape::common(all.map(|column| (&column.shape, &column.data_type)))
             };
         }
         let names: Vec<_> = attributes.iter().map(|column| column.column.clone()).collect();
@@ -134,8 +134,8 @@ impl Analyser<'_> {
             sides.push(Resolved { plan, attributes });
         }
         let (mut left, right) = (sides.remove(0), sides.remove(0));
-        for (own, other) in left.attributes.iter_mut().zip(&right.attributes) {
-            own.shape.nullable &= other.shape.nullable || operator == SetOperator::Except;
+        for (column, other) in left.attributes.iter_mut().zip(&right.attributes) {
+            column.shape.nullable &= other.shape.nullable || operator == SetOperator::Except;
         }
         let pairs = build::columns(&left.plan).into_iter().zip(build::columns(&right.plan));
         let conditions = pairs.map(|(left, right)| build::null_safe_equal(left, right)).collect();

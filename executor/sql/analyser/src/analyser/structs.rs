@@ -11,10 +11,9 @@ use crate::{Result, SparkError};
 impl Analyser<'_> {
     pub(super) fn structure(&self, fields: Vec<Term>) -> Result<Term> {
         let text = format!("struct({})", fields.iter().map(|field| &field.text).join(", "));
-        let named = fields
-            .into_iter()
-            .zip(1..)
-            .map(|(own, place)| (own.name.unwrap_or_else(|| format!("col{place}")), own.value));
+        let named = fields.into_iter().zip(1..).map(|(field, position)| {
+            (field.name.unwrap_or_else(|| format!("col{position}")), field.value)
+        });
         Ok(Term::new(self.named_struct(named)?, text))
     }
 

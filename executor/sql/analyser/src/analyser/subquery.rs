@@ -30,7 +30,7 @@ pub enum Test {
 /// A subquery as a marker. Its arguments are the outer columns that it uses, and then the values that
 /// `IN` looks for.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Pending {
+pub struct PendingSubquery {
     pub test: Test,
     /// Whether `IN` must tell an unknown answer from a false one, for a `NOT` in a query above.
     pub may_be_negated: bool,
@@ -49,7 +49,7 @@ pub struct OuterAggregates {
     calls: Parameters,
 }
 
-impl Pending {
+impl PendingSubquery {
     /// The subquery that `expr` is, and its arguments.
     pub fn of(expr: &Expr) -> Option<(&Self, &[Expr])> {
         Marker::of(expr)
@@ -77,19 +77,19 @@ impl Pending {
 }
 
 pub fn is_subquery(expr: &Expr) -> bool {
-    Pending::of(expr).is_some()
+    PendingSubquery::of(expr).is_some()
 }
 
 /// The negation of `expr`, if that is `EXISTS`, `IN` or `NOT IN` with a subquery.
 pub fn negation(expr: &Expr) -> Option<Expr> {
-    let (subquery, arguments) = Pending::of(expr)?;
+    let (subquery, arguments) = PendingSubquery::of(expr)?;
     let test = match subquery.test {
         Test::Scalar => return None,
         Test::Exists => return Some(!expr.clone()),
         Test::In => Test::NotIn,
         Test::NotIn => Test::In,
     };
-    Some(Pending { test, ..subquery.clone() }.marker(arguments.to_vec()).expr)
+    Some(PendingSubquery { test, ..subquery.clone() }.marker(arguments.to_vec()).expr)
 }
 
 impl Analyser<'_> {
@@ -103,7 +103,7 @@ impl Analyser<'_> {
         };
         let value = match parameters.is_empty() {
             true => Typed::new(uncorrelated(plan), column.data_type.clone(), true),
-            false => Pending::call(Test::Scalar, plan, parameters),
+            false => PendingSubquery::call(Test::Scalar, plan, parameters),
         };
         Ok(Term::new(value, format!("scalarsubquery({used})")))
     }
@@ -119,7 +119,7 @@ impl Analyser<'_> {
             plan = plan.inputs()[0].clone();
         }
         if !parameters.is_empty() {
-            return Ok(Pending::call(Test::Exists, plan, parameters).never_null());
+            return Ok(PendingSubquery::call(Test::Exists, plan, parameters).never_null());
         }
         let found = lit(true).alias(self.column_name("found"));
         let first = build::project(build::limit(plan, None, Some(1)), vec![found])?;
@@ -167,8 +167,9 @@ impl Analyser<'_> {
             // With several values, finding the unknown answers compares every pair of rows.
             let may_be_negated = names.clause == "SELECT" && nullable && wanted.len() == 1;
             let (subquery, outer) =
-                Pending::new(Test::In, build::project(plan, offered)?, parameters);
-            let test = Pending { may_be_negated, ..subquery }.marker([outer, wanted].concat());
+                PendingSubquery::new(Test::In, build::project(plan, offered)?, parameters);
+            let test =
+                PendingSubquery { may_be_negated, ..subquery }.marker([outer, wanted].concat());
             test.never_null().or_null(nullable)
         };
         Ok(Term::new(value, format!("({text} IN (listquery({used})))")))

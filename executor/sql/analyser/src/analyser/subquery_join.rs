@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 
 use super::aggregate::{Extracted, or_empty_value};
 use super::decorrelate::Outer;
-use super::subquery::{Pending, Test};
+use super::subquery::{PendingSubquery, Test};
 use super::{Analyser, build, draws};
 use crate::Result;
 
@@ -49,7 +49,7 @@ impl Analyser<'_> {
                 Expr::Not(test) => (&**test, true),
                 test => (test, false),
             };
-            plan = match Pending::of(test) {
+            plan = match PendingSubquery::of(test) {
                 Some((subquery, arguments))
                     if (subquery.test == Test::Exists
                         || subquery.test != Test::Scalar && !is_negated)
@@ -94,7 +94,7 @@ impl Analyser<'_> {
                 return Ok(known);
             }
             let (left, name) = (std::mem::take(&mut plan), self.column_name("marked"));
-            let Some((subquery, arguments)) = Pending::of(&marker) else {
+            let Some((subquery, arguments)) = PendingSubquery::of(&marker) else {
                 plan = self.add_marked(left, &marker, &name)?;
                 return Ok(joined.column(&marker, || name));
             };
@@ -125,7 +125,7 @@ impl Analyser<'_> {
         &mut self,
         left: LogicalPlan,
         outer: &LogicalPlan,
-        subquery: &Pending,
+        subquery: &PendingSubquery,
         arguments: &[Expr],
         kind: JoinType,
     ) -> Result<LogicalPlan> {
@@ -149,7 +149,7 @@ impl Analyser<'_> {
         &mut self,
         left: LogicalPlan,
         outer: &LogicalPlan,
-        subquery: &Pending,
+        subquery: &PendingSubquery,
         columns: &[Expr],
     ) -> Result<(LogicalPlan, Expr)> {
         let outer = Outer { plan: outer, references: &subquery.parameters, columns };

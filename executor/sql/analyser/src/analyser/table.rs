@@ -79,8 +79,9 @@ impl Analyser<'_> {
             SparkError::new("TABLE_OR_VIEW_NOT_FOUND", message)
         };
         let (name, tables) = (&parts[parts.len() - 1], &self.environment.common_tables);
-        let is_named = |own: &str| parts.len() == 1 && same_name(own, name);
-        if let Some((_, schema)) = self.environment.previous.iter().rfind(|(own, _)| is_named(own))
+        let is_named = |candidate: &str| parts.len() == 1 && same_name(candidate, name);
+        if let Some((_, schema)) =
+            self.environment.previous.iter().rfind(|(candidate, _)| is_named(candidate))
         {
             let mut rows = self.scan(name, Arc::new(PreviousRows(Arc::clone(schema))))?;
             return rename(&mut rows.attributes, name, &[]).map(|()| rows);
@@ -285,8 +286,10 @@ impl Analyser<'_> {
                 let message = format!("The values of `{name}` have no common type.");
                 invalid("INCOMPATIBLE_TYPES_IN_INLINE_TABLE", column[0].0, message)
             })?;
-            let (shape, mut nullable) =
-                (Shape::common(column.iter().map(|(_, own)| (&own.shape, &own.data_type))), false);
+            let (shape, mut nullable) = (
+                Shape::common(column.iter().map(|(_, cell)| (&cell.shape, &cell.data_type))),
+                false,
+            );
             for (row, (at, cell)) in values.iter_mut().zip(column) {
                 let value = coerce(&self.context, cell, &to)?.constant()?.ok_or_else(|| {
                     let message = "VALUES takes only constants.".to_owned();

@@ -16,7 +16,7 @@ use itertools::Itertools;
 use super::aggregate::Extracted;
 use super::call::is_window;
 use super::expression::{Names, Term};
-use super::select::Placed;
+use super::select::PositionedExpr;
 use super::{Analyser, build};
 use crate::tree::{self, Bound, Expression, Frame};
 use crate::{Result, SparkError};
@@ -258,7 +258,7 @@ impl Analyser<'_> {
     pub(super) fn windows(
         &mut self,
         mut plan: LogicalPlan,
-        exprs: &mut [Placed],
+        exprs: &mut [PositionedExpr],
     ) -> Result<LogicalPlan> {
         loop {
             let mut calls = Extracted::default();
@@ -307,8 +307,8 @@ impl Analyser<'_> {
         let mut expr = self
             .over_window("count", Typed::literal(1), Over { partition_by, order_by, frame })?
             .expr;
-        let plan =
-            self.windows(plan, &mut [Placed { expr: &mut expr, at: crate::Position::START }])?;
+        let plan = self
+            .windows(plan, &mut [PositionedExpr { expr: &mut expr, at: crate::Position::START }])?;
         Ok((plan, expr))
     }
 }

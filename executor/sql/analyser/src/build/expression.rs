@@ -97,8 +97,9 @@ pub fn restrict(expr: &mut Expr, condition: &Expr) -> Result<()> {
     replace(expr, |part| {
         let Expr::AggregateFunction(call) = part else { return Ok(None) };
         let mut call = call.clone();
-        let own = call.params.filter.take().map(|own| *own);
-        call.params.filter = Some(Box::new(own.into_iter().fold(condition.clone(), Expr::and)));
+        let existing = call.params.filter.take().map(|filter| *filter);
+        call.params.filter =
+            Some(Box::new(existing.into_iter().fold(condition.clone(), Expr::and)));
         Ok(Some(Expr::AggregateFunction(call)))
     })
 }

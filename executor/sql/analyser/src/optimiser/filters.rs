@@ -24,8 +24,11 @@ pub fn push(plan: LogicalPlan, mut conditions: Vec<Expr>) -> Result<LogicalPlan>
     let volatile = conditions.split_off(first_volatile.unwrap_or(conditions.len()));
     let plan = match plan {
         LogicalPlan::Filter(filter) => {
-            let own = split_conjunction_owned(filter.predicate);
-            return push(Arc::unwrap_or_clone(filter.input), [own, conditions, volatile].concat());
+            let earlier = split_conjunction_owned(filter.predicate);
+            return push(
+                Arc::unwrap_or_clone(filter.input),
+                [earlier, conditions, volatile].concat(),
+            );
         }
         LogicalPlan::Join(join) => joins::push(join, conditions)?,
         LogicalPlan::Projection(projection) => through_projection(projection, conditions)?,
@@ -70,8 +73,8 @@ fn commutes(plan: &LogicalPlan, condition: &Expr) -> bool {
             })
         }),
         LogicalPlan::Unnest(unnest) => !unnest.exec_columns.iter().any(|made| used.contains(made)),
-        _ => Custom::of(plan).is_some_and(|own| {
-            own.operation.is_row_wise() && used.iter().all(|column| own.input.schema().has_column(column))
+        _ => Custom::of(plan).is_some_and(|custom| {
+            custom.operation.is_row_wise() && used.iter().all(|column| custom.input.schema().has_column(column))
         }),
     }
 }

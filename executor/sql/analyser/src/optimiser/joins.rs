@@ -22,11 +22,11 @@ pub fn push(mut join: Join, mut above: Vec<Expr>) -> Result<LogicalPlan> {
         (JoinType::Full, [false, true]) => JoinType::Right,
         (kind, _) => kind,
     };
-    let mut own = join.filter.take().map(split_conjunction_owned).unwrap_or_default();
+    let mut conjuncts = join.filter.take().map(split_conjunction_owned).unwrap_or_default();
     // The sides that are never padded with nulls, and those whose unmatched rows do not count.
     let (whole, optional) = match join.join_type {
         JoinType::Inner => {
-            own.append(&mut above);
+            conjuncts.append(&mut above);
             ([true, true], [true, true])
         }
         JoinType::Full => ([false, false], [false, false]),
@@ -35,11 +35,11 @@ pub fn push(mut join: Join, mut above: Vec<Expr>) -> Result<LogicalPlan> {
         _ => ([true, false], [false, true]),
     };
 
-    let keys = take_keys(&mut own, sides, Operator::Eq);
+    let keys = take_keys(&mut conjuncts, sides, Operator::Eq);
     let mut below = [Vec::new(), Vec::new()];
     for side in 0..2 {
         if optional[side] {
-            below[side].extend(take_for(sides[side], &mut own));
+            below[side].extend(take_for(sides[side], &mut conjuncts));
         }
         if whole[side] {
             below[side].extend(take_for(sides[side], &mut above));
@@ -52,13 +52,13 @@ pub fn push(mut join: Join, mut above: Vec<Expr>) -> Result<LogicalPlan> {
 
     join.on.extend(keys.into_iter().map(<(Expr, Expr)>::from));
     if join.on.is_empty() {
-        let keys = take_keys(&mut own, sides, Operator::IsNotDistinctFrom);
+        let keys = take_keys(&mut conjuncts, sides, Operator::IsNotDistinctFrom);
         if !keys.is_empty() {
             join.null_equality = NullEquality::NullEqualsNull;
         }
         join.on.extend(keys.into_iter().map(<(Expr, Expr)>::from));
     }
-    join.filter = build::balanced(Operator::And, own);
+    join.filter = build::balanced(Operator::And, conjuncts);
     let [left, right] = below;
     join.left = Arc::new(filters::push(Arc::unwrap_or_clone(join.left), left)?);
     join.right = Arc::new(filters::push(Arc::unwrap_or_clone(join.right), right)?);

@@ -10,6 +10,8 @@ mod joins;
 pub(crate) mod negations;
 mod projections;
 mod sorts;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
@@ -26,7 +28,9 @@ pub(crate) use guards::guard;
 
 use crate::{Result, build};
 
-/// For a run that starts at `now`. Needs a stack of [`crate::STACK_BYTES`].
+/// Rewrites an analysed plan to do less work for the same answer. `now` is when the run starts, in
+/// microseconds since 1970, and becomes the value of `current_timestamp()`. Needs a stack of
+/// [`crate::STACK_BYTES`].
 pub fn optimise(plan: LogicalPlan, now: i64) -> Result<LogicalPlan> {
     let context = OptimizerContext::new().with_max_passes(1);
     let apply = |plan, rules: Vec<Arc<dyn OptimizerRule + Send + Sync>>| {

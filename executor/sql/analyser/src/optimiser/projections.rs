@@ -17,10 +17,10 @@ const MAX_MERGED: usize = 12;
 /// into one expression, and name each of its parts anew at each merge.
 pub fn fence(plan: LogicalPlan) -> Result<LogicalPlan> {
     fn below(node: &LogicalPlan) -> Option<&LogicalPlan> {
-        if let LogicalPlan::Projection(own) = node { Some(&own.input) } else { None }
+        if let LogicalPlan::Projection(projection) = node { Some(&projection.input) } else { None }
     }
     let fenced = plan.transform_up_with_subqueries(|node| {
-        if successors(below(&node), |own| below(own)).count() < MAX_MERGED {
+        if successors(below(&node), |input| below(input)).count() < MAX_MERGED {
             return Ok(Transformed::no(node));
         }
         Ok(Transformed::yes(LogicalPlan::Filter(Filter::try_new(lit(true), node.into())?)))
@@ -43,15 +43,15 @@ pub fn flatten(plan: LogicalPlan) -> Result<LogicalPlan> {
     // A column is made in the first layer that has its operands, and dropped after its last use.
     let mut made = HashMap::new();
     for (column, expr) in &definitions {
-        let operands = expr.column_refs().into_iter().filter_map(|own| made.get(own));
+        let operands = expr.column_refs().into_iter().filter_map(|operand| made.get(operand));
         made.insert(column.clone(), operands.max().map_or(0, |layer| layer + 1));
     }
     let mut by_layer = definitions.iter().into_group_map_by(|(column, _)| made[column]);
     let (mut layers, mut needed) = (Vec::new(), plan.schema().columns());
     for layer in (0..by_layer.len()).rev() {
-        let own = by_layer.remove(&layer).unwrap_or_default().into_iter();
-        let own: HashMap<_, _> = own.map(|(column, expr)| (column, *expr)).collect();
-        let exprs = needed.into_iter().map(|column| match own.get(&column) {
+        let defined = by_layer.remove(&layer).unwrap_or_default().into_iter();
+        let defined: HashMap<_, _> = defined.map(|(column, expr)| (column, *expr)).collect();
+        let exprs = needed.into_iter().map(|column| match defined.get(&column) {
             Some(expr) => Expr::clone(expr),
             None => Expr::Column(column),
         });
@@ -79,8 +79,8 @@ fn definitions<'a>(
         return None;
     }
     let mut names: HashSet<_> =
-        input.schema().fields().iter().map(|own| own.name().clone()).collect();
-    let computed = chain.iter().rev().copied().flatten().filter(|own| own.try_as_col().is_none());
+        input.schema().fields().iter().map(|field| field.name().clone()).collect();
+    let computed = chain.iter().rev().copied().flatten().filter(|expr| expr.try_as_col().is_none());
     let definitions = computed.map(|expr| match expr {
         Expr::Alias(alias) if alias.relation.is_none() && names.insert(alias.name.clone()) => {
             Some((Column::new_unqualified(&alias.name), expr))

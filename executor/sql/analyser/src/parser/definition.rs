@@ -7,7 +7,7 @@ use arrow::datatypes::Field;
 use super::lexer::Kind;
 use super::{Parser, SYNTAX_ERROR};
 use crate::tree::{
-    Alteration, Aspect, Files, IfExists, Lifetime, Listing, ObjectKind, Partition, Statement,
+    Alteration, Aspect, DataSource, IfExists, Lifetime, Listing, ObjectKind, Partition, Statement,
     TableDefinition, ViewDefinition,
 };
 use crate::{CATALOG, Result};
@@ -174,7 +174,7 @@ impl Parser<'_> {
 
     fn database(&mut self) -> Result<String> {
         self.eat(&format!("{CATALOG} ."));
-        self.identifier()
+        Ok(self.dotted_name()?.join("."))
     }
 
     fn create(&mut self, replace: bool) -> Result<Statement> {
@@ -215,6 +215,7 @@ impl Parser<'_> {
             None => {
                 let name = self.database()?;
                 self.after("COMMENT", Self::string)?;
+                self.refuse(&["LOCATION", "WITH DBPROPERTIES", "WITH PROPERTIES"])?;
                 Statement::CreateDatabase { name, if_exists }
             }
         })
@@ -224,7 +225,7 @@ impl Parser<'_> {
         let typed = self.sees("(") && !self.ahead(2).is_any(&[",", ")", "COMMENT"]);
         if typed || self.sees("USING") {
             let schema = typed.then(|| self.tuple(Self::column)).transpose()?.map(Into::into);
-            return Ok(ViewDefinition::Files { files: self.files(None)?, schema });
+            return Ok(ViewDefinition::DataSource { files: self.files(None)?, schema });
         }
         let column = |parser: &mut Self| {
             let name = parser.identifier()?;
@@ -233,6 +234,7 @@ impl Parser<'_> {
         };
         let columns = if self.sees("(") { self.tuple(column)? } else { Vec::new() };
         self.after("COMMENT", Self::string)?;
+        self.refuse(&["TBLPROPERTIES", "WITH SCHEMA"])?;
         self.expect("AS")?;
         Ok(ViewDefinition::Query { query: self.query()?, columns })
     }
@@ -246,8 +248,11 @@ impl Parser<'_> {
         let (at, mut location) = (self.at(), None);
         loop {
             self.refuse(&["CLUSTERED BY", "CLUSTER BY", "ROW FORMAT", "LIKE"])?;
-            if self.eat_any(&["USING", "STORED AS"]) {
+            if let Some(is_hive) = self.choose(&[("USING", false), ("STORED AS", true)]) {
                 format = self.dotted_name()?.join(".").to_lowercase();
+                // An overwrite of a Hive table spares the partitions that it has no rows for.
+                options
+                    .extend(is_hive.then(|| ("partitionoverwritemode".into(), "dynamic".into())));
             } else if self.eat("OPTIONS") {
                 options.append(&mut self.options()?);
             } else if self.eat("LOCATION") {
@@ -256,9 +261,9 @@ impl Parser<'_> {
                 table.partitioned_by =
                     self.tuple(|parser| match parser.ahead(1).is_any(&[",", ")"]) {
                         true => parser.identifier(),
-                        false => parser
-                            .column()
-                            .map(|own| fields.get_or_insert_default().push_mut(own).name().clone()),
+                        false => parser.column().map(|field| {
+                            fields.get_or_insert_default().push_mut(field).name().clone()
+                        }),
                     })?;
             } else if self.eat("TBLPROPERTIES") {
                 table.properties = self.properties()?;
@@ -277,7 +282,7 @@ impl Parser<'_> {
             let message = "CREATE EXTERNAL TABLE needs a LOCATION.";
             return Err(at.error("CREATE_EXTERNAL_TABLE_WITHOUT_LOCATION", message));
         }
-        table.files = Files { format, paths, options };
+        table.files = DataSource { format, paths, options };
         Ok(TableDefinition { schema: fields.map(Into::into), ..table })
     }
 
@@ -293,17 +298,17 @@ impl Parser<'_> {
     }
 
     /// `USING format OPTIONS (…)`. The path is an option unless it stood before.
-    pub(super) fn files(&mut self, path: Option<String>) -> Result<Files> {
+    pub(super) fn files(&mut self, path: Option<String>) -> Result<DataSource> {
         let at = self.at();
         self.expect("USING")?;
         let format = self.dotted_name()?.join(".").to_lowercase();
         let mut options = self.after("OPTIONS", Self::options)?.unwrap_or_default();
         match (path, options.remove("path")) {
             (None, None) if options.contains_key("url") => {
-                Ok(Files { format, paths: Vec::new(), options })
+                Ok(DataSource { format, paths: Vec::new(), options })
             }
             (Some(path), None) | (None, Some(path)) => {
-                Ok(Files { format, paths: vec![path], options })
+                Ok(DataSource { format, paths: vec![path], options })
             }
             _ => Err(at.error(SYNTAX_ERROR, "Give the path of the files exactly once.")),
         }

@@ -18,7 +18,8 @@ fn whole<T>(text: &str, at: Position, parse: impl FnOnce(&mut Parser) -> Result<
     }
 }
 
-/// It may have an alias.
+/// Parses one expression, which may have an alias, as `expr` and `selectExpr` take it. `at` is
+/// where the text starts.
 pub fn parse_expression(text: &str, at: Position) -> Result<Expression> {
     whole(text, at, |parser| parser.named_expression())
 }
@@ -31,42 +32,27 @@ pub fn compose<const N: usize>(text: &str, parts: [Expression; N]) -> Result<Exp
     })
 }
 
-/// Each column's name, and its type as a database spells it.
-pub fn column_definitions(text: &str) -> Result<Vec<(String, String)>> {
-    let spelt = |field: Field| {
-        let sized = ["char", "varchar"].iter().find_map(|kind| {
-            Some(format!("{kind}({})", field.metadata().get(kind)?.parse::<u32>().ok()?))
-        });
-        let usual = match types::sql(field.data_type()).as_str() {
-            "STRING" => "text".to_owned(),
-            "DOUBLE" => "float8".to_owned(),
-            "BINARY" => "bytea".to_owned(),
-            "TIMESTAMP_NTZ" => "timestamp".to_owned(),
-            _ if !types::parts(field.data_type()).is_empty() => {
-                return Err(SparkError::unsupported("a nested type in createTableColumnTypes"));
-            }
-            other => other.to_owned(),
-        };
-        Ok((field.name().clone(), sized.unwrap_or(usual)))
-    };
-    whole(text, Position::NOWHERE, |parser| parser.list(Parser::column))?
-        .into_iter()
-        .map(spelt)
-        .collect()
+/// Parses a list of columns such as `a VARCHAR(9), b INT`. The length of a `CHAR` or a `VARCHAR` is
+/// in its field's metadata, under `char` or `varchar`.
+pub fn parse_columns(text: &str) -> Result<Vec<Field>> {
+    whole(text, Position::NOWHERE, |parser| parser.list(Parser::column))
 }
 
-/// `name` or `name AS alias`.
+/// Parses the target of a `mergeInto`, `name` or `name AS alias`, into the name's parts and the
+/// alias.
 pub fn parse_target(text: &str) -> Result<(Vec<String>, Option<String>)> {
     whole(text, Position::NOWHERE, |parser| {
         Ok((parser.dotted_name()?, parser.after("AS", Parser::identifier)?))
     })
 }
 
+/// Splits a table's dotted name into its parts, without their backquotes. Refuses any other text.
 pub fn parse_table_name(text: &str) -> Result<Vec<String>> {
     whole(text, Position::NOWHERE, |parser| parser.dotted_name())
 }
 
-/// A type or a list of columns, in SQL or in Spark's JSON.
+/// Parses a type, in SQL or in Spark's JSON. A list of columns such as `a INT, b STRING` gives a
+/// struct.
 pub fn parse_type(text: &str) -> Result<(DataType, Shape)> {
     if let Ok(described) = text.parse::<serde_json::Value>() {
         return Ok(schema::from_json(&described)?);
@@ -80,7 +66,8 @@ pub fn parse_type(text: &str) -> Result<(DataType, Shape)> {
     Ok((types::plain(&declared), Shape::declared(&Field::new("", declared, true))))
 }
 
-/// A column's name, in which only dots and backquotes mean anything.
+/// Splits a column's name, as `col` takes it, into its parts. Only dots and backquotes mean
+/// anything, and a misplaced one is refused.
 pub fn parse_column_name(text: &str) -> Result<Vec<String>> {
     let invalid = || {
         SparkError::new(

@@ -17,12 +17,14 @@ mod query;
 mod script;
 mod statement;
 mod substitution;
+#[cfg(test)]
+mod tests;
 mod types;
 
 use firesteel_settings::limits::MAX_SCRIPT_BYTES;
 pub use fragment::{
-    column_definitions, compose, parse_column_name, parse_expression, parse_table_name,
-    parse_target, parse_type,
+    compose, parse_column_name, parse_columns, parse_expression, parse_table_name, parse_target,
+    parse_type,
 };
 use lexer::{Kind, Token};
 pub use script::{StatementText, split_script};
@@ -47,7 +49,9 @@ fn check_length(bytes: usize) -> Result<()> {
 /// About how many parts a parameter has. It is a literal, or a collection of them.
 fn parameter_size(value: &Expression) -> usize {
     1 + match &value.kind {
-        ExpressionKind::Literal(own) => own.size().saturating_sub(size_of_val(own)) / PART_BYTES,
+        ExpressionKind::Literal(scalar) => {
+            scalar.size().saturating_sub(size_of_val(scalar)) / PART_BYTES
+        }
         ExpressionKind::Call(call) => call.arguments.iter().map(parameter_size).sum(),
         ExpressionKind::Cast { value, .. }
         | ExpressionKind::Alias { value, .. }
@@ -59,7 +63,9 @@ fn parameter_size(value: &Expression) -> usize {
 /// The values of a statement's `:name` markers, and of its `?` markers in order.
 #[derive(Clone, Default)]
 pub struct Parameters {
+    /// The value of each `:name`, by its name without the colon.
     pub named: std::collections::HashMap<String, Expression>,
+    /// The value of each `?`, from the first.
     pub positional: std::collections::VecDeque<Expression>,
 }
 
@@ -260,7 +266,7 @@ impl<'a> Parser<'a> {
         Ok(child)
     }
 
-    /// Also gives about how many parts it has.
+    /// Parses with `parse`, and also gives about how many nodes the result has.
     fn measured<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<(T, usize)> {
         let (parts, first) = (self.next + self.copied, self.peek().text.as_ptr().addr());
         let parsed = parse(self)?;
@@ -268,7 +274,8 @@ impl<'a> Parser<'a> {
         Ok((parsed, self.next + self.copied - parts + bytes / PART_BYTES))
     }
 
-    /// Copies of what holds copies would double the tree at each level.
+    /// Accounts for copies of a subtree of `parts` nodes, and refuses too many: copies of what
+    /// holds copies would double the tree at each level.
     fn count_copies(&mut self, copies: usize, parts: usize) -> Result<()> {
         self.copied = self.copied.saturating_add(copies.saturating_mul(parts));
         if self.copied > MAX_NODES { Err(too_large().or_at(self.at())) } else { Ok(()) }

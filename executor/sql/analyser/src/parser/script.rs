@@ -8,11 +8,14 @@ use crate::Position;
 /// The text of one statement, from its first token to just before its semicolon.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct StatementText<'a> {
+    /// The statement.
     pub text: &'a str,
+    /// Where it starts in its script.
     pub at: Position,
 }
 
-/// A quote or a comment that never closes takes the rest of the script, for the parser to report.
+/// Gives a script's statements in order, without the empty ones. A quote or a comment that never
+/// closes takes the rest of the script, for the parser to report.
 pub fn split_script(script: &str) -> Vec<StatementText<'_>> {
     let script = script.strip_prefix('\u{feff}').unwrap_or(script);
     let mut statements = Vec::new();

@@ -99,6 +99,11 @@ impl Parser<'_> {
             return Ok(Statement::ShowTable(self.dotted_name()?, crate::tree::Aspect::History));
         }
         if self.eat_any(&["DESCRIBE", "DESC"]) {
+            let others = ["DATABASE", "SCHEMA", "NAMESPACE", "DETAIL", "FUNCTION"];
+            let other = others.into_iter().find(|word| self.sees(word));
+            if let Some(word) = other.filter(|_| self.ahead(1).is_identifier()) {
+                return Err(self.at().unsupported(format!("DESCRIBE {word}")));
+            }
             return Ok(Statement::Describe(self.described()?));
         }
         self.definition()?.map_or_else(|| self.query_or_insert(), Ok)

@@ -14,8 +14,9 @@ const SETTING_PREFIXES: [&str; 4] = ["spark:", "sparkconf:", "hivevar:", "hiveco
 const MAX_REFERENCES: usize = 100_000;
 const MAX_NESTING: usize = 32;
 
-/// Spark puts nothing in place of a name that is not set, which turns `'${root}/out'` into another
-/// folder to overwrite. Here that is an error, except in a comment.
+/// The statement's text, with each `${name}` replaced by that setting's value and each
+/// `${env:NAME}` by that variable's. A name that is not set is an error, except in a comment: Spark
+/// puts nothing in its place, which turns `'${root}/out'` into another folder to overwrite.
 pub fn substitute(statement: StatementText, settings: &Settings) -> Result<String> {
     let StatementText { text, at } = statement;
     let mut expansion = Expansion { settings, text: String::new(), references: 0 };

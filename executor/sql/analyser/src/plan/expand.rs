@@ -11,13 +11,16 @@ use itertools::Itertools;
 /// Yields each input row once for every projection.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Expand {
+    /// The rows to repeat.
     pub input: LogicalPlan,
     /// Each has one expression for every column of `schema`.
     pub projections: Vec<Vec<Expr>>,
+    /// The columns that it gives.
     pub schema: DFSchemaRef,
 }
 
 impl Expand {
+    /// A plan with such a node at its top.
     pub fn plan(
         input: LogicalPlan,
         projections: Vec<Vec<Expr>>,
@@ -26,6 +29,7 @@ impl Expand {
         LogicalPlan::Extension(Extension { node: Arc::new(Self { input, projections, schema }) })
     }
 
+    /// The node at the top of `plan`, if it is of this kind.
     pub fn of(plan: &LogicalPlan) -> Option<&Self> {
         let LogicalPlan::Extension(extension) = plan else { return None };
         extension.node.as_any().downcast_ref()

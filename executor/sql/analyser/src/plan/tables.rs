@@ -12,12 +12,21 @@ use datafusion_expr::{LogicalPlan, TableScan, TableSource};
 /// The table `range(start, end, step, partitions)`, with the one column `id`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct RangeTable {
+    /// The first value.
     pub start: i64,
     /// Not included.
     pub end: i64,
     /// Never zero.
     pub step: i64,
+    /// `None` leaves their number to the planner.
     pub partitions: Option<usize>,
+}
+
+impl RangeTable {
+    /// The range that a plan's leaf reads, if it reads one.
+    pub fn of(scan: &TableScan) -> Option<&Self> {
+        (scan.source.as_ref() as &dyn Any).downcast_ref()
+    }
 }
 
 impl TableSource for RangeTable {
@@ -37,14 +46,19 @@ impl TableSource for LocalTable {
 
 /// The rows of `anchor`, and those of `step` run on its own last rows until it gives none.
 pub struct RecursiveTable {
+    /// Gives the first rows.
     pub anchor: LogicalPlan,
+    /// Gives the next rows from the last ones.
     pub step: LogicalPlan,
+    /// The statement's own limit on the rounds, in place of the setting's.
     pub max_levels: Option<usize>,
+    /// The columns of both plans.
     pub schema: SchemaRef,
 }
 
 /// DataFusion's walks take its scan for a leaf.
 impl RecursiveTable {
+    /// The recursive table that a plan's leaf reads, if it reads one.
     pub fn of(scan: &TableScan) -> Option<&Self> {
         (scan.source.as_ref() as &dyn Any).downcast_ref()
     }

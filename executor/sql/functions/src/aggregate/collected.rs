@@ -37,7 +37,7 @@ pub const FAMILY: Family = (
             call.context.call("array_distinct", [call.context.call("array_compact", [all])?])
         }),
         aggregate("listagg|string_agg(string or binary, any?)", listagg).shown(|name, texts| {
-            format!("{name}({}, {})", texts[0], texts.get(1).map_or("NULL", |own| own))
+            format!("{name}({}, {})", texts[0], texts.get(1).map_or("NULL", |separator| separator))
         }),
         aggregate("max_by|min_by(any, ordered, int?)", by_key),
         aggregate("mode(any?, boolean?)", |mut call| {
@@ -57,7 +57,7 @@ pub const FAMILY: Family = (
             [value, sorted] if sorted == "true" => {
                 format!("{name}() WITHIN GROUP (ORDER BY {value} DESC)")
             }
-            _ => format!("{name}({})", texts.first().map_or("", |own| own)),
+            _ => format!("{name}({})", texts.first().map_or("", |value| value)),
         }),
         aggregate("vector_sum|vector_avg(array of float)", |call| {
             let averages = Typed::literal(call.name() == "vector_avg");
@@ -81,9 +81,9 @@ pub const FAMILY: Family = (
                 })
             }),
         aggregate("bitmap_or_agg(binary)", |call| over_array(call, [], types::BINARY))
-            .with_kernel(|input| combine_bitmaps(input, 0, |own, other| own | other)),
+            .with_kernel(|input| combine_bitmaps(input, 0, |byte, other| byte | other)),
         aggregate("bitmap_and_agg(binary)", |call| over_array(call, [], types::BINARY))
-            .with_kernel(|input| combine_bitmaps(input, 0xff, |own, other| own & other)),
+            .with_kernel(|input| combine_bitmaps(input, 0xff, |byte, other| byte & other)),
     ],
 );
 
@@ -176,7 +176,7 @@ pub(super) fn extreme_by(
     }
     let has_key = ops::is_not_null(key.repeated()?);
     let filter = match call.modifiers.filter.take() {
-        Some(own) => ops::binary(context, ops::BinaryOp::And, own, has_key)?,
+        Some(filter) => ops::binary(context, ops::BinaryOp::And, filter, has_key)?,
         None => has_key,
     };
     let modifiers = Modifiers { filter: Some(filter), ..Modifiers::default() };
@@ -214,8 +214,8 @@ fn add_vectors(input: &Input) -> Result<ArrayRef> {
         let mut total = numbers.values()[first].to_vec();
         for (span, count) in whole.zip(2..) {
             crate::scalar::same_dimension(total.len(), span.len())?;
-            for (own, next) in total.iter_mut().zip(&numbers.values()[span]) {
-                *own += if averages { (next - *own) / count as f32 } else { *next };
+            for (sum, next) in total.iter_mut().zip(&numbers.values()[span]) {
+                *sum += if averages { (next - *sum) / count as f32 } else { *next };
             }
         }
         Ok(Some(total))
@@ -236,7 +236,7 @@ fn bitmap<T: for<'a> crate::kernel::Value<'a>>(
             .into_iter()
             .flatten()
             .filter_map(|at| values.get(at))
-            .try_for_each(|own| add(&mut bits, own))?;
+            .try_for_each(|value| add(&mut bits, value))?;
         Ok(bits)
     })
 }
@@ -251,10 +251,10 @@ fn combine_bitmaps(input: &Input, start: u8, combine: impl Fn(u8, u8) -> u8) -> 
         // A short bitmap goes on with zeros.
         let mut padded = BITMAP_BYTES;
         for other in all {
-            bits.iter_mut().zip(other).for_each(|(own, other)| *own = combine(*own, *other));
+            bits.iter_mut().zip(other).for_each(|(byte, other)| *byte = combine(*byte, *other));
             padded = padded.min(other.len());
         }
-        bits[padded..].iter_mut().for_each(|own| *own = combine(*own, 0));
+        bits[padded..].iter_mut().for_each(|byte| *byte = combine(*byte, 0));
         bits
     })
 }

@@ -15,6 +15,7 @@ use super::summary::Summary;
 use crate::kernel::Reader;
 use crate::types::BINARY;
 
+/// An aggregate that gives each group's [`Summary`] as bytes.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Fold {
     signature: Signature,
@@ -28,7 +29,7 @@ pub fn words(state: &[u8]) -> impl Iterator<Item = u64> {
 impl Fold {
     pub const NAME: &str = "spark_fold";
 
-    /// Its arguments are doubles or longs.
+    /// The function for a summary. Its arguments must be doubles or longs.
     pub fn udaf(summary: Summary) -> Arc<AggregateUDF> {
         Arc::new(Self { signature: Signature::variadic_any(Volatility::Immutable), summary }.into())
     }
@@ -132,7 +133,7 @@ impl GroupsAccumulator for States {
             if let EmitTo::First(count) = emit_to { EmitTo::First(count * width) } else { emit_to };
         let words = emit_to.take_needed(&mut self.words);
         Ok(Arc::new(BinaryViewArray::from_iter_values(
-            words.chunks(width).map(|own| own.to_byte_slice()),
+            words.chunks(width).map(|state| state.to_byte_slice()),
         )))
     }
 

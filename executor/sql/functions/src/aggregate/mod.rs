@@ -60,7 +60,7 @@ const FAMILY: Family = (
 );
 
 impl Modifiers {
-    /// Calls one of DataFusion's kind of aggregate with these clauses.
+    /// Calls a DataFusion aggregate function with these clauses.
     fn apply(
         &self,
         function: Arc<AggregateUDF>,
@@ -151,7 +151,7 @@ fn average(mut call: Call) -> Result<Typed> {
 fn extreme(mut call: Call, function: Arc<AggregateUDF>) -> Result<Typed> {
     let (returns, [value]) = (call.data_type(0), call.take()?);
     call.modifiers.distinct = false;
-    // DataFusion's own do not take a null inside a value for the least.
+    // DataFusion's `min` and `max` do not order a nested null first.
     if returns.is_nested() {
         return collected::extreme_by(call, value.repeated()?, value, None);
     }
@@ -179,4 +179,48 @@ fn positional(mut call: Call, first: bool) -> Result<Typed> {
         native::first_last::last_value_udaf()
     };
     Ok(call.modifiers.apply(function, [value], returns))
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow::datatypes::DataType;
+
+    use crate::Typed;
+    use crate::testing::{aggregate, answer, constant, eval, typed_answer};
+
+    #[test]
+    fn the_sum_and_mean_of_decimals_gain_digits_and_skip_nulls() {
+        let null = Typed::null(&DataType::Decimal128(3, 2)).unwrap();
+        let rows =
+            ["0", "1", "1"].map(|text| constant(text, "decimal(3,2)")).into_iter().chain([null]);
+        assert_eq!(typed_answer(aggregate("sum", rows.clone())), "2.00: decimal(13,2)");
+        assert_eq!(typed_answer(aggregate("avg", rows)), "0.666667: decimal(7,6)");
+    }
+
+    #[test]
+    fn a_sum_that_overflows_is_an_error_in_ansi_mode() {
+        assert_eq!(
+            answer(aggregate("sum", [i64::MAX, 1].map(Typed::literal))),
+            "error ARITHMETIC_OVERFLOW"
+        );
+    }
+
+    #[test]
+    fn stddev_is_of_a_sample_and_needs_two_rows() {
+        let rounded = |name| eval!("round", aggregate(name, [1, 2, 4].map(Typed::literal)), 6);
+        assert_eq!(rounded("stddev"), "1.527525");
+        assert_eq!(rounded("var_pop"), "1.555556");
+        assert_eq!(answer(aggregate("stddev_samp", [Typed::literal(1)])), "NULL");
+    }
+
+    #[test]
+    fn array_agg_leaves_out_nulls() {
+        let rows = [Typed::literal(1), Typed::null(&DataType::Int32).unwrap()];
+        assert_eq!(answer(aggregate("array_agg", rows)), "[1]");
+    }
+
+    #[test]
+    fn nan_is_the_greatest_double_whatever_its_sign() {
+        assert_eq!(answer(aggregate("max", [-f64::NAN, 1.0].map(Typed::literal))), "NaN");
+    }
 }

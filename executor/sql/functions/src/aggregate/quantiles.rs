@@ -82,7 +82,8 @@ fn for_fractions(
         );
     };
     let numbers = Lists::of(&fractions.to_array()?)?.elements;
-    let (reader, in_range) = (Reader::<f64>::new(&numbers)?, |own| (0.0..=1.0).contains(&own));
+    let (reader, in_range) =
+        (Reader::<f64>::new(&numbers)?, |fraction| (0.0..=1.0).contains(&fraction));
     if !(0..numbers.len()).all(|at| reader.get(at).is_some_and(in_range)) {
         return refuse(
             "DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE",
@@ -121,7 +122,7 @@ fn exact(
 fn weighted(input: &Input) -> Result<ArrayRef> {
     let (lists, fractions) = (input.lists(0)?, fractions(input)?);
     let [ascending, discrete] =
-        [2, 3].map(|at| input.reader::<bool>(at).is_ok_and(|own| own.get(0) == Some(true)));
+        [2, 3].map(|at| input.reader::<bool>(at).is_ok_and(|flags| flags.get(0) == Some(true)));
     let units = IntervalType::of(lists.part(0).data_type());
     let (words, weights) = (Reader::<i64>::new(lists.part(0))?, Reader::<i64>::new(lists.part(1))?);
     let number =
@@ -154,7 +155,7 @@ fn weighted(input: &Input) -> Result<ArrayRef> {
                 *weight
             });
             let nth = |rank: f64| {
-                pairs[pairs.partition_point(|own| own.1 as f64 <= rank).min(pairs.len() - 1)].0
+                pairs[pairs.partition_point(|pair| pair.1 as f64 <= rank).min(pairs.len() - 1)].0
             };
             for fraction in fractions.iter().filter(|_| total > 0) {
                 let position = (total - 1) as f64 * fraction;
@@ -170,7 +171,7 @@ fn weighted(input: &Input) -> Result<ArrayRef> {
         },
     )?;
     let results = match units {
-        Some(units) => units.array(&results.iter().map(|own| *own as i64).collect())?,
+        Some(units) => units.array(&results.iter().map(|amount| *amount as i64).collect())?,
         None => Arc::new(Float64Array::from(results)),
     };
     places.with_elements(results, input.returns)
@@ -208,8 +209,9 @@ fn ranked(input: &Input) -> Result<ArrayRef> {
             _ if fraction >= 1.0 - error => sorted.len(),
             _ => (fraction * sorted.len() as f64).ceil() as usize,
         };
-        Ok((!sorted.is_empty())
-            .then(|| picks.extend(fractions.iter().map(|own| place(sorted[rank(*own) - 1])))))
+        Ok((!sorted.is_empty()).then(|| {
+            picks.extend(fractions.iter().map(|fraction| place(sorted[rank(*fraction) - 1])))
+        }))
     });
     chosen?.finish(input.returns)
 }
@@ -233,9 +235,9 @@ fn histogram(input: &Input) -> Result<ArrayRef> {
             let gaps =
                 bins.windows(2).map(|pair| pair[1].0 - pair[0].0).filter(|_| bins.len() > most);
             let mut ties = 1.0;
-            let closest = gaps.enumerate().reduce(|best, own| {
-                ties = if own.1 < best.1 { 1.0 } else { ties + f64::from(own.1 == best.1) };
-                if own.1 < best.1 || own.1 == best.1 && draw() <= 1.0 / ties { own } else { best }
+            let closest = gaps.enumerate().reduce(|best, gap| {
+                ties = if gap.1 < best.1 { 1.0 } else { ties + f64::from(gap.1 == best.1) };
+                if gap.1 < best.1 || gap.1 == best.1 && draw() <= 1.0 / ties { gap } else { best }
             });
             if let Some((at, _)) = closest {
                 let ((x, y), (next_x, next_y)) = (bins[at], bins.remove(at + 1));

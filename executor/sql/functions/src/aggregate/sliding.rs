@@ -48,8 +48,9 @@ impl Accumulator for Sliding {
         {
             let rows = run[0].len();
             if rows > leaving {
-                self.frame
-                    .push_front(run.iter().map(|own| own.slice(leaving, rows - leaving)).collect());
+                self.frame.push_front(
+                    run.iter().map(|column| column.slice(leaving, rows - leaving)).collect(),
+                );
             }
             leaving = leaving.saturating_sub(rows);
         }

@@ -107,9 +107,9 @@ fn folded(mut call: Call, summary: Summary, returns: DataType) -> Result<Typed> 
     call.run(returns)
 }
 
-/// Null for no rows.
+/// Computes a result from each state's doubles, or null for a group with no rows.
 fn moments<const N: usize>(input: &Input, finish: fn([f64; N]) -> Option<f64>) -> Result<ArrayRef> {
-    input.map(|state| Some(doubles(words(state))).filter(|own| own[0] > 0.0).and_then(finish))
+    input.map(|state| Some(doubles(words(state))).filter(|sums| sums[0] > 0.0).and_then(finish))
 }
 
 fn result(state: &[u8]) -> Option<u64> {
@@ -172,11 +172,11 @@ fn estimate(registers: &[u8]) -> i64 {
     }
     let known: Vec<_> = (1..=length as usize).map(|at| pair(head + at)).collect();
     let distance = |at: usize| (raw - known[at][0]).abs();
-    let mut low = (known.partition_point(|own| own[0] < raw) + 1).saturating_sub(NEIGHBOURS);
+    let mut low = (known.partition_point(|sample| sample[0] < raw) + 1).saturating_sub(NEIGHBOURS);
     let mut high = (low + NEIGHBOURS).min(known.len());
     while high < known.len() && distance(high) < distance(low) {
         (low, high) = (low + 1, high + 1);
     }
-    (raw - known[low..high].iter().map(|own| own[1]).sum::<f64>() / (high - low) as f64).round()
-        as i64
+    (raw - known[low..high].iter().map(|sample| sample[1]).sum::<f64>() / (high - low) as f64)
+        .round() as i64
 }

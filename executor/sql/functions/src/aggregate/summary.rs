@@ -4,13 +4,14 @@
 
 use serde::{Deserialize, Serialize};
 
+/// Which running statistic a state holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Summary {
     /// The count, the mean, and the sums of the second to fourth powers of deviations.
     Moments,
     /// The count, both means, and the sums of the deviations' products and of each one's squares.
     Pairs,
-    /// This and the next three are whether there was a value, and the result.
+    /// Whether there was a value, and the product so far. The three bitwise states are alike.
     Product,
     BitAnd,
     BitOr,
@@ -30,6 +31,7 @@ fn update<const N: usize>(state: &mut [u64], step: impl FnOnce([f64; N]) -> [f64
 }
 
 impl Summary {
+    /// How many 64-bit words a state has.
     pub fn width(self) -> usize {
         match self {
             Self::Moments => 5,
@@ -44,13 +46,13 @@ impl Summary {
         let (x, y) = (f64::from_bits(first), f64::from_bits(second));
         match self {
             Self::Moments => update(state, |[count, mean, m2, m3, m4]| {
-                let delta = x - mean;
-                let step = delta / (count + 1.0);
-                let (square, step_square) = (delta * delta, step * step);
-                let m2 = m2 + delta * (delta - step);
-                let m3 = m3 - 3.0 * step * m2 + delta * (square - step_square);
+                let deviation = x - mean;
+                let step = deviation / (count + 1.0);
+                let (square, step_square) = (deviation * deviation, step * step);
+                let m2 = m2 + deviation * (deviation - step);
+                let m3 = m3 - 3.0 * step * m2 + deviation * (square - step_square);
                 let m4 = m4 - 4.0 * step * m3 - 6.0 * step_square * m2
-                    + delta * (delta * square - step * step_square);
+                    + deviation * (deviation * square - step * step_square);
                 [count + 1.0, mean + step, m2, m3, m4]
             }),
             Self::Pairs => update(state, |[count, x_mean, y_mean, xy, xx, yy]| {
@@ -82,22 +84,22 @@ impl Summary {
                 state
                     .iter_mut()
                     .zip(other)
-                    .for_each(|(own, other)| *own = larger_bytes(*own, *other));
+                    .for_each(|(word, other)| *word = larger_bytes(*word, *other));
             }
             _ if other[0] == 0 => {}
             Self::Moments => update(state, |[n1, mean, m2, m3, m4]| {
                 let [n2, their_mean, their_m2, their_m3, their_m4] = doubles(theirs);
-                let delta = their_mean - mean;
-                let step = delta / (n1 + n2);
+                let deviation = their_mean - mean;
+                let step = deviation / (n1 + n2);
                 [
                     n1 + n2,
                     mean + step * n2,
-                    m2 + their_m2 + delta * step * n1 * n2,
+                    m2 + their_m2 + deviation * step * n1 * n2,
                     m3 + their_m3
-                        + step * step * delta * n1 * n2 * (n1 - n2)
+                        + step * step * deviation * n1 * n2 * (n1 - n2)
                         + 3.0 * step * (n1 * their_m2 - n2 * m2),
                     m4 + their_m4
-                        + step * step * step * delta * n1 * n2 * (n1 * n1 - n1 * n2 + n2 * n2)
+                        + step * step * step * deviation * n1 * n2 * (n1 * n1 - n1 * n2 + n2 * n2)
                         + 6.0 * step * step * (n1 * n1 * their_m2 + n2 * n2 * m2)
                         + 4.0 * step * (n1 * their_m3 - n2 * m3),
                 ]

@@ -13,6 +13,7 @@ use crate::decimal::Digits;
 use crate::error::overflow;
 use crate::types;
 
+/// What a sum does when it overflows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Overflow {
     Fails,
@@ -56,7 +57,7 @@ impl Addend for Decimal128Type {
     }
 }
 
-/// What a sum with no `GROUP BY` needs besides.
+/// A grouped sum that can also serve a query with no `GROUP BY`, as its first group.
 pub trait Sums: GroupsAccumulator + Debug + Sync {
     fn add_to_first(&mut self, values: &ArrayRef) -> Result<()>;
     /// A copy that has exactly one group.
@@ -68,7 +69,7 @@ pub struct Totals<T: Addend> {
     sums: Vec<T::Native>,
     /// Which groups have had a value. It is kept only once some row has been passed over.
     seen: Option<Vec<bool>>,
-    /// Stops short after the last group that has overflowed.
+    /// Which groups have overflowed. It may be shorter than `sums`: the rest have not.
     overflowed: Vec<bool>,
     returns: DataType,
     overflow: Overflow,

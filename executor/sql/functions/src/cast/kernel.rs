@@ -23,6 +23,7 @@ use crate::{Zone, text};
 /// A timestamp as a number is its seconds.
 const SECONDS: Digits = Digits { precision: 20, scale: 6 };
 
+/// Casts an array. The pair of types must be one that [`super::is_allowed`] takes.
 pub fn convert(rules: Rules, values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     use DataType::*;
     let input = Input {

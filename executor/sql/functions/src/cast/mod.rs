@@ -1,6 +1,7 @@
 //! Which casts Spark allows, and the expressions for them.
 
 mod kernel;
+pub(crate) mod vectors;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
@@ -12,13 +13,14 @@ use crate::context::{Mode, Rules};
 use crate::decimal::Digits;
 use crate::error::refuse;
 use crate::interval::IntervalType;
-use crate::registry::{Family, computed, planned};
+use crate::registry::{Family, computed, planned, total};
 use crate::{Context, Shape, Typed, types};
 
 pub(crate) const FAMILY: Family = (
     "Conversion",
     &[
         computed("cast", |input| kernel::convert(input.rules, &input.arrays[0], input.returns)),
+        total("print_vectors", |input| vectors::print(&input.arrays[0], input.returns)),
         planned(
             "boolean|tinyint|smallint|int|bigint|float|double|decimal|string|binary|date|timestamp(any)",
             |mut call| {
@@ -31,11 +33,13 @@ pub(crate) const FAMILY: Family = (
     ],
 );
 
+/// `CAST(value AS to)`. Fails at once for a pair of types that Spark refuses. A value that does not
+/// fit is an error in ANSI mode, and otherwise wraps round or becomes null.
 pub fn cast(context: &Context, value: Typed, to: &DataType) -> Result<Typed> {
     build(context.rules(), named_time(context, value, to)?, to)
 }
 
-/// Gives null where [`cast`] would raise an error in ANSI mode.
+/// `TRY_CAST(value AS to)`: null wherever [`cast`] would raise an error for a value in ANSI mode.
 pub fn try_cast(context: &Context, value: Typed, to: &DataType) -> Result<Typed> {
     build(context.trying(), named_time(context, value, to)?, to)
 }
@@ -57,7 +61,7 @@ fn named_time(context: &Context, value: Typed, to: &DataType) -> Result<Typed> {
     }
 }
 
-/// An implicit cast. A literal stays a literal.
+/// An implicit cast: as [`cast`], but a literal is cast at once, so that it stays a literal.
 pub fn coerce(context: &Context, value: Typed, to: &DataType) -> Result<Typed> {
     let is_literal = matches!(value.expr, Expr::Literal(..));
     let result = cast(context, value, to)?;
@@ -82,7 +86,7 @@ pub(crate) fn coerce_after(
         && !is_plain(&value.data_type, to)
         && value.expr.as_literal().is_none()
     {
-        for operand in earlier.iter().filter(|own| own.shape.nullable) {
+        for operand in earlier.iter().filter(|operand| operand.shape.nullable) {
             value.expr =
                 datafusion_expr::when(operand.repeated()?.expr.is_not_null(), value.expr).end()?;
         }
@@ -90,6 +94,7 @@ pub(crate) fn coerce_after(
     coerce(context, value, to)
 }
 
+/// Casts an array of values at once, by the rules and with the errors of [`cast`].
 pub fn cast_array(context: &Context, values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     check(context.rules(), values.data_type(), to)?;
     kernel::convert(context.rules(), values, to)
@@ -97,6 +102,7 @@ pub fn cast_array(context: &Context, values: &ArrayRef, to: &DataType) -> Result
 
 fn build(rules: Rules, value: Typed, to: &DataType) -> Result<Typed> {
     check(rules, &value.data_type, to)?;
+    let value = with_vectors_printed(rules, value, to)?;
     match &value.expr {
         Expr::Literal(literal, _) if literal.is_null() => Typed::null(to),
         _ if is_plain(&value.data_type, to) => Ok(value.converted(to)),
@@ -105,6 +111,16 @@ fn build(rules: Rules, value: Typed, to: &DataType) -> Result<Typed> {
             Ok(Typed { shape, ..rules.kernel("cast", [value], to.clone())? })
         }
     }
+}
+
+/// Replaces with its text each ML vector in `value` that the cast to `to` makes a string.
+fn with_vectors_printed(rules: Rules, value: Typed, to: &DataType) -> Result<Typed> {
+    let printed = vectors::printed_type(&value.data_type, &value.shape, to);
+    if printed == value.data_type {
+        return Ok(value);
+    }
+    let shape = shape_after(rules.mode, value.shape.clone(), &value.data_type, &printed);
+    Ok(Typed { shape, ..rules.kernel("print_vectors", [value], printed)? })
 }
 
 fn shape_after(mode: Mode, shape: Shape, from: &DataType, to: &DataType) -> Shape {
@@ -186,5 +202,79 @@ pub(crate) fn is_allowed(mode: Mode, from: &DataType, to: &DataType) -> bool {
         (Boolean | Timestamp(_, Some(_)), _) => to.is_numeric(),
         (_, Boolean | Timestamp(_, Some(_))) => from.is_numeric(),
         _ => from.is_numeric() && to.is_numeric(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+
+    use crate::Context;
+    use crate::testing::{Argument, answer, cast_in, constant, legacy};
+
+    fn ansi(value: impl Argument, to: &str) -> String {
+        answer(cast_in(&Context::default(), value, to))
+    }
+
+    #[test]
+    fn a_fraction_is_dropped_from_a_number_but_refused_in_a_string() {
+        assert_eq!(ansi(constant("1.9", "decimal(2,1)"), "int"), "1");
+        assert_eq!(ansi(-1.9, "bigint"), "-1");
+        assert_eq!(ansi(" 12 ", "int"), "12");
+        assert_eq!(ansi("1.5", "int"), "error CAST_INVALID_INPUT");
+    }
+
+    #[test]
+    fn a_value_that_does_not_fit_is_an_error_in_ansi_mode() {
+        assert_eq!(ansi(300, "tinyint"), "error CAST_OVERFLOW");
+        assert_eq!(ansi(1000, "decimal(3,1)"), "error NUMERIC_VALUE_OUT_OF_RANGE");
+    }
+
+    #[test]
+    fn without_ansi_mode_integers_wrap_and_other_failures_give_null() {
+        assert_eq!(answer(cast_in(&legacy(), 300, "tinyint")), "44");
+        assert_eq!(answer(cast_in(&legacy(), "1.5", "int")), "1");
+        assert_eq!(answer(cast_in(&legacy(), "x", "int")), "NULL");
+        assert_eq!(answer(cast_in(&legacy(), 1000, "decimal(3,1)")), "NULL");
+    }
+
+    #[test]
+    fn try_cast_gives_null_in_ansi_mode() {
+        let tried =
+            |text: &str, to| answer(super::try_cast(&Context::default(), text.typed(), &to));
+        assert_eq!(tried("x", super::DataType::Int32), "NULL");
+        assert_eq!(tried("20200105", super::DataType::Date32), "NULL");
+    }
+
+    #[test]
+    fn a_cast_to_a_decimal_rounds_half_up() {
+        assert_eq!(ansi(constant("1.005", "decimal(4,3)"), "decimal(3,2)"), "1.01");
+        assert_eq!(ansi(constant("1.5", "decimal(2,1)"), "decimal"), "2");
+    }
+
+    #[test]
+    fn doubles_print_as_in_java() {
+        assert_eq!(ansi(1e7, "string"), "1.0E7");
+        assert_eq!(ansi(0.001, "string"), "0.001");
+        assert_eq!(ansi(1e-4, "string"), "1.0E-4");
+        assert_eq!(ansi(-0.0, "string"), "-0.0");
+        assert_eq!(ansi(f64::INFINITY, "string"), "Infinity");
+        assert_eq!(ansi(1.1_f32, "string"), "1.1");
+    }
+
+    #[test]
+    fn only_some_words_are_booleans() {
+        assert_eq!(ansi("yes", "boolean"), "true");
+        assert_eq!(ansi("on", "boolean"), "error CAST_INVALID_INPUT");
+    }
+
+    #[test]
+    fn a_date_may_be_partial_but_must_exist() {
+        assert_eq!(ansi("2020-1", "date"), "2020-01-01");
+        assert_eq!(ansi("2020-13-01", "date"), "error CAST_INVALID_INPUT");
+    }
+
+    #[test]
+    fn a_timestamp_as_a_number_is_its_seconds() {
+        assert_eq!(ansi(constant("2021-01-03 14:05:06.789", "timestamp"), "bigint"), "1609682706");
     }
 }

@@ -52,7 +52,7 @@ pub fn parse_all<'a>(
         let Some(text) = texts.get(row) else { return Ok(Node::Null) };
         let ((document, is_whole), mut conformer) =
             (read(text), Conformer { options, textual, exact: false, partial: false });
-        let node = document.and_then(|own| conformer.conform(own, input.returns));
+        let node = document.and_then(|root| conformer.conform(root, input.returns));
         if is_whole && node.is_some() && !conformer.partial {
             return Ok(node.unwrap_or_default());
         }
@@ -65,10 +65,10 @@ pub fn parse_all<'a>(
             node.or(
                 types::is_struct(input.returns).then(|| Node::List(vec![Node::Null; fields.len()]))
             );
-        if let (Some(Node::List(own)), Some(at)) =
+        if let (Some(Node::List(values)), Some(at)) =
             (&mut node, fields.iter().position(|field| field.name() == corrupt))
         {
-            own[at] = Node::Text(text.into());
+            values[at] = Node::Text(text.into());
         }
         Ok(node.unwrap_or_default())
     };
@@ -85,23 +85,24 @@ impl Conformer<'_> {
             (Node::List(elements), List(element)) => Node::List(
                 elements
                     .into_iter()
-                    .map(|own| self.conform(own, element.data_type()))
+                    .map(|child| self.conform(child, element.data_type()))
                     .collect::<Option<_>>()?,
             ),
             (node, List(_)) if self.textual => self.conform(Node::List(vec![node]), to)?,
             (Node::List(mut repeated), _) if self.textual => self.conform(repeated.pop()?, to)?,
             (Node::Object(entries), Map(..)) => {
-                let entry =
-                    |(key, own)| Some((key, self.conform(own, types::parts(to)[1].data_type())?));
+                let entry = |(key, value)| {
+                    Some((key, self.conform(value, types::parts(to)[1].data_type())?))
+                };
                 Node::Object(entries.into_iter().map(entry).collect::<Option<_>>()?)
             }
             (Node::Object(entries), Struct(fields)) if types::is_struct(to) => {
                 let mut values = vec![Node::Null; fields.len()];
-                for (name, own) in entries {
+                for (name, value) in entries {
                     if let Some(at) = fields.iter().position(|field| *field.name() == name) {
-                        let own = self.conform(own, fields[at].data_type());
-                        self.partial |= own.is_none();
-                        values[at] = own.unwrap_or_default();
+                        let value = self.conform(value, fields[at].data_type());
+                        self.partial |= value.is_none();
+                        values[at] = value.unwrap_or_default();
                     }
                 }
                 Node::List(values)
@@ -116,7 +117,7 @@ impl Conformer<'_> {
             )?,
             (node @ Node::Text(_), Utf8View) | (node @ Node::Boolean(_), Boolean) => node,
             (node, Utf8View) => {
-                let leaf = |own: &Node, out: &mut String| match own {
+                let leaf = |scalar: &Node, out: &mut String| match scalar {
                     Node::Number(written) if self.exact => {
                         *out += written;
                         false
@@ -164,7 +165,7 @@ fn number(text: &str, to: &DataType) -> Option<Node<'static>> {
 }
 
 pub fn time(text: &str, to: &DataType, options: &Options) -> Option<Node<'static>> {
-    let by_pattern = |kind, zone| options.pattern(kind).map(|own| own.parse(text, zone));
+    let by_pattern = |kind, zone| options.pattern(kind).map(|pattern| pattern.parse(text, zone));
     Some(match to {
         DataType::Date32 => Node::Date(match by_pattern(0, Zone::UTC) {
             Some(time) => calendar::split(time?).0,

@@ -24,8 +24,11 @@ pub const FAMILY: Family = (
             let (options, names) = (Options::of(input, 2)?, types::parts(input.returns));
             let dialect = Dialect::of(&options, false)?;
             let corrupt = options.get("columnnameofcorruptrecord", "_corrupt_record");
-            let names =
-                names.iter().map(|own| own.name()).filter(|name| *name != corrupt).collect_vec();
+            let names = names
+                .iter()
+                .map(|field| field.name())
+                .filter(|name| *name != corrupt)
+                .collect_vec();
             let lines = input.reader::<&str>(0)?;
             if dialect.refuses_unescaped_quotes() {
                 (0..input.rows)
@@ -36,7 +39,10 @@ pub const FAMILY: Family = (
                 let values = fields(line, &dialect).unwrap_or_default();
                 let is_whole = values.len() == names.len();
                 let entry = |(name, value): (&&String, Option<String>)| {
-                    ((*name).clone().into(), value.map_or(Node::Null, |own| Node::Text(own.into())))
+                    (
+                        (*name).clone().into(),
+                        value.map_or(Node::Null, |text| Node::Text(text.into())),
+                    )
                 };
                 (Some(Node::Object(names.iter().zip(values).map(entry).collect())), is_whole)
             })
@@ -45,7 +51,9 @@ pub const FAMILY: Family = (
         .planned_by(|call| {
             plan(call, OPTIONS, |to| {
                 types::is_struct(to)
-                    && types::parts(to).iter().all(|own| types::parts(own.data_type()).is_empty())
+                    && types::parts(to)
+                        .iter()
+                        .all(|field| types::parts(field.data_type()).is_empty())
             })
         })
         .shown(first_only),
@@ -59,12 +67,14 @@ pub const FAMILY: Family = (
             let dialect = Dialect::of(&options, false)?;
             input.map(|line| {
                 let guess = |value: Option<String>| {
-                    value.map_or(types::STRING, |own| infer::guess(&own, DataType::Int32, &options))
+                    value.map_or(types::STRING, |text| {
+                        infer::guess(&text, DataType::Int32, &options)
+                    })
                 };
                 let columns = fields(line, &dialect)?
                     .into_iter()
                     .enumerate()
-                    .map(|(at, own)| (format!("_c{at}"), guess(own)));
+                    .map(|(at, cell)| (format!("_c{at}"), guess(cell)));
                 Result::<_>::Ok(infer::describe(&types::structure(columns), "STRUCT", "STRING"))
             })
         })

@@ -45,6 +45,7 @@ impl UnescapedQuote {
     }
 }
 
+/// The options that say how CSV is split into cells, quoted and escaped.
 pub struct Dialect {
     separator: String,
     quote: Option<char>,
@@ -61,9 +62,11 @@ pub struct Dialect {
 }
 
 impl Dialect {
+    /// Reads the options, with Spark's defaults for writing if `writes` and otherwise for reading.
+    /// Fails for an invalid separator, quote or escape.
     pub fn of(options: &Options, writes: bool) -> Result<Self> {
         let character = |name, usual| match options.get(name, usual).chars().at_most_one() {
-            Ok(only) => Ok(only.filter(|own| *own != '\0')),
+            Ok(only) => Ok(only.filter(|mark| *mark != '\0')),
             Err(_) => {
                 refuse("INVALID_OPTIONS", format!("The option {name} must be one character."))
             }
@@ -101,15 +104,17 @@ impl Dialect {
         self.unescaped_quote == UnescapedQuote::RaiseError
     }
 
+    /// Whether a reader ignores the line, because it is blank or a comment.
     #[inline]
     pub fn skips(&self, line: &str) -> bool {
         line.trim_ascii().is_empty() || self.comment.is_some_and(|mark| line.starts_with(mark))
     }
 
+    /// The value of a cell from [`Cells::get`], after `emptyValue` and `nullValue`. `None` is null.
     #[inline]
     pub fn value<'a>(&'a self, cell: Option<&'a str>) -> Option<&'a str> {
-        cell.map(|own| if own.is_empty() { &self.empty } else { own })
-            .filter(|own| *own != self.null)
+        cell.map(|text| if text.is_empty() { &self.empty } else { text })
+            .filter(|text| *text != self.null)
     }
 
     pub(super) fn write(&self, place: usize, cell: Option<&str>, out: &mut String) {
@@ -120,7 +125,7 @@ impl Dialect {
         };
         // One pass over its bytes clears most cells.
         let separator = self.separator.bytes().next();
-        let quote = self.quote.map(|own| own.encode_utf8(&mut [0; 4]).as_bytes()[0]);
+        let quote = self.quote.map(|mark| mark.encode_utf8(&mut [0; 4]).as_bytes()[0]);
         let is_plain = |byte: u8| byte >= b' ' && Some(byte) != separator && Some(byte) != quote;
         *out += if place > 0 { &self.separator } else { "" };
         let text = cell.unwrap_or(&self.null);
@@ -156,15 +161,15 @@ pub struct RowWriter<'a> {
 
 impl<'a> RowWriter<'a> {
     pub fn new(columns: &[ArrayRef], options: &'a Options) -> Result<Self> {
-        let column = |own: &ArrayRef| match own.data_type() {
+        let column = |values: &ArrayRef| match values.data_type() {
             nested if nested.is_nested() || *nested == types::BINARY => {
-                let shown: ArrayRef = Arc::new(text::show(own, options.zone)?);
+                let shown: ArrayRef = Arc::new(text::show(values, options.zone)?);
                 Printer::new(
-                    &arrow::compute::nullif(&shown, &arrow::compute::is_null(own)?)?,
+                    &arrow::compute::nullif(&shown, &arrow::compute::is_null(values)?)?,
                     options,
                 )
             }
-            _ => Printer::new(own, options),
+            _ => Printer::new(values, options),
         };
         let columns = columns.iter().map(column).try_collect()?;
         Ok(Self { dialect: Dialect::of(options, true)?, columns, scratch: String::new() })
@@ -189,12 +194,14 @@ pub struct Cells {
 }
 
 impl Cells {
+    /// Forgets all records, and keeps the memory for the next.
     pub fn clear(&mut self) {
         self.text.clear();
         self.spans.clear();
         self.ends.clear();
     }
 
+    /// Roughly how large the records are: their text, and one byte for each cell.
     #[inline]
     pub fn bytes(&self) -> usize {
         self.text.len() + self.spans.len()
@@ -205,11 +212,13 @@ impl Cells {
         &self.spans[row.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[row]]
     }
 
+    /// How many cells a record has. Panics if there is no such record.
     #[inline]
     pub fn width(&self, row: usize) -> usize {
         self.record(row).len()
     }
 
+    /// A cell's text, or `None` if the cell is missing, or empty and without quotes.
     #[inline]
     pub fn get(&self, row: usize, column: usize) -> Option<&str> {
         let span = self.record(row).get(column)?.as_ref()?;
@@ -226,18 +235,21 @@ impl Cells {
         std::mem::take(&mut self.has_refused_quote)
     }
 
-    /// Adds to the cell whose quotes are open.
+    /// Appends text, such as a line break, to the quoted cell that [`Self::add`] left open.
     pub fn extend_open(&mut self, text: &str) {
         self.text += text;
     }
 
-    /// Ends the record with that cell.
+    /// Ends the open cell and its record. `open` is what [`Self::add`] gave.
     pub fn close(&mut self, open: usize) {
         self.end_cell(open, true);
         self.ends.push(self.spans.len());
     }
 
-    /// Adds a line's cells. If it ends inside quotes, gives where that cell's text starts.
+    /// Splits a line and adds its cells as a record.
+    ///
+    /// If the line ends inside quotes, gives where that cell's text starts. Pass that as `open`
+    /// with the next line to continue the record, or to [`Self::close`].
     pub fn add(&mut self, line: &str, open: Option<usize>, dialect: &Dialect) -> Option<usize> {
         let is_plain = open.is_none()
             && !(dialect.trims_start || dialect.trims_end)

@@ -17,8 +17,10 @@ pub fn number(written: &str) -> Node<'static> {
         return Node::Integer(whole);
     }
     let scale = written.split_once('.').map_or(0, |(_, fraction)| fraction.len());
-    let decimal =
-        || parse::decimal(written, 38, scale as i8).map(|own| Node::Decimal(own, scale as u8));
+    let decimal = || {
+        parse::decimal(written, 38, scale as i8)
+            .map(|unscaled| Node::Decimal(unscaled, scale as u8))
+    };
     let exact = (scale <= 38 && !written.contains(['e', 'E'])).then(decimal).flatten();
     exact.unwrap_or_else(|| Node::Double(written.parse().unwrap_or(f64::NAN)))
 }
@@ -40,7 +42,7 @@ pub fn guess(text: &str, smallest: DataType, options: &Options) -> DataType {
 
 /// `mixed` is the type of values that have none in common.
 pub fn of(node: &Node, mixed: &DataType, of_text: &dyn Fn(&str) -> DataType) -> DataType {
-    let inner = |own| of(own, mixed, of_text);
+    let inner = |child| of(child, mixed, of_text);
     match node {
         Node::Null => DataType::Null,
         Node::Boolean(_) => DataType::Boolean,
@@ -58,19 +60,22 @@ pub fn of(node: &Node, mixed: &DataType, of_text: &dyn Fn(&str) -> DataType) -> 
         Node::Timestamp(_, true) => types::timestamp(),
         Node::Timestamp(..) => types::TIMESTAMP_NTZ,
         Node::List(elements) => types::array(
-            elements.iter().map(inner).fold(DataType::Null, |all, own| merge(all, own, mixed)),
+            elements
+                .iter()
+                .map(inner)
+                .fold(DataType::Null, |all, element_type| merge(all, element_type, mixed)),
         ),
         Node::Object(entries) => {
-            by_name(entries.iter().map(|(name, own)| (name.to_string(), inner(own))), mixed)
+            by_name(entries.iter().map(|(name, value)| (name.to_string(), inner(value))), mixed)
         }
     }
 }
 
 pub fn by_name(fields: impl Iterator<Item = (String, DataType)>, mixed: &DataType) -> DataType {
     let mut sorted = BTreeMap::new();
-    for (name, own) in fields {
+    for (name, data_type) in fields {
         let known = sorted.remove(&name).unwrap_or(DataType::Null);
-        sorted.insert(name, merge(known, own, mixed));
+        sorted.insert(name, merge(known, data_type, mixed));
     }
     types::structure(sorted)
 }
@@ -85,7 +90,9 @@ pub fn merge(left: DataType, right: DataType, mixed: &DataType) -> DataType {
             types::array(merge(ours.data_type().clone(), theirs.data_type().clone(), mixed))
         }
         (Struct(ours), Struct(theirs)) => by_name(
-            ours.iter().chain(theirs).map(|own| (own.name().clone(), own.data_type().clone())),
+            ours.iter()
+                .chain(theirs)
+                .map(|field| (field.name().clone(), field.data_type().clone())),
             mixed,
         ),
         _ if let (Some(ours), Some(theirs)) = (Digits::find(&left), Digits::find(&right)) => {
@@ -103,13 +110,13 @@ pub fn merge(left: DataType, right: DataType, mixed: &DataType) -> DataType {
 
 /// As a schema's text, with these words for a struct and for a null.
 pub fn describe(data_type: &DataType, structure: &str, void: &str) -> String {
-    let inner = |own: &DataType| describe(own, structure, void);
+    let inner = |part: &DataType| describe(part, structure, void);
     match data_type {
         DataType::Null => void.to_owned(),
         DataType::List(element) => format!("ARRAY<{}>", inner(element.data_type())),
         DataType::Struct(fields) => {
-            let mut fields = fields.iter().map(|own| {
-                format!("{}: {}", types::quoted_if_needed(own.name()), inner(own.data_type()))
+            let mut fields = fields.iter().map(|field| {
+                format!("{}: {}", types::quoted_if_needed(field.name()), inner(field.data_type()))
             });
             format!("{structure}<{}>", fields.join(", "))
         }

@@ -24,8 +24,10 @@ pub const FAMILY: Family = (
             let options = Options::of(input, 2)?;
             parse_all(input, &options, false, |text| match parse_with(text, &options) {
                 None if text.trim().is_empty() => (Some(Node::Null), true),
-                Some(own @ Node::Object(_)) if wants_objects => (Some(Node::List(vec![own])), true),
-                document => (document.filter(|own| *own != Node::Null), true),
+                Some(object @ Node::Object(_)) if wants_objects => {
+                    (Some(Node::List(vec![object])), true)
+                }
+                document => (document.filter(|node| *node != Node::Null), true),
             })
         })
         .sees_nulls()
@@ -57,9 +59,9 @@ pub const FAMILY: Family = (
                 let document = parse_with(text, &options).ok_or_else(|| {
                     crate::error::error("INVALID_JSON_DATA", "The text is no JSON.")
                 });
-                document.map(|own| {
+                document.map(|root| {
                     infer::describe(
-                        &super::json_rows::type_of_json(&own, &options),
+                        &super::json_rows::type_of_json(&root, &options),
                         "STRUCT",
                         "STRING",
                     )
@@ -95,7 +97,7 @@ pub const FAMILY: Family = (
                     Node::Text(text) => Some(text.to_string()),
                     other => Some(written(other, &spell)),
                 };
-                Some(names.iter().map(|own| value(own.get(row))).collect_vec())
+                Some(names.iter().map(|name| value(name.get(row))).collect_vec())
             })
         })
         .sees_nulls(),
@@ -134,8 +136,10 @@ pub fn steps(path: &str) -> Option<Vec<Step>> {
         let step;
         (step, rest) = if let Some(name) = rest.strip_prefix('.') {
             let (name, rest) = name.split_at(name.find(['.', '[']).unwrap_or(name.len()));
-            (Step::Field(Some(name).filter(|own| !own.is_empty())?.into()), rest)
-        } else if let Some(quote) = ["['", "[\""].into_iter().find(|own| rest.starts_with(own)) {
+            (Step::Field(Some(name).filter(|name| !name.is_empty())?.into()), rest)
+        } else if let Some(quote) =
+            ["['", "[\""].into_iter().find(|opening| rest.starts_with(opening))
+        {
             let (name, rest) = rest[2..].split_once(&quote[1..])?;
             (Step::Field(name.into()), rest.strip_prefix(']')?)
         } else {
@@ -157,7 +161,7 @@ fn matches<'a>(node: &Node<'a>, steps: &[Step], in_list: bool) -> Option<Node<'a
         [] => Some(node.clone()),
         [Step::Field(name), rest @ ..] => {
             let mut named =
-                node.entries()?.iter().filter(|(own, value)| own == name && *value != Node::Null);
+                node.entries()?.iter().filter(|(key, value)| key == name && *value != Node::Null);
             named.find_map(|(_, value)| matches(value, rest, in_list))
         }
         [Step::Index(index), rest @ ..] => matches(
@@ -166,8 +170,11 @@ fn matches<'a>(node: &Node<'a>, steps: &[Step], in_list: bool) -> Option<Node<'a
             in_list || rest.first() == Some(&Step::Every),
         ),
         [Step::Every, rest @ ..] => {
-            let mut found =
-                node.elements()?.iter().filter_map(|own| matches(own, rest, true)).collect_vec();
+            let mut found = node
+                .elements()?
+                .iter()
+                .filter_map(|element| matches(element, rest, true))
+                .collect_vec();
             match found.len() {
                 0 => None,
                 1 if !in_list && !matches!(found[0], Node::Text(_)) => found.pop(),
@@ -175,5 +182,44 @@ fn matches<'a>(node: &Node<'a>, steps: &[Step], in_list: bool) -> Option<Node<'a
                 _ => Some(Node::List(found)),
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+
+    use crate::testing::{NULL, call, constant, eval};
+
+    #[test]
+    fn to_json_leaves_out_null_fields_but_not_null_elements_or_map_values() {
+        let row = call!(
+            "named_struct",
+            "a",
+            NULL,
+            "b",
+            call!("array", 1.5, NULL, f64::NAN),
+            "c",
+            call!("map", "k", NULL)
+        );
+        assert_eq!(eval!("to_json", row), r#"{"b":[1.5,null,"NaN"],"c":{"k":null}}"#);
+    }
+
+    #[test]
+    fn to_json_writes_a_year_with_four_digits() {
+        let row = call!("named_struct", "f", constant("0001-02-03", "date"));
+        assert_eq!(eval!("to_json", row), r#"{"f":"0001-02-03"}"#);
+    }
+
+    #[test]
+    fn functions_of_paths_take_raw_control_characters_but_not_nan() {
+        assert_eq!(eval!("get_json_object", "{\"a\":\"x\ty\"}", "$.a"), "x\ty");
+        assert_eq!(eval!("json_array_length", "[\"\n\"]"), "1");
+        assert_eq!(eval!("get_json_object", r#"{"a":NaN,"b":1}"#, "$.b"), "NULL");
+    }
+
+    #[test]
+    fn from_json_gives_a_row_of_nulls_for_a_malformed_record() {
+        let row = crate::types::structure([("a".to_owned(), crate::types::STRING)]);
+        assert_eq!(eval!("from_json", "{\"a\":\"x\ty\"}", crate::Typed::null(&row)), "{NULL}");
     }
 }

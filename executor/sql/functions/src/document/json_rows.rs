@@ -15,12 +15,13 @@ use super::node::{Node, array_of};
 use super::options::Options;
 use crate::{Context, types};
 
-/// The objects of a text that holds one after another, or arrays of them. `None` if it is malformed.
+/// The byte range of each object in a text that holds objects, or arrays of objects, one after
+/// another. `None` if it is malformed.
 pub fn json_spans(text: &str, options: &Options) -> Option<Vec<Range<usize>>> {
     let (mut parser, mut spans) = (Parser { rest: text, syntax: options.syntax }, Vec::new());
     let mut object = |parser: &mut Parser| {
         let start =
-            parser.peek().filter(|own| *own == b'{').map(|_| text.len() - parser.rest.len())?;
+            parser.peek().filter(|byte| *byte == b'{').map(|_| text.len() - parser.rest.len())?;
         parser.value(0).map(|_| spans.push(start..text.len() - parser.rest.len()))
     };
     let mut is_first = true;
@@ -38,7 +39,9 @@ pub fn json_spans(text: &str, options: &Options) -> Option<Vec<Range<usize>>> {
 
 /// Why a record is malformed.
 pub enum Fault<'a> {
+    /// The text is not a JSON object.
     Syntax,
+    /// The value for this field does not fit its type.
     Value(&'a FieldRef),
 }
 
@@ -53,6 +56,7 @@ impl fmt::Display for Fault<'_> {
     }
 }
 
+/// Collects JSON records as the rows of a batch.
 pub struct JsonRows<'a> {
     fields: &'a Fields,
     options: &'a Options,
@@ -61,15 +65,18 @@ pub struct JsonRows<'a> {
 }
 
 impl<'a> JsonRows<'a> {
+    /// An empty collection of rows with these columns.
     pub fn new(fields: &'a Fields, options: &'a Options) -> Self {
         Self { fields, options, columns: vec![Vec::new(); fields.len()], count: 0 }
     }
 
+    /// How many rows have been added.
     pub fn count(&self) -> usize {
         self.count
     }
 
-    /// Adds the text's rows. If it is malformed, they have nulls for what does not fit.
+    /// Adds a row for each object in the text. A malformed record still adds its row, with nulls
+    /// for what does not fit, and the first fault is given.
     pub fn push(&mut self, text: &'a str) -> Result<(), Fault<'a>> {
         if let Some(outcome) = self.object(text) {
             return outcome;
@@ -95,7 +102,7 @@ impl<'a> JsonRows<'a> {
     fn object(&mut self, text: &'a str) -> Option<Result<(), Fault<'a>>> {
         let (fields, row) = (self.fields, self.count);
         let mut parser = Parser { rest: text, syntax: self.options.syntax };
-        parser.peek().filter(|own| *own == b'{')?;
+        parser.peek().filter(|byte| *byte == b'{')?;
         self.resize(row + 1);
         let (mut outcome, mut expected) = (Ok(()), 0);
         let parsed = parser.each(b'}', |parser| {
@@ -103,7 +110,7 @@ impl<'a> JsonRows<'a> {
             let value = parser.value(1)?;
             // Records mostly have their fields in one order.
             let mut places = (expected..fields.len()).chain(0..expected);
-            let Some(place) = places.find(|own| *fields[*own].name() == name) else {
+            let Some(place) = places.find(|index| *fields[*index].name() == name) else {
                 return Some(());
             };
             let mut conformer =
@@ -127,6 +134,7 @@ impl<'a> JsonRows<'a> {
         Some(outcome)
     }
 
+    /// The rows so far, as one array for each field.
     pub fn columns(&self) -> Result<Vec<ArrayRef>> {
         let rules = Context { zone: self.options.zone, ..Context::default() }.rules();
         let column = |(nodes, field): (&Vec<Node>, &FieldRef)| {
@@ -136,7 +144,8 @@ impl<'a> JsonRows<'a> {
     }
 }
 
-/// Widens `row` to fit the text's records, and says whether the text is well formed.
+/// Widens the inferred type `row` to fit the text's records, and says whether the text is well
+/// formed. Start from `VOID`.
 pub fn infer_json(row: &mut DataType, text: &str, options: &Options) -> bool {
     let inference = Inference::of(options);
     let mut parser = Parser { rest: text, syntax: options.syntax };
@@ -155,20 +164,22 @@ pub fn infer_json(row: &mut DataType, text: &str, options: &Options) -> bool {
     true
 }
 
+/// Merges two types from [`infer_json`]. Parts that have no common type become strings.
 pub fn merge_json(left: DataType, right: DataType) -> DataType {
     infer::merge(left, right, &types::STRING)
 }
 
-/// The type to read with: no part of it is void or an empty struct.
+/// Finishes an inferred type: `VOID` becomes `STRING` unless `dropFieldIfAllNull` drops it, and
+/// empty structs are dropped. `None` if nothing is left.
 pub fn settle_json(found: &DataType, options: &Options) -> Option<DataType> {
     match found {
         DataType::Null => (!options.flag("dropfieldifallnull", false)).then_some(types::STRING),
         DataType::List(element) => settle_json(element.data_type(), options).map(types::array),
         DataType::Struct(fields) => {
-            let kept = fields.iter().filter(|field| !field.name().is_empty()).filter_map(|own| {
-                Some((own.name().clone(), settle_json(own.data_type(), options)?))
+            let kept = fields.iter().filter(|field| !field.name().is_empty()).filter_map(|field| {
+                Some((field.name().clone(), settle_json(field.data_type(), options)?))
             });
-            Some(types::structure(kept)).filter(|own| !types::parts(own).is_empty())
+            Some(types::structure(kept)).filter(|row| !types::parts(row).is_empty())
         }
         other => Some(other.clone()),
     }
@@ -207,10 +218,13 @@ impl<'a> Inference<'a> {
     fn type_of(&self, node: &Node) -> DataType {
         match node {
             Node::List(elements) => types::array(
-                elements.iter().map(|own| self.type_of(own)).fold(DataType::Null, merge_json),
+                elements
+                    .iter()
+                    .map(|element| self.type_of(element))
+                    .fold(DataType::Null, merge_json),
             ),
             Node::Object(entries) => infer::by_name(
-                entries.iter().map(|(name, own)| (name.to_string(), self.type_of(own))),
+                entries.iter().map(|(name, value)| (name.to_string(), self.type_of(value))),
                 &types::STRING,
             ),
             Node::Null => DataType::Null,
@@ -240,18 +254,18 @@ impl<'a> Inference<'a> {
     fn fits(&self, parser: &mut Parser, known: &DataType, depth: usize) -> Option<()> {
         match (parser.peek()?, known) {
             (b'[', DataType::List(element)) => {
-                parser.each(b']', |own| self.fits(own, element.data_type(), depth + 1))
+                parser.each(b']', |parser| self.fits(parser, element.data_type(), depth + 1))
             }
-            (b'{', DataType::Struct(fields)) => parser.each(b'}', |own| {
-                let name = own.key()?;
+            (b'{', DataType::Struct(fields)) => parser.each(b'}', |parser| {
+                let name = parser.key()?;
                 let place =
                     fields.binary_search_by(|field| field.name().as_str().cmp(&name)).ok()?;
-                self.fits(own, fields[place].data_type(), depth + 1)
+                self.fits(parser, fields[place].data_type(), depth + 1)
             }),
             (_, &types::STRING) => parser.value(depth).map(drop),
             _ => match (self.type_of(&parser.value(depth)?), known) {
                 (DataType::Null, _) | (DataType::Int64, DataType::Float64) => Some(()),
-                (own, _) => (merge_json(own, known.clone()) == *known).then_some(()),
+                (found, _) => (merge_json(found, known.clone()) == *known).then_some(()),
             },
         }
     }

@@ -20,6 +20,7 @@ pub struct Syntax {
     control_characters: bool,
 }
 
+/// The lower-case names of the options that loosen JSON's syntax, separated by spaces.
 pub const SYNTAX_OPTIONS: &str = "allowsinglequotes allownonnumericnumbers allowunquotedfieldnames allowcomments \
     allownumericleadingzeros allowbackslashescapinganycharacter allowunquotedcontrolchars";
 
@@ -55,7 +56,7 @@ pub fn parse(text: &str, lenient: bool) -> Option<Node<'_>> {
     parser.value(0).filter(|_| lenient || parser.peek().is_none())
 }
 
-/// Whatever follows the first value is ignored.
+/// Parses the first value by the options' syntax, and ignores whatever follows it.
 pub fn parse_with<'a>(text: &'a str, options: &Options) -> Option<Node<'a>> {
     Parser { rest: text, syntax: options.syntax }.value(0)
 }
@@ -112,20 +113,20 @@ impl<'a> Parser<'a> {
         mut item: impl FnMut(&mut Self) -> Option<T>,
     ) -> Option<Vec<T>> {
         let mut items = Vec::new();
-        self.each(close, |own| item(own).map(|item| items.push(item))).map(|()| items)
+        self.each(close, |parser| item(parser).map(|item| items.push(item))).map(|()| items)
     }
 
     pub fn value(&mut self, depth: usize) -> Option<Node<'a>> {
         Some(match self.peek().filter(|_| depth <= MAX_DEPTH)? {
-            b'[' => Node::List(self.items(b']', |own| own.value(depth + 1))?),
-            b'{' => {
-                Node::Object(self.items(b'}', |own| Some((own.key()?, own.value(depth + 1)?)))?)
-            }
+            b'[' => Node::List(self.items(b']', |parser| parser.value(depth + 1))?),
+            b'{' => Node::Object(
+                self.items(b'}', |parser| Some((parser.key()?, parser.value(depth + 1)?)))?,
+            ),
             b'"' | b'\'' => Node::Text(self.string()?),
             _ => {
                 let is_part =
-                    |own: u8| own.is_ascii_alphanumeric() || matches!(own, b'+' | b'-' | b'.');
-                let end = self.rest.bytes().position(|own| !is_part(own));
+                    |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.');
+                let end = self.rest.bytes().position(|byte| !is_part(byte));
                 let word;
                 (word, self.rest) = self.rest.split_at(end.unwrap_or(self.rest.len()));
                 match word {
@@ -154,7 +155,9 @@ impl<'a> Parser<'a> {
 
     fn name(&mut self) -> Option<Cow<'a, str>> {
         self.peek()?;
-        match self.rest.find(|own: char| !own.is_alphanumeric() && !"_$@#*+-".contains(own))? {
+        match self.rest.find(|character: char| {
+            !character.is_alphanumeric() && !"_$@#*+-".contains(character)
+        })? {
             end @ 1.. => {
                 let name;
                 (name, self.rest) = self.rest.split_at(end);
@@ -166,11 +169,13 @@ impl<'a> Parser<'a> {
 
     #[inline]
     fn string(&mut self) -> Option<Cow<'a, str>> {
-        let quote =
-            self.peek().filter(|own| *own == b'"' || self.syntax.single_quotes && *own == b'\'')?;
+        let quote = self
+            .peek()
+            .filter(|byte| *byte == b'"' || self.syntax.single_quotes && *byte == b'\'')?;
         let (mut text, mut rest) = (Cow::Borrowed(""), &self.rest[1..]);
         loop {
-            let end = rest.bytes().position(|own| own == quote || own == b'\\' || own < b' ')?;
+            let end =
+                rest.bytes().position(|byte| byte == quote || byte == b'\\' || byte < b' ')?;
             text += &rest[..end];
             let (last, after) = (rest.as_bytes()[end], &rest[end + 1..]);
             rest = match last {
@@ -208,13 +213,13 @@ fn unescape<'a>(text: &'a str, out: &mut String) -> Option<&'a str> {
 #[inline]
 fn is_number(word: &[u8], leading_zeros: bool) -> bool {
     fn past_digits(text: &[u8]) -> Option<&[u8]> {
-        let count = text.iter().take_while(|own| own.is_ascii_digit()).count();
+        let count = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
         (count > 0).then(|| &text[count..])
     }
     let whole = word.strip_prefix(b"-").unwrap_or(word);
     let rest =
         past_digits(whole).filter(|_| leading_zeros || !matches!(whole, [b'0', b'0'..=b'9', ..]));
-    let rest = rest.and_then(|own| own.strip_prefix(b".").map_or(Some(own), past_digits));
+    let rest = rest.and_then(|tail| tail.strip_prefix(b".").map_or(Some(tail), past_digits));
     match rest {
         Some([b'e' | b'E', b'+' | b'-', exponent @ ..] | [b'e' | b'E', exponent @ ..]) => {
             past_digits(exponent) == Some(&[])
@@ -227,7 +232,7 @@ pub fn write_string(out: &mut String, text: &str) {
     out.push('"');
     let plain = text
         .bytes()
-        .position(|own| own < b' ' || own == b'"' || own == b'\\')
+        .position(|byte| byte < b' ' || byte == b'"' || byte == b'\\')
         .unwrap_or(text.len());
     *out += &text[..plain];
     for character in text[plain..].chars() {
@@ -246,7 +251,7 @@ pub fn write(out: &mut String, node: &Node, leaf: &impl Fn(&Node, &mut String) -
         Node::Null => *out += "null",
         Node::Text(text) => write_string(out, text),
         Node::List(elements) => {
-            enclose(out, ['[', ']'], elements, |own, out| write(out, own, leaf))
+            enclose(out, ['[', ']'], elements, |element, out| write(out, element, leaf))
         }
         Node::Object(entries) => enclose(out, ['{', '}'], entries, |(name, value), out| {
             write_string(out, name);

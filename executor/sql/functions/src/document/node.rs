@@ -1,4 +1,4 @@
-//! One value of any type, and the way between such values and arrays.
+//! A tree that holds one value of any type, and its conversion to and from Arrow arrays.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -23,14 +23,14 @@ pub enum Node<'a> {
     /// A number of JSON's, as it is written.
     Number(&'a str),
     Integer(i64),
-    /// With its scale.
+    /// An unscaled value and its scale.
     Decimal(i128, u8),
     Float(f32),
     Double(f64),
     Text(Cow<'a, str>),
     Bytes(Cow<'a, [u8]>),
     Date(i32),
-    /// With whether it is an instant.
+    /// Microseconds since 1970, and whether they are an instant rather than a local time.
     Timestamp(i64, bool),
     List(Vec<Self>),
     Object(Vec<(Cow<'a, str>, Self)>),
@@ -59,15 +59,17 @@ impl<'a> Node<'a> {
             Decimal128(_, scale) => each(values, |unscaled| Node::Decimal(unscaled, *scale as u8)),
             Float32 => each(values, |number: f64| Node::Float(number as f32)),
             Float64 => each(values, Node::Double),
-            Utf8View => each(values, |own: &str| Node::Text(own.to_owned().into())),
-            BinaryView => each(values, |own: &[u8]| Node::Bytes(own.to_vec().into())),
+            Utf8View => each(values, |text: &str| Node::Text(text.to_owned().into())),
+            BinaryView => each(values, |bytes: &[u8]| Node::Bytes(bytes.to_vec().into())),
             Date32 => each(values, Node::Date),
-            Timestamp(_, own) => each(values, |time| Node::Timestamp(time, own.is_some())),
+            Timestamp(_, time_zone) => {
+                each(values, |time| Node::Timestamp(time, time_zone.is_some()))
+            }
             &types::VARIANT => {
                 let decoded = values
                     .as_binary::<i64>()
                     .iter()
-                    .map(|own| own.map_or(Ok(Node::Null), variant::decode));
+                    .map(|bytes| bytes.map_or(Ok(Node::Null), variant::decode));
                 decoded.map_ok(Node::owned).collect()
             }
             List(_) => {
@@ -77,7 +79,7 @@ impl<'a> Node<'a> {
                     Node::List(
                         elements
                             .by_ref()
-                            .take(lists.span(row).map_or(0, |own| own.len()))
+                            .take(lists.span(row).map_or(0, |span| span.len()))
                             .collect(),
                     )
                 })
@@ -97,14 +99,14 @@ impl<'a> Node<'a> {
                     .as_struct()
                     .columns()
                     .iter()
-                    .map(|own| Self::all(own, zone))
+                    .map(|column| Self::all(column, zone))
                     .try_collect()?;
                 rows(&mut |row| {
                     let named = fields.iter().zip(&mut columns);
                     Node::Object(
                         named
-                            .map(|(field, own)| {
-                                (field.name().clone().into(), std::mem::take(&mut own[row]))
+                            .map(|(field, column)| {
+                                (field.name().clone().into(), std::mem::take(&mut column[row]))
                             })
                             .collect(),
                     )
@@ -117,20 +119,21 @@ impl<'a> Node<'a> {
     pub fn owned(self) -> Node<'static> {
         match self {
             Self::Null => Node::Null,
-            Self::Boolean(own) => Node::Boolean(own),
-            Self::Number(own) => super::infer::number(own),
-            Self::Integer(own) => Node::Integer(own),
-            Self::Decimal(own, scale) => Node::Decimal(own, scale),
-            Self::Float(own) => Node::Float(own),
-            Self::Double(own) => Node::Double(own),
-            Self::Text(own) => Node::Text(own.into_owned().into()),
-            Self::Bytes(own) => Node::Bytes(own.into_owned().into()),
-            Self::Date(own) => Node::Date(own),
-            Self::Timestamp(own, instant) => Node::Timestamp(own, instant),
-            Self::List(own) => Node::List(own.into_iter().map(Self::owned).collect()),
-            Self::Object(own) => Node::Object(
-                own.into_iter()
-                    .map(|(name, own)| (name.into_owned().into(), own.owned()))
+            Self::Boolean(truth) => Node::Boolean(truth),
+            Self::Number(written) => super::infer::number(written),
+            Self::Integer(number) => Node::Integer(number),
+            Self::Decimal(unscaled, scale) => Node::Decimal(unscaled, scale),
+            Self::Float(number) => Node::Float(number),
+            Self::Double(number) => Node::Double(number),
+            Self::Text(text) => Node::Text(text.into_owned().into()),
+            Self::Bytes(bytes) => Node::Bytes(bytes.into_owned().into()),
+            Self::Date(date) => Node::Date(date),
+            Self::Timestamp(time, instant) => Node::Timestamp(time, instant),
+            Self::List(elements) => Node::List(elements.into_iter().map(Self::owned).collect()),
+            Self::Object(entries) => Node::Object(
+                entries
+                    .into_iter()
+                    .map(|(name, value)| (name.into_owned().into(), value.owned()))
                     .collect(),
             ),
         }
@@ -144,9 +147,9 @@ impl<'a> Node<'a> {
         if let Self::Object(entries) = self { Some(entries) } else { None }
     }
 
-    /// Of a name that repeats, the last.
+    /// An object's value for a name. If the name repeats, the last value.
     pub fn field(&self, name: &str) -> Option<&Self> {
-        self.entries()?.iter().rfind(|(own, _)| own == name).map(|(_, value)| value)
+        self.entries()?.iter().rfind(|(key, _)| key == name).map(|(_, value)| value)
     }
 }
 
@@ -163,21 +166,23 @@ pub fn array_of(nodes: &[&Node], to: &DataType, rules: Rules) -> Result<ArrayRef
     let runs = |length: fn(&Node) -> Option<usize>| {
         let nothing: ArrayRef = Arc::new(NullArray::new(1));
         Lists::gather(&nothing, nodes.len(), |row, picks| {
-            Ok(length(nodes[row]).map(|own| picks.resize(picks.len() + own, None)))
+            Ok(length(nodes[row]).map(|count| picks.resize(picks.len() + count, None)))
         })
     };
     match to {
         Null => Ok(new_null_array(to, nodes.len())),
-        Boolean => each!(Node::Boolean(own) => *own),
-        Float32 | Float64 => each!(Node::Float(own) => f64::from(*own), Node::Double(own) => *own),
-        Decimal128(..) => each!(Node::Decimal(own, _) => *own),
-        Utf8View => each!(Node::Text(own) => &**own),
-        BinaryView => each!(Node::Bytes(own) => &**own),
-        Date32 => each!(Node::Date(own) => *own),
+        Boolean => each!(Node::Boolean(truth) => *truth),
+        Float32 | Float64 => {
+            each!(Node::Float(number) => f64::from(*number), Node::Double(number) => *number)
+        }
+        Decimal128(..) => each!(Node::Decimal(unscaled, _) => *unscaled),
+        Utf8View => each!(Node::Text(text) => &**text),
+        BinaryView => each!(Node::Bytes(bytes) => &**bytes),
+        Date32 => each!(Node::Date(date) => *date),
         &types::VARIANT => {
             let bytes = nodes
                 .iter()
-                .map(|node| if let Node::Bytes(own) = node { Some(&**own) } else { None });
+                .map(|node| if let Node::Bytes(encoded) = node { Some(&**encoded) } else { None });
             Ok(Arc::new(bytes.collect::<LargeBinaryArray>()))
         }
         List(element) => {
@@ -208,14 +213,14 @@ pub fn array_of(nodes: &[&Node], to: &DataType, rules: Rules) -> Result<ArrayRef
         }
         Struct(fields) if types::is_struct(to) => {
             let column = |(place, field): (usize, &arrow::datatypes::FieldRef)| {
-                let own = nodes.iter().map(|node| {
-                    node.elements().and_then(|own| own.get(place)).unwrap_or(&Node::Null)
+                let cells = nodes.iter().map(|node| {
+                    node.elements().and_then(|row| row.get(place)).unwrap_or(&Node::Null)
                 });
-                array_of(&own.collect_vec(), field.data_type(), rules)
+                array_of(&cells.collect_vec(), field.data_type(), rules)
             };
             let (columns, nulls) = (
                 fields.iter().enumerate().map(column).try_collect()?,
-                nodes.iter().map(|own| own.elements().is_some()),
+                nodes.iter().map(|node| node.elements().is_some()),
             );
             Ok(Arc::new(StructArray::try_new_with_length(
                 fields.clone(),
@@ -224,6 +229,6 @@ pub fn array_of(nodes: &[&Node], to: &DataType, rules: Rules) -> Result<ArrayRef
                 nodes.len(),
             )?))
         }
-        _ => each!(Node::Integer(own) => *own, Node::Timestamp(own, _) => *own),
+        _ => each!(Node::Integer(number) => *number, Node::Timestamp(time, _) => *time),
     }
 }

@@ -17,11 +17,13 @@ use crate::{Zone, text, types};
 
 const COMMON: &str = "mode timezone dateformat timestampformat timestampntzformat columnnameofcorruptrecord multiline";
 
+/// The options of a JSON, CSV or XML reader, writer or function. Their names are in lower case.
 pub struct Options {
     /// By name, in lower case.
     given: BTreeMap<String, String>,
+    /// The `timeZone` option, or else the session's zone.
     pub zone: Zone,
-    /// Of dates, local times and instants.
+    /// The patterns for dates, local times and instants.
     patterns: [Pattern; 3],
     has_pattern: [bool; 3],
     pub(super) syntax: Syntax,
@@ -47,7 +49,7 @@ impl Options {
         Self::from_map(given, session_zone)
     }
 
-    /// The names are in lower case.
+    /// Takes options whose names are in lower case. Fails for an invalid zone or date pattern.
     pub fn from_map(given: BTreeMap<String, String>, session_zone: Zone) -> Result<Self> {
         let zone = given.get("timezone").map_or(Ok(session_zone), |name| name.parse())?;
         let [date, local, instant] = PATTERNS
@@ -72,7 +74,8 @@ impl Options {
         Ok(options)
     }
 
-    /// Those of a call, which must be constant. `known` has the names that its format adds.
+    /// Reads the options in a call's argument `index`, which must be constant. Fails for a name
+    /// that is neither common to all formats nor in `known`.
     pub(super) fn checked(call: &mut Call, index: usize, known: &str) -> Result<Self> {
         if let Some(map) = call.arguments.get_mut(index) {
             *map =
@@ -82,7 +85,7 @@ impl Options {
             call.arguments.get(index).map(|_| call.constant(index)?.to_array()).transpose()?;
         let options = Self::new(map.as_ref(), call.context.zone)?;
         let is_known =
-            |name: &String| COMMON.split(' ').chain(known.split(' ')).any(|own| own == name);
+            |name: &String| COMMON.split(' ').chain(known.split(' ')).any(|option| option == name);
         if let Some(name) = options.given.keys().find(|name| !is_known(name)) {
             return unsupported(format!("the option {name} of {}", call.name()));
         }
@@ -94,15 +97,18 @@ impl Options {
         Ok(options)
     }
 
+    /// An option's value, or `usual` if it is not set.
     pub fn get<'a>(&'a self, name: &str, usual: &'a str) -> &'a str {
         self.given.get(name).map_or(usual, String::as_str)
     }
 
+    /// Whether an option is `true`, in any case, or `usual` if it is not set.
     pub fn flag(&self, name: &str, usual: bool) -> bool {
-        self.given.get(name).map_or(usual, |own| own.eq_ignore_ascii_case("true"))
+        self.given.get(name).map_or(usual, |value| value.eq_ignore_ascii_case("true"))
     }
 
-    pub fn fails_fast(&self) -> bool {
+    /// Whether `mode` is `FAILFAST`, which makes a malformed record an error.
+    pub(crate) fn fails_fast(&self) -> bool {
         self.get("mode", "").eq_ignore_ascii_case("FAILFAST")
     }
 
@@ -111,11 +117,13 @@ impl Options {
         self.has_pattern[kind].then(|| &self.patterns[kind])
     }
 
+    /// Whether `dateFormat`, `timestampFormat` or `timestampNTZFormat` is set.
     pub fn has_time_patterns(&self) -> bool {
         self.has_pattern.contains(&true)
     }
 
-    /// The number that stands for a date, a time or an interval of the type `to`.
+    /// Reads a date as days, a timestamp as microseconds, or an interval as months or microseconds,
+    /// by the pattern that is set for `to`. `None` if the text does not fit.
     pub fn time(&self, text: &str, to: &arrow::datatypes::DataType) -> Option<i64> {
         match super::conform::time(text, to, self)? {
             Node::Date(date) => Some(date.into()),

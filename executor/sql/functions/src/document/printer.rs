@@ -49,7 +49,7 @@ impl<'o> Printer<'o> {
                     (text::to_strings(maps.part(0), options.zone)?, boxed(maps.part(1))?);
                 Values::Map(maps, keys, items)
             }
-            own @ DataType::Struct(fields) if types::is_struct(own) => {
+            data_type @ DataType::Struct(fields) if types::is_struct(data_type) => {
                 let fields =
                     fields.iter().zip(array.as_struct().columns()).map(|(field, column)| {
                         let mut name = String::new();
@@ -86,10 +86,10 @@ impl<'o> Printer<'o> {
                 });
             }
             Values::Struct { fields, keeps_nulls } => {
-                let shown = fields.iter().filter(|(_, own)| *keeps_nulls || !own.is_null(row));
-                enclose(out, ['{', '}'], shown, |(name, own), out| {
+                let shown = fields.iter().filter(|(_, field)| *keeps_nulls || !field.is_null(row));
+                enclose(out, ['{', '}'], shown, |(name, field), out| {
                     *out += name;
-                    own.json(row, out);
+                    field.json(row, out);
                 });
             }
             Values::Other(nodes) => {

@@ -11,6 +11,7 @@ pub use super::json_text::SYNTAX_OPTIONS as JSON_SYNTAX;
 pub use super::options::Options;
 use super::printer::Printer;
 
+/// Appends each row to `out` as a JSON object, followed by `ending`.
 pub fn write_json(
     batch: &RecordBatch,
     options: &Options,
@@ -26,12 +27,17 @@ pub fn write_json(
     Ok(())
 }
 
+/// Appends the columns' names to `out` as a line of CSV, without a line ending.
 pub fn write_csv_header(fields: &Fields, options: &Options, out: &mut String) -> Result<()> {
     let dialect = Dialect::of(options, true)?;
-    fields.iter().enumerate().for_each(|(place, own)| dialect.write(place, Some(own.name()), out));
+    fields
+        .iter()
+        .enumerate()
+        .for_each(|(place, field)| dialect.write(place, Some(field.name()), out));
     Ok(())
 }
 
+/// Appends each row to `out` as a line of CSV, followed by `ending`.
 pub fn write_csv(
     batch: &RecordBatch,
     options: &Options,

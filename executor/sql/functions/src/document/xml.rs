@@ -38,11 +38,11 @@ pub const FAMILY: Family = (
         computed("schema_of_xml(string, map?)", |input| {
             let options = Options::of(input, 1)?;
             input.map(|text| {
-                let guess = |own: &str| infer::guess(own, DataType::Int64, &options);
+                let guess = |value: &str| infer::guess(value, DataType::Int64, &options);
                 let record = parse(text, &options)
                     .ok_or_else(|| error("MALFORMED_RECORD_IN_PARSING", "The text is no XML."));
-                record.map(|own| {
-                    infer::describe(&infer::of(&own, &types::STRING, &guess), "STRUCT", "STRING")
+                record.map(|root| {
+                    infer::describe(&infer::of(&root, &types::STRING, &guess), "STRUCT", "STRING")
                 })
             })
         })
@@ -54,15 +54,15 @@ pub const FAMILY: Family = (
 fn parse(text: &str, options: &Options) -> Option<Node<'static>> {
     match content(roxmltree::Document::parse(text).ok()?.root_element(), options, 0)? {
         Node::Null => Some(Node::Object(Vec::new())),
-        own => Some(own),
+        root => Some(root),
     }
 }
 
 /// An element with only text is that text, and elements of one name are a list.
 fn content(element: roxmltree::Node, options: &Options, depth: usize) -> Option<Node<'static>> {
-    let text_of = |own: &str| {
+    let text_of = |text: &str| {
         Node::Text(
-            if options.flag("ignoresurroundingspaces", true) { own.trim() } else { own }
+            if options.flag("ignoresurroundingspaces", true) { text.trim() } else { text }
                 .to_owned()
                 .into(),
         )
@@ -70,7 +70,7 @@ fn content(element: roxmltree::Node, options: &Options, depth: usize) -> Option<
     let attributes = element.attributes().filter(|_| !options.flag("excludeattribute", false));
     let prefix = options.get("attributeprefix", "_");
     let mut entries = attributes
-        .map(|own| (format!("{prefix}{}", own.name()), text_of(own.value())))
+        .map(|attribute| (format!("{prefix}{}", attribute.name()), text_of(attribute.value())))
         .collect_vec();
     for child in element.children().filter(roxmltree::Node::is_element) {
         entries.push((
@@ -78,24 +78,25 @@ fn content(element: roxmltree::Node, options: &Options, depth: usize) -> Option<
             content(child, options, (depth < MAX_DEPTH).then_some(depth + 1)?)?,
         ));
     }
-    let texts = element.children().filter(roxmltree::Node::is_text).filter_map(|own| own.text());
-    let mut texts = texts.filter(|own| !own.trim().is_empty()).map(text_of);
+    let texts =
+        element.children().filter(roxmltree::Node::is_text).filter_map(|child| child.text());
+    let mut texts = texts.filter(|text| !text.trim().is_empty()).map(text_of);
     if entries.is_empty() {
         return Some(texts.next().unwrap_or_default());
     }
-    entries.extend(texts.map(|own| (options.get("valuetag", "_VALUE").to_owned(), own)));
+    entries.extend(texts.map(|text| (options.get("valuetag", "_VALUE").to_owned(), text)));
     let mut named = indexmap::IndexMap::<_, Vec<_>>::new();
-    entries.into_iter().for_each(|(name, own)| named.entry(name).or_default().push(own));
+    entries.into_iter().for_each(|(name, value)| named.entry(name).or_default().push(value));
     let entry = |(name, mut all): (String, Vec<_>)| {
         (name.into(), if all.len() == 1 { all.remove(0) } else { Node::List(all) })
     };
     Some(Node::Object(named.into_iter().map(entry).collect()))
 }
 
-/// Its lines.
+/// The lines of the XML element for a value.
 fn element(name: &str, node: &Node, options: &Options, indent: &str) -> Vec<String> {
-    let escaped = |own: &Node| {
-        crate::text::written(|out| options.spell(own, out))
+    let escaped = |leaf: &Node| {
+        crate::text::written(|out| options.spell(leaf, out))
             .replace('&', "&amp;")
             .replace('<', "&lt;")
             .replace('>', "&gt;")
@@ -103,28 +104,28 @@ fn element(name: &str, node: &Node, options: &Options, indent: &str) -> Vec<Stri
     let entries = match node {
         Node::Null => return Vec::new(),
         Node::List(elements) => {
-            let wrapped = |own: &Node<'_>| match own {
+            let wrapped = |child: &Node<'_>| match child {
                 Node::List(_) => element(
                     name,
-                    &Node::Object(vec![("item".into(), own.clone())]),
+                    &Node::Object(vec![("item".into(), child.clone())]),
                     options,
                     indent,
                 ),
-                _ => element(name, own, options, indent),
+                _ => element(name, child, options, indent),
             };
             return elements.iter().flat_map(wrapped).collect();
         }
-        Node::Object(entries) => entries.iter().filter(|(_, own)| *own != Node::Null),
+        Node::Object(entries) => entries.iter().filter(|(_, value)| *value != Node::Null),
         _ => return vec![format!("{indent}<{name}>{}</{name}>", escaped(node))],
     };
     let (mut open, mut text, mut lines) = (format!("{indent}<{name}"), String::new(), Vec::new());
-    for (key, own) in entries {
+    for (key, value) in entries {
         match key.strip_prefix(options.get("attributeprefix", "_")) {
-            _ if key == options.get("valuetag", "_VALUE") => text = escaped(own),
+            _ if key == options.get("valuetag", "_VALUE") => text = escaped(value),
             Some(attribute) => {
-                open += &format!(" {attribute}=\"{}\"", escaped(own).replace('"', "&quot;"))
+                open += &format!(" {attribute}=\"{}\"", escaped(value).replace('"', "&quot;"))
             }
-            None => lines.extend(element(key, own, options, &format!("{indent}    "))),
+            None => lines.extend(element(key, value, options, &format!("{indent}    "))),
         }
     }
     match (lines.is_empty(), text.is_empty()) {

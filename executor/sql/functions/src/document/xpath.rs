@@ -20,10 +20,10 @@ pub const FAMILY: Family = (
         computed("xpath(string, string) -> array of string", |input| {
             evaluate(input, |found| {
                 let Value::Nodeset(nodes) = found else { return None };
-                let own_text = |node: &Node| {
+                let node_text = |node: &Node| {
                     (!matches!(node, Node::Element(_) | Node::Root(_))).then(|| node.string_value())
                 };
-                Some(nodes.document_order().iter().map(own_text).collect::<Vec<_>>())
+                Some(nodes.document_order().iter().map(node_text).collect::<Vec<_>>())
             })
         }),
         computed("xpath_string(string, string) -> string", |input| {
@@ -54,9 +54,9 @@ fn evaluate<O: Output>(input: &Input, convert: fn(Value) -> O) -> Result<ArrayRe
     let texts = input.reader::<&str>(0)?;
     input.map_compiled(1, compile, |compiled, row| {
         let (path, context) = compiled.as_ref()?;
-        let text = texts.get(row).filter(|own| !own.is_empty())?;
-        Some(parse(text).and_then(|own| {
-            path.evaluate(context, own.as_document().root())
+        let text = texts.get(row).filter(|text| !text.is_empty())?;
+        Some(parse(text).and_then(|package| {
+            path.evaluate(context, package.as_document().root())
                 .map(convert)
                 .map_err(|cause| invalid("XPath", cause))
         }))
@@ -77,14 +77,18 @@ fn compile(path: &str) -> Result<Option<(XPath, Context<'static>)>> {
     // In Spark a name with a prefix matches nothing, but the crate panics at an unknown prefix. So
     // whatever it might read as one, such as the `x` of `1-x:a`, names a namespace that nothing has.
     let mut context = Context::new();
-    let in_name = |own: char| !own.is_ascii() || own.is_ascii_alphanumeric() || "-_.".contains(own);
+    let in_name = |character: char| {
+        !character.is_ascii() || character.is_ascii_alphanumeric() || "-_.".contains(character)
+    };
     for (colon, _) in path.match_indices(':') {
-        for (start, _) in path[..colon].char_indices().rev().take_while(|(_, own)| in_name(*own)) {
+        for (start, _) in
+            path[..colon].char_indices().rev().take_while(|(_, character)| in_name(*character))
+        {
             context.set_namespace(&path[start..colon], "\0");
         }
     }
     let compiled = Factory::new().build(path).map_err(|cause| invalid("XPath", cause))?;
-    Ok(compiled.map(|own| (own, context)))
+    Ok(compiled.map(|xpath| (xpath, context)))
 }
 
 /// The crate walks a document by recursion, so its depth is checked first.
@@ -98,8 +102,8 @@ fn parse(text: &str) -> Result<Package> {
                 return Err(invalid("XML", format!("it is nested more than {MAX_DEPTH} deep")));
             }
             let elements =
-                node.children().into_iter().filter(|own| matches!(own, Node::Element(_)));
-            open.extend(elements.map(|own| (own, depth + 1)));
+                node.children().into_iter().filter(|child| matches!(child, Node::Element(_)));
+            open.extend(elements.map(|child| (child, depth + 1)));
         }
     }
     Ok(package)

@@ -41,9 +41,9 @@ pub(crate) const FAMILY: Family = (
         .planned_by(|call| call.run(IntervalType::YEAR_MONTH.data_type())),
         computed("add_calendar_interval", add),
         computed("scale_calendar_interval", |input| {
-            input.map2(|own: Calendar, factor: f64| {
-                let (months, days) = (f64::from(own.months) * factor, f64::from(own.days) * factor);
-                let time = own.nanoseconds as f64 * factor + DAY as f64 * days.fract();
+            input.map2(|interval: Calendar, factor: f64| {
+                let (months, days) = (f64::from(interval.months) * factor, f64::from(interval.days) * factor);
+                let time = interval.nanoseconds as f64 * factor + DAY as f64 * days.fract();
                 let scaled = fit(months as i128, days as i128, time.round() as i128);
                 input.rules.mode.check(scaled, || overflow("an interval"))
             })
@@ -66,7 +66,7 @@ fn fit(months: i128, days: i128, micros: i128) -> Option<Calendar> {
     Some(Calendar::new(months.try_into().ok()?, days.try_into().ok()?, micros.try_into().ok()?))
 }
 
-/// Reads `1 month 2 days`.
+/// Reads a text such as `1 month 2 days`, or gives `None` if it is malformed or overflows.
 pub fn parse(text: &str) -> Option<Calendar> {
     let mut totals = [0; 3];
     for pair in super::literal::pairs(text)? {
@@ -99,7 +99,8 @@ pub(crate) fn print(out: &mut String, interval: Calendar) {
     *out += &parts.join(" ");
 }
 
-/// `None` if the operator does not take these types.
+/// Plans arithmetic on a calendar interval, or gives `None` if the operator does not take these
+/// types.
 pub(crate) fn arithmetic(
     context: &Context,
     rules: Rules,
@@ -155,16 +156,16 @@ fn add(input: &Input) -> Result<ArrayRef> {
         DataType::Timestamp(..) => input.map3(|time, step, sign| {
             shifted(time, step, sign).ok_or_else(|| overflow("a timestamp"))
         }),
-        _ => input.map3(|own: Calendar, step: Calendar, sign: i128| {
-            let sum = |own: i64, step: i64| i128::from(own) + sign * i128::from(step);
+        _ => input.map3(|interval: Calendar, step: Calendar, sign: i128| {
+            let sum = |amount: i64, step: i64| i128::from(amount) + sign * i128::from(step);
             let (months, days) = (
-                sum(own.months.into(), step.months.into()),
-                sum(own.days.into(), step.days.into()),
+                sum(interval.months.into(), step.months.into()),
+                sum(interval.days.into(), step.days.into()),
             );
             input
                 .rules
                 .mode
-                .check(fit(months, days, sum(own.nanoseconds, step.nanoseconds)), || {
+                .check(fit(months, days, sum(interval.nanoseconds, step.nanoseconds)), || {
                     overflow("an interval")
                 })
         }),

@@ -14,13 +14,14 @@ fn malformed(text: &str) -> DataFusionError {
 }
 
 impl IntervalType {
-    /// The text of `INTERVAL '1 02:03' DAY TO MINUTE`.
+    /// The constant for the quoted text of a literal such as `INTERVAL '1 02:03' DAY TO MINUTE`.
+    /// Fails if the text does not fit this type.
     pub fn parse_literal(self, text: &str, negated: bool) -> Result<Typed> {
         let amount = self.parse(text).ok_or_else(|| malformed(text))?;
         self.literal(if negated { -i128::from(amount) } else { amount.into() }, text)
     }
 
-    /// That text, or the whole literal as it is printed.
+    /// Reads months or microseconds from a literal's quoted text, or from the whole literal.
     pub(crate) fn parse(self, text: &str) -> Option<i64> {
         let text = match text.split('\'').collect_tuple() {
             Some((before, quoted, after)) => {
@@ -44,6 +45,8 @@ impl IntervalType {
         self.fit(if negative { -amount } else { amount })
     }
 
+    /// The constant of so many months or microseconds. Fails, quoting `text`, if that is out of
+    /// range.
     pub fn literal(self, amount: i128, text: &str) -> Result<Typed> {
         let amount = self.fit(amount).ok_or_else(|| malformed(text))?;
         ScalarValue::try_from_array(&self.array(&Int64Array::from(vec![amount]))?, 0)
@@ -59,12 +62,13 @@ pub(super) fn pairs(text: &str) -> Option<Vec<(String, String)>> {
         .then(|| words.into_iter().tuples().collect())
 }
 
-/// `INTERVAL '1 day 2 hours'`
+/// The constant for `INTERVAL '1 day 2 hours'`, from its quoted text. Fails as [`from_units`] does.
 pub fn from_text(text: &str) -> Result<Typed> {
     from_units(&pairs(text).ok_or_else(|| malformed(text))?)
 }
 
-/// `INTERVAL 1 DAY 2 HOURS`, as amounts and their units.
+/// The constant for `INTERVAL 1 DAY 2 HOURS`, from its amounts and units. Fails for a malformed
+/// part, an overflow, or a mix of year-month and day-time units.
 pub fn from_units(parts: &[(String, String)]) -> Result<Typed> {
     let text = parts.iter().map(|(amount, unit)| format!("{amount} {unit}")).join(" ");
     let (mut total, mut units) = (0, Vec::new());

@@ -20,21 +20,29 @@ use crate::text::{fraction, put};
 
 const AMOUNT: DataType = DataType::Duration(TimeUnit::Microsecond);
 
+/// A field of an interval. Larger units sort first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Unit {
+    /// Twelve months.
     Year,
+    /// A calendar month.
     Month,
+    /// Twenty-four hours.
     Day,
+    /// Sixty minutes.
     Hour,
+    /// Sixty seconds.
     Minute,
+    /// A second, with a fraction down to microseconds.
     Second,
 }
 
 impl Unit {
+    /// Every unit, from the largest to the smallest.
     pub const ALL: [Self; 6] =
         [Self::Year, Self::Month, Self::Day, Self::Hour, Self::Minute, Self::Second];
 
-    /// Singular or plural, in any case.
+    /// The unit with this name, singular or plural and in any case.
     pub fn named(name: &str) -> Option<Self> {
         let singular = name.strip_suffix(['s', 'S']).unwrap_or(name);
         Self::ALL.into_iter().find(|unit| unit.name().eq_ignore_ascii_case(singular))
@@ -44,7 +52,7 @@ impl Unit {
         ["year", "month", "day", "hour", "minute", "second"][self as usize]
     }
 
-    /// In months or microseconds.
+    /// The unit's length in months or microseconds.
     pub(crate) fn size(self) -> i64 {
         [12, 1, DAY, HOUR, MINUTE, SECOND][self as usize]
     }
@@ -55,17 +63,24 @@ impl Unit {
     }
 }
 
+/// An interval type such as `INTERVAL DAY TO SECOND`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct IntervalType {
+    /// The largest unit.
     pub start: Unit,
+    /// The smallest unit, which may equal `start`.
     pub end: Unit,
 }
 
 impl IntervalType {
+    /// `INTERVAL YEAR TO MONTH`.
     pub const YEAR_MONTH: Self = Self { start: Unit::Year, end: Unit::Month };
     pub(crate) const DAYS: Self = Self { start: Unit::Day, end: Unit::Day };
+    /// `INTERVAL DAY TO SECOND`.
     pub const DAY_TIME: Self = Self { start: Unit::Day, end: Unit::Second };
 
+    /// `INTERVAL start TO end`. Fails if `end` is the larger unit, or if only one of them counts
+    /// months.
     pub fn new(start: Unit, end: Unit) -> Result<Self> {
         if start > end || (start <= Unit::Month) != (end <= Unit::Month) {
             let message = format!("There is no interval from {} to {}.", start.name(), end.name());
@@ -74,6 +89,7 @@ impl IntervalType {
         Ok(Self { start, end })
     }
 
+    /// The interval type that an Arrow type stands for, if it stands for one.
     pub fn of(data_type: &DataType) -> Option<Self> {
         let DataType::Struct(fields) = data_type else { return None };
         let field = fields.first().filter(|field| *field.data_type() == AMOUNT)?;
@@ -87,6 +103,7 @@ impl IntervalType {
         Self::new(Unit::named(start)?, Unit::named(end)?).ok()
     }
 
+    /// The Arrow type that stands for this one.
     pub fn data_type(self) -> DataType {
         DataType::Struct(self.fields())
     }
@@ -102,6 +119,7 @@ impl IntervalType {
         }
     }
 
+    /// Whether it is a year-month interval. The others count microseconds.
     pub fn counts_months(self) -> bool {
         self.start <= Unit::Month
     }
@@ -130,6 +148,7 @@ impl IntervalType {
         if self.end == Unit::Second { amount } else { amount - amount % self.end.size() }
     }
 
+    /// An array of this type from counts of months or microseconds, which must be in its range.
     pub fn array(self, amounts: &Int64Array) -> Result<ArrayRef> {
         let field = Arc::new(amounts.reinterpret_cast::<DurationMicrosecondType>());
         Ok(Arc::new(StructArray::try_new(self.fields(), vec![field], amounts.nulls().cloned())?))
@@ -158,7 +177,7 @@ impl IntervalType {
     }
 }
 
-/// The months or microseconds of an interval that is not null.
+/// The months or microseconds of an interval. `None` for a null, or a value of another type.
 pub fn amount_of(value: &ScalarValue) -> Option<i64> {
     let ScalarValue::Struct(interval) = value else { return None };
     let amounts = interval.columns().first()?.as_primitive_opt::<DurationMicrosecondType>()?;

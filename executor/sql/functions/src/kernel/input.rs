@@ -17,6 +17,7 @@ use super::output::{Output, conform};
 use crate::Zone;
 use crate::context::Rules;
 
+/// The arguments and settings of one call of a kernel, for one batch.
 pub struct Input<'a> {
     /// An argument that is the same for every row has a single value.
     pub arrays: &'a [ArrayRef],

@@ -22,7 +22,9 @@ const SLICE_ELEMENTS: usize = 1 << 20;
 /// A lambda as the analyser gives it: a body over columns that stand for its parameters.
 #[derive(Debug, Clone)]
 pub struct LambdaBody {
+    /// The column name and the type of each parameter.
     pub parameters: Vec<(String, DataType)>,
+    /// The expression that gives the lambda's result.
     pub body: Typed,
     /// The columns of the enclosing query and lambdas, to look up the types of what it captures.
     pub outer: Arc<DFSchema>,
@@ -56,9 +58,11 @@ impl Lambda {
         use datafusion_expr::ExprSchemable;
         let LambdaBody { parameters, body, outer } = given;
         let (arity, first_captured) = (parameters.len(), arguments.len());
-        let own = |name: &str| parameters.iter().position(|(own, _)| own == name);
+        let parameter_index =
+            |name: &str| parameters.iter().position(|(parameter, _)| parameter == name);
         let capture = |part: Expr| {
-            if let Some(place) = part.try_as_col().and_then(|column| own(&column.name)) {
+            if let Some(place) = part.try_as_col().and_then(|column| parameter_index(&column.name))
+            {
                 return Ok(Transformed::yes(ident(place.to_string())));
             }
             if crate::random::Draw::of(&part).is_some() {
@@ -67,12 +71,13 @@ impl Lambda {
             if !crate::typed::needs_row(&part) {
                 return Ok(Transformed::no(part));
             }
-            if part.column_refs().iter().any(|column| own(&column.name).is_some()) {
+            if part.column_refs().iter().any(|column| parameter_index(&column.name).is_some()) {
                 return unsupported(
                     "a lambda's parameter in a subquery, an aggregate or a Python function",
                 );
             }
-            let known = arguments[first_captured..].iter().position(|own| own.expr == part);
+            let known =
+                arguments[first_captured..].iter().position(|argument| argument.expr == part);
             let place = known.unwrap_or(arguments.len() - first_captured);
             if known.is_none() {
                 let data_type = part.get_type(outer.as_ref())?;
@@ -81,9 +86,10 @@ impl Lambda {
             Ok(Transformed::new(ident((arity + place).to_string()), true, TreeNodeRecursion::Jump))
         };
         let expr = body.expr.transform_down(capture)?.data;
-        let captured = arguments[first_captured..].iter().map(|own| &own.data_type);
-        let types = parameters.iter().map(|(_, own)| own).chain(captured).enumerate();
-        let fields = types.map(|(place, own)| Field::new(place.to_string(), own.clone(), true));
+        let captured = arguments[first_captured..].iter().map(|argument| &argument.data_type);
+        let types = parameters.iter().map(|(_, data_type)| data_type).chain(captured).enumerate();
+        let fields =
+            types.map(|(place, data_type)| Field::new(place.to_string(), data_type.clone(), true));
         let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
         let body = crate::typed::physical(&expr, &DFSchema::try_from(Arc::clone(&schema))?)?;
         Ok(Self { arity, schema, first_captured, body })
@@ -105,7 +111,7 @@ impl Lambda {
         let slice = |start: usize| {
             let length = step.min(owners.len() - start);
             let mut columns: Vec<_> =
-                offered[..self.arity].iter().map(|own| own.slice(start, length)).collect();
+                offered[..self.arity].iter().map(|values| values.slice(start, length)).collect();
             for values in captured {
                 let places = match values.len() == input.rows {
                     true => owners.slice(start, length),

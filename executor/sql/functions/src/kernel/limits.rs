@@ -48,7 +48,7 @@ pub fn check_batch_size(bytes: usize) -> Result<()> {
 pub struct Budget(Cell<usize>);
 
 impl Budget {
-    /// On one value.
+    /// Counts the bytes of one value. Fails if it, or the batch so far, is too large.
     #[inline]
     pub fn spend(&self, bytes: usize) -> Result<()> {
         check_size(bytes)?;
@@ -71,53 +71,63 @@ pub fn append(out: &mut String, part: &str) {
 }
 
 /// The offsets of a column's arrays or maps, and those of the ones inside them.
-struct Nest<'a> {
+struct NestedOffsets<'a> {
     ends: &'a [i32],
-    inner: Vec<Nest<'a>>,
+    inner: Vec<NestedOffsets<'a>>,
 }
 
-fn nests(values: &dyn Array) -> Vec<Nest<'_>> {
+fn nested_offsets(values: &dyn Array) -> Vec<NestedOffsets<'_>> {
     match values.data_type() {
         DataType::List(_) => {
             let lists = values.as_list::<i32>();
-            vec![Nest { ends: lists.value_offsets(), inner: nests(lists.values().as_ref()) }]
+            vec![NestedOffsets {
+                ends: lists.value_offsets(),
+                inner: nested_offsets(lists.values().as_ref()),
+            }]
         }
         DataType::Map(..) => {
             let maps = values.as_map();
-            vec![Nest { ends: maps.value_offsets(), inner: nests(maps.entries()) }]
+            vec![NestedOffsets {
+                ends: maps.value_offsets(),
+                inner: nested_offsets(maps.entries()),
+            }]
         }
-        DataType::Struct(_) => {
-            values.as_struct().columns().iter().flat_map(|own| nests(own.as_ref())).collect()
-        }
+        DataType::Struct(_) => values
+            .as_struct()
+            .columns()
+            .iter()
+            .flat_map(|column| nested_offsets(column.as_ref()))
+            .collect(),
         _ => Vec::new(),
     }
 }
 
-fn count(nests: &[Nest], rows: Range<usize>) -> usize {
-    let within = |nest: &Nest| {
-        let span = nest.ends[rows.start] as usize..nest.ends[rows.end] as usize;
-        span.len() + count(&nest.inner, span)
+fn count(nested_offsets: &[NestedOffsets], rows: Range<usize>) -> usize {
+    let within = |offsets: &NestedOffsets| {
+        let span = offsets.ends[rows.start] as usize..offsets.ends[rows.end] as usize;
+        span.len() + count(&offsets.inner, span)
     };
-    nests.iter().map(within).sum()
+    nested_offsets.iter().map(within).sum()
 }
 
 /// How many elements the values hold, at any depth.
 pub fn elements_in(values: &ArrayRef) -> usize {
-    count(&nests(values.as_ref()), 0..values.len())
+    count(&nested_offsets(values.as_ref()), 0..values.len())
 }
 
 /// The most elements that one of the values holds.
 pub fn largest_of(values: &ArrayRef) -> usize {
-    let nests = nests(values.as_ref());
-    let rows = if nests.is_empty() { 0 } else { values.len() };
-    (0..rows).map(|row| count(&nests, row..row + 1)).max().unwrap_or(0)
+    let nested_offsets = nested_offsets(values.as_ref());
+    let rows = if nested_offsets.is_empty() { 0 } else { values.len() };
+    (0..rows).map(|row| count(&nested_offsets, row..row + 1)).max().unwrap_or(0)
 }
 
 /// Arrow's `take`, for places that may repeat: each copies all the elements of its value.
 pub fn take_checked(source: &ArrayRef, places: &UInt32Array) -> Result<ArrayRef> {
-    let nests = nests(source.as_ref());
-    if count(&nests, 0..source.len()).saturating_mul(places.len()) > MAX_ELEMENTS {
-        let sizes = places.iter().flatten().map(|at| count(&nests, at as usize..at as usize + 1));
+    let nested_offsets = nested_offsets(source.as_ref());
+    if count(&nested_offsets, 0..source.len()).saturating_mul(places.len()) > MAX_ELEMENTS {
+        let sizes =
+            places.iter().flatten().map(|at| count(&nested_offsets, at as usize..at as usize + 1));
         check_elements(sizes.sum::<usize>())?;
     }
     Ok(take(source, places, None)?)

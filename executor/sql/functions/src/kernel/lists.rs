@@ -14,15 +14,16 @@ use itertools::Itertools;
 use super::{Input, check_elements, take_checked};
 use crate::ops::normalized;
 
-/// No element lies outside a run, or under a null.
+/// A column of arrays or maps, as one array of elements and each row's range in it. No element lies
+/// outside those ranges, or belongs to a null row.
 pub struct Lists {
     pub elements: ArrayRef,
     offsets: OffsetBuffer<i32>,
     nulls: Option<NullBuffer>,
 }
 
-/// The places of a row's new elements, where `None` is a null element.
-pub type Picks = Vec<Option<u32>>;
+/// The indexes of the elements to take for a result, where `None` is a null element.
+pub type TakeIndexes = Vec<Option<u32>>;
 
 impl Lists {
     pub fn of(values: &ArrayRef) -> Result<Self> {
@@ -58,7 +59,7 @@ impl Lists {
     pub fn gather(
         source: &ArrayRef,
         rows: usize,
-        mut pick: impl FnMut(usize, &mut Picks) -> Result<Option<()>>,
+        mut pick: impl FnMut(usize, &mut TakeIndexes) -> Result<Option<()>>,
     ) -> Result<Self> {
         let (mut picks, mut ends, mut valid) = (Vec::new(), vec![0], Vec::with_capacity(rows));
         for row in 0..rows {
@@ -75,7 +76,7 @@ impl Lists {
     /// The same rows, each with the elements that `pick` chooses from its own.
     pub fn choose(
         &self,
-        mut pick: impl FnMut(usize, Range<usize>, &mut Picks) -> Result<Option<()>>,
+        mut pick: impl FnMut(usize, Range<usize>, &mut TakeIndexes) -> Result<Option<()>>,
     ) -> Result<Self> {
         Self::gather(&self.elements, self.rows(), |row, picks| {
             self.span(row).map_or(Ok(None), |span| pick(row, span, picks))
@@ -166,20 +167,21 @@ pub fn map_children(
 }
 
 /// Several arguments' elements in one array, so that a result can take from any.
-pub struct Pool {
+pub struct ElementPool {
     pub elements: ArrayRef,
     /// Each argument, and where its elements start. One that is no array has one element a row.
     members: Vec<(Lists, usize)>,
 }
 
-impl Pool {
+impl ElementPool {
     pub fn new(members: Vec<Lists>) -> Result<Self> {
-        let elements = concat(&members.iter().map(|own| own.elements.as_ref()).collect_vec())?;
+        let elements =
+            concat(&members.iter().map(|member| member.elements.as_ref()).collect_vec())?;
         let mut end = 0;
-        let placed = |own: Lists| {
+        let placed = |member: Lists| {
             let start = end;
-            end += own.elements.len();
-            (own, start)
+            end += member.elements.len();
+            (member, start)
         };
         Ok(Self { elements, members: members.into_iter().map(placed).collect() })
     }
@@ -195,9 +197,9 @@ impl Input<'_> {
         Lists::of(&self.full(index)?)
     }
 
-    /// Of all arguments, which are arrays or maps.
-    pub fn pool(&self) -> Result<Pool> {
-        Pool::new((0..self.arrays.len()).map(|at| self.lists(at)).try_collect()?)
+    /// Pools the elements of all arguments, which must be arrays or maps.
+    pub fn pool(&self) -> Result<ElementPool> {
+        ElementPool::new((0..self.arrays.len()).map(|at| self.lists(at)).try_collect()?)
     }
 
     /// An argument as arrays of one element.
@@ -206,8 +208,8 @@ impl Input<'_> {
     }
 }
 
-/// Adds `places` to a row, which so has an array.
-pub fn added(picks: &mut Picks, places: impl IntoIterator<Item = Option<u32>>) -> Option<()> {
+/// Appends `places` to the current row, and gives the `Some` that marks it as not null.
+pub fn added(picks: &mut TakeIndexes, places: impl IntoIterator<Item = Option<u32>>) -> Option<()> {
     picks.extend(places);
     Some(())
 }

@@ -22,7 +22,7 @@ pub use limits::{
     Budget, MAX_BYTES, append, check_batch_size, check_elements, check_size, elements_in,
     take_checked,
 };
-pub use lists::{Lists, Pool, added, keys, map_children, place};
+pub use lists::{ElementPool, Lists, added, keys, map_children, place};
 pub use output::Output;
 
 const MAX_NAMED_NODES: usize = 32;
@@ -36,7 +36,7 @@ const ORIGIN: &str = " It arose in ";
 
 /// What the optimiser may assume of a kernel.
 #[derive(Debug, Clone, Copy)]
-pub struct Traits {
+pub struct KernelProperties {
     /// A null argument gives null.
     pub strict: bool,
     /// Some row may raise an error.
@@ -45,7 +45,8 @@ pub struct Traits {
     pub volatile: bool,
 }
 
-/// Whether the function may raise an error for some row.
+/// Whether the function may raise an error for some row, so that the optimiser must not evaluate it
+/// on rows that the query would not. False for functions from other crates.
 pub fn can_fail(function: &ScalarUDF) -> bool {
     let Some(call) = function.inner().downcast_ref::<KernelCall>() else { return false };
     match (call.name, &call.returns) {
@@ -57,7 +58,7 @@ pub fn can_fail(function: &ScalarUDF) -> bool {
         ("add" | "subtract" | "multiply" | "divide" | "remainder" | "cast", _) => {
             call.rules.mode == Mode::Ansi
         }
-        _ => call.traits.can_fail,
+        _ => call.properties.can_fail,
     }
 }
 
@@ -66,21 +67,22 @@ pub fn can_fail(function: &ScalarUDF) -> bool {
 pub struct KernelCall {
     pub name: &'static str,
     pub kernel: Kernel,
-    pub traits: Traits,
+    pub properties: KernelProperties,
     pub signature: Signature,
     pub rules: Rules,
     pub returns: DataType,
     pub lambdas: Vec<Lambda>,
-    /// Where the query has it, for errors. Calls that differ only in this are equal.
+    /// The text of the query that made the call, for errors. Calls that differ only in this are
+    /// equal.
     pub origin: Option<Arc<str>>,
 }
 
 impl KernelCall {
     pub fn new(name: &str, rules: Rules, returns: DataType) -> Result<Self> {
-        let Some((name, kernel, traits)) = registry::kernel(name) else {
+        let Some((name, kernel, properties)) = registry::kernel(name) else {
             return internal_err!("there is no kernel {name}");
         };
-        let signature = Signature::user_defined(if traits.volatile {
+        let signature = Signature::user_defined(if properties.volatile {
             Volatility::Volatile
         } else {
             Volatility::Immutable
@@ -88,7 +90,7 @@ impl KernelCall {
         Ok(Self {
             name,
             kernel,
-            traits,
+            properties,
             signature,
             rules,
             returns,
@@ -103,9 +105,12 @@ impl KernelCall {
 
     pub fn call(self, arguments: impl IntoIterator<Item = Typed>) -> Typed {
         let (returns, mut nullable) = (self.returns.clone(), false);
-        let arguments = arguments.into_iter().inspect(|own| nullable |= own.shape.nullable);
-        let call =
-            ScalarFunction::new_udf(Arc::new(self.into()), arguments.map(|own| own.expr).collect());
+        let arguments =
+            arguments.into_iter().inspect(|argument| nullable |= argument.shape.nullable);
+        let call = ScalarFunction::new_udf(
+            Arc::new(self.into()),
+            arguments.map(|argument| argument.expr).collect(),
+        );
         Typed::new(Expr::ScalarFunction(call), returns, nullable)
     }
 
@@ -142,9 +147,9 @@ impl ScalarUDFImpl for KernelCall {
     /// DataFusion names every part of an expression whenever it asks for a type, which for a long sum
     /// would take minutes. Columns have aliases, so none of these names is seen.
     fn schema_name(&self, arguments: &[Expr]) -> Result<String> {
-        let name = |own: &Expr| match crate::typed::is_larger(own, MAX_NAMED_NODES)? {
+        let name = |argument: &Expr| match crate::typed::is_larger(argument, MAX_NAMED_NODES)? {
             true => Ok("…".into()),
-            false => Ok(own.schema_name().to_string()),
+            false => Ok(argument.schema_name().to_string()),
         };
         let names = arguments.iter().map(name).collect::<Result<Vec<_>>>()?;
         Ok(format!("{}({})", self.name, names.join(",")))
@@ -155,7 +160,7 @@ impl ScalarUDFImpl for KernelCall {
     }
 
     fn is_strict(&self) -> bool {
-        self.traits.strict
+        self.properties.strict
     }
 
     fn coerce_types(&self, given: &[DataType]) -> Result<Vec<DataType>> {
@@ -167,7 +172,7 @@ impl ScalarUDFImpl for KernelCall {
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        let is_constant = !self.traits.volatile
+        let is_constant = !self.properties.volatile
             && call.args.iter().all(|value| matches!(value, ColumnarValue::Scalar(_)));
         if call.number_rows == 0 {
             return Ok(new_empty_array(&self.returns).into());
@@ -204,14 +209,15 @@ impl Rules {
 }
 
 impl Typed {
-    /// Makes the errors that its last step raises say where the query has it.
+    /// Makes errors of the outermost call say where in the query they arose. `origin` gives that
+    /// text, and is called only if the call can fail and has no origin yet.
     pub fn placed(mut self, origin: impl FnOnce() -> String) -> Self {
         if let Expr::ScalarFunction(call) = &mut self.expr
             && can_fail(&call.func)
-            && let Some(own @ KernelCall { origin: None, .. }) = call.func.inner().downcast_ref()
+            && let Some(kernel @ KernelCall { origin: None, .. }) = call.func.inner().downcast_ref()
         {
             call.func =
-                Arc::new(KernelCall { origin: Some(origin().into()), ..own.clone() }.into());
+                Arc::new(KernelCall { origin: Some(origin().into()), ..kernel.clone() }.into());
         }
         self
     }

@@ -144,3 +144,102 @@ pub fn bitwise(context: &Context, op: BinaryOp, left: Typed, right: Typed) -> Re
     let nullable = left.shape.nullable || right.shape.nullable;
     Ok(Typed::new(binary_expr(left.expr, operator, right.expr), to, nullable))
 }
+
+#[cfg(test)]
+mod tests {
+
+    use super::BinaryOp::*;
+    use super::*;
+    use crate::testing::{Argument, answer, constant, eval, legacy, typed_answer};
+
+    fn ansi(left: impl Argument, op: BinaryOp, right: impl Argument) -> Result<Typed> {
+        crate::ops::binary(&Context::default(), op, left.typed(), right.typed())
+    }
+
+    fn not_ansi(left: impl Argument, op: BinaryOp, right: impl Argument) -> Result<Typed> {
+        crate::ops::binary(&legacy(), op, left.typed(), right.typed())
+    }
+
+    #[test]
+    fn division_gives_a_double_and_div_a_bigint() {
+        assert_eq!(typed_answer(ansi(7, Divide, 2)), "3.5: double");
+        assert_eq!(typed_answer(ansi(7, IntegerDivide, 2)), "3: bigint");
+    }
+
+    #[test]
+    fn a_remainder_has_the_sign_of_the_dividend_unless_it_is_pmod() {
+        assert_eq!(answer(ansi(-7, Remainder, 3)), "-1");
+        assert_eq!(eval!("pmod", -7, 3), "2");
+    }
+
+    #[test]
+    fn operands_widen_to_a_common_type() {
+        assert_eq!(typed_answer(ansi(2_i8, Multiply, 3_i16)), "6: smallint");
+        assert_eq!(typed_answer(ansi(16_777_217, Add, 0_f32)), "1.6777217E7: double");
+    }
+
+    #[test]
+    fn a_string_beside_an_integer_is_a_bigint_only_in_ansi_mode() {
+        assert_eq!(typed_answer(ansi("2", Add, 1)), "3: bigint");
+        assert_eq!(typed_answer(not_ansi("2", Add, 1)), "3.0: double");
+    }
+
+    #[test]
+    fn overflow_and_a_zero_divisor_are_errors_in_ansi_mode() {
+        assert_eq!(answer(ansi(i32::MAX, Add, 1)), "error ARITHMETIC_OVERFLOW");
+        assert_eq!(eval!("negative", i32::MIN), "error ARITHMETIC_OVERFLOW");
+        assert_eq!(answer(ansi(1, Divide, 0)), "error DIVIDE_BY_ZERO");
+        assert_eq!(answer(ansi(1.0, Remainder, 0)), "error REMAINDER_BY_ZERO");
+    }
+
+    #[test]
+    fn without_ansi_mode_overflow_wraps_and_a_zero_divisor_gives_null() {
+        assert_eq!(answer(not_ansi(i32::MAX, Add, 1)), "-2147483648");
+        assert_eq!(answer(not_ansi(1, Divide, 0)), "NULL");
+        assert_eq!(answer(not_ansi(5, Remainder, 0)), "NULL");
+    }
+
+    #[test]
+    fn try_functions_give_null_in_place_of_an_error() {
+        assert_eq!(eval!("try_add", i32::MAX, 1), "NULL");
+        assert_eq!(eval!("try_multiply", i64::MAX, 2), "NULL");
+        assert_eq!(eval!("try_divide", 1, 0), "NULL");
+    }
+
+    #[test]
+    fn each_operator_has_its_own_rule_for_a_decimals_digits() {
+        let two_and_three = |op| {
+            typed_answer(ansi(constant("2", "decimal(10,2)"), op, constant("3", "decimal(10,2)")))
+        };
+        assert_eq!(two_and_three(Add), "5.00: decimal(11,2)");
+        assert_eq!(two_and_three(Subtract), "-1.00: decimal(11,2)");
+        assert_eq!(two_and_three(Multiply), "6.0000: decimal(21,4)");
+        assert_eq!(two_and_three(Divide), "0.6666666666667: decimal(23,13)");
+        assert_eq!(two_and_three(Remainder), "2.00: decimal(10,2)");
+    }
+
+    #[test]
+    fn an_integer_literal_beside_a_decimal_counts_only_its_digits() {
+        assert_eq!(
+            typed_answer(ansi(constant("2", "decimal(10,2)"), Multiply, 2)),
+            "4.00: decimal(12,2)"
+        );
+        assert_eq!(
+            typed_answer(ansi(constant("2", "decimal(10,2)"), Divide, 3)),
+            "0.666667: decimal(14,6)"
+        );
+    }
+
+    #[test]
+    fn past_38_digits_the_scale_shrinks_to_no_less_than_6() {
+        let wide = || constant("12345.6789012345", "decimal(38,10)");
+        assert_eq!(typed_answer(ansi(wide(), Add, wide())), "24691.357802469: decimal(38,9)");
+        assert_eq!(typed_answer(ansi(wide(), Multiply, wide())), "152415787.532387: decimal(38,6)");
+    }
+
+    #[test]
+    fn a_decimal_product_may_overflow() {
+        let huge = || constant("1e30", "decimal(38,0)");
+        assert_eq!(answer(ansi(huge(), Multiply, huge())), "error NUMERIC_VALUE_OUT_OF_RANGE");
+    }
+}

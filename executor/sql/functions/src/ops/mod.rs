@@ -24,27 +24,48 @@ use crate::{Context, Typed, types};
 pub(crate) const FAMILIES: &[Family] =
     &[arithmetic::FAMILY, numeric::FAMILY, temporal::FAMILY, predicate::FAMILY, nested::FAMILY];
 
+/// An operator between two operands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum BinaryOp {
+    /// `a + b`
     Add,
+    /// `a - b`
     Subtract,
+    /// `a * b`
     Multiply,
+    /// `a / b`, which gives a double for two integers.
     Divide,
+    /// `a div b`, which gives a `BIGINT`.
     IntegerDivide,
+    /// `a % b`, which has the sign of `a`.
     Remainder,
+    /// `a & b`
     BitAnd,
+    /// `a | b`
     BitOr,
+    /// `a ^ b`
     BitXor,
+    /// `a << b`
     ShiftLeft,
+    /// `a >> b`, which keeps the sign.
     ShiftRight,
+    /// `a >>> b`, which fills with zeros.
     ShiftRightUnsigned,
+    /// `a = b`
     Eq,
+    /// `a < b`
     Lt,
+    /// `a <= b`
     LtEq,
+    /// `a > b`
     Gt,
+    /// `a >= b`
     GtEq,
+    /// `a <=> b`, for which two nulls are equal.
     NullSafeEq,
+    /// `a AND b`
     And,
+    /// `a OR b`
     Or,
 }
 
@@ -74,7 +95,7 @@ impl BinaryOp {
         }
     }
 
-    /// How it reads in a generated column name.
+    /// The column name that Spark generates for the operation, from its operands' names and types.
     pub fn display(self, [left, right]: [&str; 2], types: [&DataType; 2]) -> String {
         let (symbol, adds) = (self.symbol(), self == Self::Add);
         match (types[0], IntervalType::of(types[1])) {
@@ -114,15 +135,21 @@ impl BinaryOp {
     }
 }
 
+/// An operator before one operand.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum UnaryOp {
+    /// `-a`
     Minus,
+    /// `+a`
     Plus,
+    /// `~a`
     BitNot,
+    /// `NOT a`
     Not,
 }
 
 impl UnaryOp {
+    /// The column name that Spark generates for the operation, from its operand's name.
     pub fn display(self, operand: &str) -> String {
         match self {
             Self::Minus => format!("(- {operand})"),
@@ -133,6 +160,8 @@ impl UnaryOp {
     }
 }
 
+/// `left op right`, with Spark's implicit casts and result type. Fails with `DATATYPE_MISMATCH` if
+/// the operator does not take these types.
 pub fn binary(context: &Context, op: BinaryOp, left: Typed, right: Typed) -> Result<Typed> {
     use BinaryOp::*;
     match op {
@@ -148,6 +177,7 @@ pub fn binary(context: &Context, op: BinaryOp, left: Typed, right: Typed) -> Res
     }
 }
 
+/// `op operand`. Fails with `DATATYPE_MISMATCH` if the operator does not take this type.
 pub fn unary(context: &Context, op: UnaryOp, operand: Typed) -> Result<Typed> {
     match op {
         UnaryOp::Minus => context.call("negative", [operand]),
@@ -156,7 +186,7 @@ pub fn unary(context: &Context, op: UnaryOp, operand: Typed) -> Result<Typed> {
             arithmetic::bitwise(context, BinaryOp::BitXor, operand, Typed::literal(-1_i8))
         }
         UnaryOp::Not => {
-            predicate::truth(context, operand).map(|own| Typed { expr: !own.expr, ..own })
+            predicate::truth(context, operand).map(|value| Typed { expr: !value.expr, ..value })
         }
     }
 }

@@ -54,7 +54,8 @@ fn not_nested<T>(given: &DataType) -> Result<T> {
     refuse("INVALID_EXTRACT_BASE_FIELD_TYPE", message)
 }
 
-/// A struct's field, that field of each struct in an array, or a map's value.
+/// `base.name`: a struct's field, that field of each struct in an array, or a map's value. Fails if
+/// a struct has no field of that name, or several.
 pub fn field(context: &Context, base: Typed, name: &str) -> Result<Typed> {
     let holder = match &base.data_type {
         DataType::List(element) if element.data_type().is_nested() => element.data_type(),
@@ -83,6 +84,7 @@ pub fn field(context: &Context, base: Typed, name: &str) -> Result<Typed> {
     field_at(context, base, index)
 }
 
+/// The field at `index` of a struct, or of each struct in an array. The field must exist.
 pub fn field_at(context: &Context, base: Typed, index: usize) -> Result<Typed> {
     let inner = |holder: &Shape| holder.part(index).or_null(holder.nullable);
     let (returns, shape) = match &base.data_type {
@@ -96,7 +98,8 @@ pub fn field_at(context: &Context, base: Typed, index: usize) -> Result<Typed> {
     Ok(Typed { shape, ..value })
 }
 
-/// `base[index]`, which counts from 0.
+/// `base[index]`: an array's element, counted from 0, or a map's value. An index out of bounds is
+/// an error in ANSI mode, and otherwise null. A missing key is always null.
 pub fn subscript(context: &Context, base: Typed, index: Typed) -> Result<Typed> {
     let last = types::parts(&base.data_type).len().saturating_sub(1);
     let shape = match base.data_type {
@@ -192,11 +195,12 @@ fn element(
     let (lists, positions) = (input.arrays[0].as_list::<i32>(), input.reader::<i64>(1)?);
     let place = |row: usize| {
         // A constant array is there only once.
-        let own = row.min(lists.len() - 1);
-        let Some(position) = positions.get(row).filter(|_| lists.is_valid(own)) else {
+        let list_row = row.min(lists.len() - 1);
+        let Some(position) = positions.get(row).filter(|_| lists.is_valid(list_row)) else {
             return Ok(None);
         };
-        let (start, length) = (lists.value_offsets()[own], i64::from(lists.value_length(own)));
+        let (start, length) =
+            (lists.value_offsets()[list_row], i64::from(lists.value_length(list_row)));
         let index = Some(index_of(position, length)?).filter(|index| (0..length).contains(index));
         input.rules.mode.check(index.map(|index| start as u32 + index as u32), || {
             error(
@@ -211,12 +215,13 @@ fn element(
 fn map_value(input: &Input) -> Result<ArrayRef> {
     // One map is often looked into by every row.
     let (maps, wanted) = (Lists::of(&input.arrays[0])?, keys(&input.full(1)?)?);
-    let (own, asked) = (keys(maps.part(0))?, wanted.iter());
+    let (map_keys, asked) = (keys(maps.part(0))?, wanted.iter());
     let places: UInt32Array = if maps.rows() == 1 {
-        let known: foldhash::HashMap<_, _> = own.iter().zip(0..).collect();
+        let known: foldhash::HashMap<_, _> = map_keys.iter().zip(0..).collect();
         asked.map(|key| known.get(&key).copied()).collect()
     } else {
-        let find = |(row, key)| maps.span(row)?.find(|at| own.row(*at) == key).map(|at| at as u32);
+        let find =
+            |(row, key)| maps.span(row)?.find(|at| map_keys.row(*at) == key).map(|at| at as u32);
         asked.enumerate().map(find).collect()
     };
     take_checked(maps.part(1), &places)

@@ -82,7 +82,7 @@ fn plain(
     quick.map_or_else(|| input.map2(careful), Ok)
 }
 
-/// Of the left operand, the right operand and the result.
+/// The digits of the left operand, the right operand and the result.
 fn digits(input: &Input) -> Result<(Digits, Digits, Digits)> {
     Ok((
         Digits::of(input.data_type(0))?,

@@ -47,7 +47,7 @@ fn boolean(expr: Expr, nullable: bool) -> Typed {
     Typed::new(expr, DataType::Boolean, nullable)
 }
 
-/// The condition of a `WHERE`, a join or a `WHEN`.
+/// Checks the condition of a `WHERE`, a join or a `WHEN`. Fails unless it is a boolean or `NULL`.
 pub fn condition(context: &Context, value: Typed) -> Result<Typed> {
     if !matches!(value.data_type, DataType::Boolean | DataType::Null) {
         let message =
@@ -76,15 +76,15 @@ pub(super) fn logical(context: &Context, op: BinaryOp, left: Typed, right: Typed
 
 pub(super) fn compare(context: &Context, op: BinaryOp, left: Typed, right: Typed) -> Result<Typed> {
     // Without ANSI mode, true equals 1.
-    let as_number = |own: Typed, other: &DataType| match own.data_type {
+    let as_number = |operand: Typed, other: &DataType| match operand.data_type {
         DataType::Boolean
             if other.is_numeric()
                 && !context.ansi
                 && matches!(op, BinaryOp::Eq | BinaryOp::NullSafeEq) =>
         {
-            coerce(context, own, &DataType::Int8)
+            coerce(context, operand, &DataType::Int8)
         }
-        _ => Ok(own),
+        _ => Ok(operand),
     };
     let left = as_number(left, &right.data_type)?;
     let right = as_number(right, &left.data_type)?;
@@ -110,11 +110,13 @@ pub(super) fn compare(context: &Context, op: BinaryOp, left: Typed, right: Typed
     Ok(boolean(binary_expr(left.expr, operator, right.expr), nullable))
 }
 
+/// `value BETWEEN low AND high`, which includes both bounds.
 pub fn between(context: &Context, value: Typed, low: Typed, high: Typed) -> Result<Typed> {
     let above = compare(context, BinaryOp::GtEq, value.repeated()?, low)?;
     logical(context, BinaryOp::And, above, compare(context, BinaryOp::LtEq, value, high)?)
 }
 
+/// `value IN (list)`, which is false for an empty list. Fails if the values have no common type.
 pub fn in_list(context: &Context, value: Typed, list: Vec<Typed>) -> Result<Typed> {
     let mut values = vec![value];
     values.extend(list);
@@ -125,9 +127,9 @@ pub fn in_list(context: &Context, value: Typed, list: Vec<Typed>) -> Result<Type
         || values.iter().all(|value| value.data_type.is_null())
     {
         let value = values.remove(0);
-        let tests = values
-            .into_iter()
-            .map(|item| Ok(compare(context, BinaryOp::Eq, value.repeated()?, item)?.expr));
+        let tests = values.into_iter().map(|candidate| {
+            Ok(compare(context, BinaryOp::Eq, value.repeated()?, candidate)?.expr)
+        });
         let any = tests.collect::<Result<Vec<_>>>()?.into_iter().tree_reduce(Expr::or);
         return Ok(any.map_or(Typed::literal(false), boolean));
     }
@@ -135,7 +137,7 @@ pub fn in_list(context: &Context, value: Typed, list: Vec<Typed>) -> Result<Type
     Ok(boolean(exprs.next().unwrap_or_default().in_list(exprs.collect(), false)))
 }
 
-/// A scalar subquery's value, or an error where it had more than one of `rows`.
+/// A scalar subquery's `value`, which raises an error where its count of `rows` is above one.
 pub fn only_row(value: Typed, rows: Typed) -> Typed {
     wrapped("only_row", value, Some(rows))
 }
@@ -168,14 +170,18 @@ fn wrapped(kernel: &str, value: Typed, other: Option<Typed>) -> Typed {
     }
 }
 
+/// `value IS NULL`, for any type.
 pub fn is_null(value: Typed) -> Typed {
     Typed::new(value.expr.is_null(), DataType::Boolean, false)
 }
 
+/// `value IS NOT NULL`, for any type.
 pub fn is_not_null(value: Typed) -> Typed {
     Typed::new(value.expr.is_not_null(), DataType::Boolean, false)
 }
 
+/// `CASE WHEN condition THEN result … ELSE otherwise END`, from at least one such pair. Fails if a
+/// condition is no boolean, or the results have no common type.
 pub fn case(
     context: &Context,
     branches: Vec<(Typed, Typed)>,
@@ -195,6 +201,8 @@ pub fn case(
     Ok(Typed { shape, ..Typed::of(Expr::Case(Case::new(None, branches, results.next())), to) })
 }
 
+/// `value LIKE pattern`, or `ILIKE` with `ignore_case`. The escape is a backslash unless one is
+/// given. Fails for a nested operand, or a constant pattern that misuses the escape.
 pub fn like(
     context: &Context,
     value: Typed,

@@ -182,7 +182,7 @@ pub fn day_name(date: i32) -> &'static str {
 /// From 0 for Monday, by its name or the first two or three letters of that.
 pub fn weekday_named(text: &str) -> Option<i32> {
     let is_named = |full: &&str| {
-        [&full[..2], &full[..3], full].iter().any(|own| own.eq_ignore_ascii_case(text))
+        [&full[..2], &full[..3], full].iter().any(|form| form.eq_ignore_ascii_case(text))
     };
     WEEKDAYS.iter().position(is_named).map(|place| place as i32)
 }
@@ -198,4 +198,68 @@ fn eat(text: &mut &str, word: &str) -> bool {
         .filter(|(head, _)| head.eq_ignore_ascii_case(word))
         .map(|(_, rest)| *text = rest)
         .is_some()
+}
+
+#[cfg(test)]
+mod tests {
+
+    use super::Pattern;
+    use crate::testing::eval;
+    use crate::{Zone, parse};
+
+    #[test]
+    fn the_count_of_a_letter_chooses_its_form() {
+        assert_eq!(eval!("date_format", "2024-02-29", "EEE, d MMM yy"), "Thu, 29 Feb 24");
+        assert_eq!(
+            eval!("date_format", "2021-01-03 14:05:06.789", "EEEE MMMM h:mm a 'at' XXX Z"),
+            "Sunday January 2:05 PM at Z +0000"
+        );
+    }
+
+    #[test]
+    fn fields_are_read_without_separators_and_with_offsets() {
+        assert_eq!(
+            eval!("to_timestamp", "20240229 1:05 PM", "yyyyMMdd h:mm a"),
+            "2024-02-29 13:05:00"
+        );
+        assert_eq!(
+            eval!("to_timestamp", "2024-01-01T00:00:00+02:00", "yyyy-MM-dd'T'HH:mm:ssXXX"),
+            "2023-12-31 22:00:00"
+        );
+    }
+
+    #[test]
+    fn a_day_that_does_not_exist_is_not_read() {
+        assert_eq!(eval!("to_date", "29/02/2024", "dd/MM/yyyy"), "2024-02-29");
+        assert_eq!(eval!("to_date", "30/02/2024", "dd/MM/yyyy"), "error CANNOT_PARSE_TIMESTAMP");
+    }
+
+    #[test]
+    fn fields_that_contradict_each_other_are_not_read() {
+        assert_eq!(eval!("try_to_timestamp", "13 AM", "HH a"), "NULL");
+        assert_eq!(eval!("try_to_timestamp", "2025-02-01 001", "yyyy-MM-dd DDD"), "NULL");
+    }
+
+    #[test]
+    fn a_zones_name_stands_for_its_region_in_any_season() {
+        let read = |zone| {
+            eval!(
+                "try_to_timestamp",
+                format!("2025-07-04 21:10 {zone}").as_str(),
+                "yyyy-MM-dd HH:mm z"
+            )
+        };
+        assert_eq!(read("EDT"), "2025-07-05 01:10:00");
+        assert_eq!(read("EST"), "2025-07-05 01:10:00");
+        assert_eq!(read("XYZ"), "NULL");
+    }
+
+    #[test]
+    fn a_zone_is_printed_by_the_name_of_its_season() {
+        let zone: Zone = "America/Sao_Paulo".parse().unwrap();
+        let pattern = Pattern::new("z|zzzz|XXXXX").unwrap();
+        let print = |date| pattern.format(parse::timestamp(date, zone).unwrap(), zone);
+        assert_eq!(print("2018-01-01"), "BRST|Brasilia Summer Time|-02:00");
+        assert_eq!(print("1900-01-01"), "BRT|Brasilia Standard Time|-03:06:28");
+    }
 }

@@ -2,7 +2,7 @@
 
 use crate::scalar::murmur;
 
-/// Spark's own.
+/// Spark's `XORShiftRandom`.
 pub struct XorShift {
     state: u64,
     spare_gaussian: Option<f64>,
@@ -48,9 +48,9 @@ fn halves(seed: i64) -> [u32; 2] {
     [(seed >> 32) as u32, seed as u32]
 }
 
-pub struct Twister(Box<rand_mt::Mt>);
+pub struct MersenneTwister(Box<rand_mt::Mt>);
 
-impl Twister {
+impl MersenneTwister {
     pub fn new(seed: i64) -> Self {
         Self(Box::new(rand_mt::Mt::new_with_key(halves(seed))))
     }
@@ -94,13 +94,13 @@ fn java_bits(seed: i64) -> impl FnMut(u32) -> i64 {
 
 const WELL_WORDS: usize = 624;
 
-/// WELL19937c.
-pub struct Well {
+/// The generator behind Spark's Poisson sampling.
+pub struct Well19937c {
     words: Vec<u32>,
     index: usize,
 }
 
-impl Well {
+impl Well19937c {
     pub fn new(seed: i64) -> Self {
         let mut words = halves(seed).to_vec();
         for index in 2..WELL_WORDS {
@@ -117,8 +117,8 @@ impl Well {
         const TOP: u32 = 1 << 31;
         let at = [0, 70, 179, 449, WELL_WORDS - 1, WELL_WORDS - 2]
             .map(|step| (self.index + step) % WELL_WORDS);
-        let [own, first, second, third, last, before_last] = at.map(|place| self.words[place]);
-        let left = own ^ (own << 25) ^ first ^ (first >> 27);
+        let [current, first, second, third, last, before_last] = at.map(|place| self.words[place]);
+        let left = current ^ (current << 25) ^ first ^ (first >> 27);
         let right = (second >> 9) ^ third ^ (third >> 1);
         let both = left ^ right;
         let mut mixed = (last & TOP) ^ (before_last & !TOP);

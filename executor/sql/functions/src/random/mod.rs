@@ -16,7 +16,7 @@ use arrow::compute::take;
 use arrow::datatypes::DataType;
 use datafusion_common::{Result, ScalarValue, internal_err};
 use datafusion_expr::Expr;
-use generators::{Twister, Well, XorShift, java_longs};
+use generators::{MersenneTwister, Well19937c, XorShift, java_longs};
 use serde::{Deserialize, Serialize};
 
 use crate::error::refuse;
@@ -74,10 +74,11 @@ fn uniform(mut call: Call) -> Result<Typed> {
     let (context, draw) = (call.context, Draw::Uniform(seed(&call, 2)?).call());
     call.constant(0).and(call.constant(1))?;
     let to = match [call.data_type(0), call.data_type(1)] {
-        [own @ DataType::Decimal128(..), other] | [other, own @ DataType::Decimal128(..)]
+        [decimal @ DataType::Decimal128(..), other]
+        | [other, decimal @ DataType::Decimal128(..)]
             if other.is_integer() =>
         {
-            Some(own)
+            Some(decimal)
         }
         both => common_type(context, &both),
     };
@@ -107,18 +108,24 @@ impl Seed {
     }
 }
 
-/// What a call gives for each row. Its one argument, if it has one, says which rows get a value.
+/// A function whose value depends on the row's position in its partition.
+///
+/// A call may have one boolean argument, which says which rows get a value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Draw {
+    /// `monotonically_increasing_id()`: the partition's index above the row's 33-bit number.
     RowId,
+    /// `rand()`: a double from 0 up to 1.
     Uniform(Seed),
+    /// `randn()`: a double from the standard normal distribution.
     Gaussian(Seed),
+    /// `uuid()`: a version 4 UUID as a string.
     Uuid(Seed),
-    /// With its length.
+    /// `randstr()`: a string of so many letters and digits.
     Text(Seed, usize),
-    /// Its argument is the array to shuffle.
+    /// `shuffle()`: its argument, an array, in a random order.
     Shuffle(Seed),
-    /// With a seed and the bits of the mean.
+    /// How often sampling with replacement takes a row, from a seed and the mean's `f64::to_bits`.
     Poisson(i64, u64),
 }
 
@@ -141,10 +148,11 @@ impl Hash for Occurrence {
     }
 }
 
-/// Gives the values for a number of rows, and for their arguments.
-pub type Drawer = Box<dyn FnMut(usize, &[ArrayRef]) -> Result<ArrayRef> + Send>;
+/// Gives the values for the next rows of a partition, from their count and their arguments.
+pub type ValueGenerator = Box<dyn FnMut(usize, &[ArrayRef]) -> Result<ArrayRef> + Send>;
 
 impl Draw {
+    /// The draw that `expr` calls and its arguments, if it calls one.
     pub fn of(expr: &Expr) -> Option<(&Self, &[Expr])> {
         Marker::<Occurrence>::of(expr).map(|(call, arguments)| (&call.draw, arguments))
     }
@@ -172,6 +180,8 @@ impl Draw {
         self
     }
 
+    /// A [`Marker`] that calls this draw with no arguments. Not for [`Self::Shuffle`], which needs
+    /// one.
     pub fn call(self) -> Typed {
         let data_type = match self {
             Self::RowId => DataType::Int64,
@@ -182,7 +192,8 @@ impl Draw {
         Typed { shape: Shape::new(false), ..self.marker(data_type, Vec::new()) }
     }
 
-    pub fn drawer(self, partition: usize) -> Drawer {
+    /// Starts the sequence of values for one partition. The same partition always gets the same.
+    pub fn drawer(self, partition: usize) -> ValueGenerator {
         let mut drawer = self.for_every_row(partition);
         Box::new(move |rows, arguments| {
             let Some(wanted) = arguments.first().and_then(|first| first.as_boolean_opt()) else {
@@ -194,7 +205,7 @@ impl Draw {
         })
     }
 
-    fn for_every_row(self, partition: usize) -> Drawer {
+    fn for_every_row(self, partition: usize) -> ValueGenerator {
         let start = |seed: Seed| seed.first.wrapping_add(seed.step.wrapping_mul(partition as i64));
         match self {
             Self::RowId => {
@@ -205,7 +216,7 @@ impl Draw {
             }
             Self::Uniform(seed) => doubles(XorShift::new(start(seed)), XorShift::uniform),
             Self::Gaussian(seed) => doubles(XorShift::new(start(seed)), XorShift::gaussian),
-            Self::Uuid(seed) => texts(Twister::new(start(seed)), 36, |source| {
+            Self::Uuid(seed) => texts(MersenneTwister::new(start(seed)), 36, |source| {
                 let bits = u128::from(source.long() & !0xf000 | 0x4000) << 64;
                 let bits = bits | u128::from((source.long() | 1 << 63) & !(1 << 62));
                 uuid::Uuid::from_u128(bits).to_string()
@@ -217,14 +228,14 @@ impl Draw {
                 (0..length).map(next).collect()
             }),
             Self::Shuffle(seed) => {
-                let mut source = Twister::new(start(seed));
+                let mut source = MersenneTwister::new(start(seed));
                 Box::new(move |_, arguments| match arguments {
                     [arrays] => shuffle(arrays, &mut source),
                     _ => internal_err!("shuffle takes one argument"),
                 })
             }
             Self::Poisson(seed, mean) => {
-                let mut source = Well::new(java_longs(seed).nth(partition).unwrap_or(seed));
+                let mut source = Well19937c::new(java_longs(seed).nth(partition).unwrap_or(seed));
                 Box::new(move |rows, _| {
                     let counts = (0..rows).map(|_| source.poisson(f64::from_bits(mean)));
                     Ok(Arc::new(Int32Array::from_iter_values(counts)))
@@ -234,7 +245,7 @@ impl Draw {
     }
 }
 
-fn doubles(mut source: XorShift, next: fn(&mut XorShift) -> f64) -> Drawer {
+fn doubles(mut source: XorShift, next: fn(&mut XorShift) -> f64) -> ValueGenerator {
     Box::new(move |rows, _| {
         Ok(Arc::new(Float64Array::from_iter_values((0..rows).map(|_| next(&mut source)))))
     })
@@ -244,14 +255,14 @@ fn texts<S: Send + 'static>(
     mut source: S,
     length: usize,
     next: impl Fn(&mut S) -> String + Send + 'static,
-) -> Drawer {
+) -> ValueGenerator {
     Box::new(move |rows, _| {
         check_batch_size(rows * length)?;
         Ok(Arc::new(StringViewArray::from_iter_values((0..rows).map(|_| next(&mut source)))))
     })
 }
 
-fn shuffle(arrays: &ArrayRef, source: &mut Twister) -> Result<ArrayRef> {
+fn shuffle(arrays: &ArrayRef, source: &mut MersenneTwister) -> Result<ArrayRef> {
     let shuffled = Lists::of(arrays)?.choose(|_, span, picks| {
         let start = picks.len();
         for (index, at) in span.enumerate() {

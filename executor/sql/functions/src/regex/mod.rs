@@ -198,3 +198,65 @@ fn compile(
     compiled
         .or_else(|cause| unsupported(format!("the regular expression '{source:.200}' ({cause})")))
 }
+
+#[cfg(test)]
+mod tests {
+
+    use super::Regex;
+    use crate::testing::eval;
+
+    fn matches(text: &str, pattern: &str) -> bool {
+        Regex::new(pattern).unwrap().is_match(text).unwrap()
+    }
+
+    #[test]
+    fn a_dollar_matches_before_one_final_line_break() {
+        assert!(matches("ab\n", "b$"));
+        assert!(!matches("ab\n\n", "b$"));
+        assert!(!matches("ab\n", r"b\z"));
+    }
+
+    #[test]
+    fn a_dot_matches_a_carriage_return_only_with_unix_lines() {
+        assert!(!matches("a\rb", "a.b"));
+        assert!(matches("a\rb", "(?d)a.b"));
+    }
+
+    #[test]
+    fn classes_and_cases_are_ascii_unless_a_flag_says_otherwise() {
+        assert!(!matches("٣", r"\d"));
+        assert!(!matches("é", r"\p{Alpha}"));
+        assert!(matches("é", r"(?U)\p{Alpha}"));
+        assert!(!matches("É", "(?i)é"));
+        assert!(matches("É", "(?iu)é"));
+    }
+
+    #[test]
+    fn possessive_and_atomic_parts_give_nothing_back() {
+        assert!(!matches("aaa", "a++a"));
+        assert!(!matches("abc", "a(?>bc|b)c"));
+    }
+
+    #[test]
+    fn classes_intersect() {
+        assert_eq!(eval!("regexp_replace", "abcde", "[a-e&&[^bd]]", ""), "bd");
+    }
+
+    #[test]
+    fn an_empty_match_may_follow_another_match() {
+        assert_eq!(eval!("regexp_replace", ",a,,b,", "a*", "-"), "-,--,-,-b-,-");
+    }
+
+    #[test]
+    fn a_replacement_may_name_only_groups_that_exist() {
+        assert_eq!(eval!("regexp_replace", "a1b22", r"(\d+)", "<$1x>"), "a<1x>b<22x>");
+        assert_eq!(eval!("regexp_replace", "a", "(a)", "$2"), "error INVALID_REGEXP_REPLACE");
+    }
+
+    #[test]
+    fn syntax_that_java_lacks_is_refused() {
+        for pattern in ["(?P<n>a)", "a{,2}", "("] {
+            assert_eq!(eval!("rlike", "a", pattern), "error INVALID_PARAMETER_VALUE");
+        }
+    }
+}

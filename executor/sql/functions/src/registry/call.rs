@@ -12,27 +12,34 @@ use crate::{Context, LambdaBody, Typed, types};
 /// The clauses that may go with a call of an aggregate or window function.
 #[derive(Debug, Clone, Default)]
 pub struct Modifiers {
+    /// Whether the arguments follow `DISTINCT`.
     pub distinct: bool,
-    /// `IGNORE NULLS` or `RESPECT NULLS`.
+    /// True for `IGNORE NULLS`, false for `RESPECT NULLS`, and `None` for neither.
     pub ignore_nulls: Option<bool>,
-    /// The key, and whether it ascends.
+    /// The key of `WITHIN GROUP (ORDER BY key)`, and whether it ascends.
     pub within_group: Option<(Typed, bool)>,
+    /// The condition of `FILTER (WHERE …)`.
     pub filter: Option<Typed>,
+    /// The window of `OVER (…)`.
     pub over: Option<Over>,
-    /// The keys of `over`, with their types.
+    /// The partition keys of `over`, with their types.
     pub partition: Vec<Typed>,
-    /// Each also stands among the arguments, as its body.
+    /// The lambdas among the arguments, in order. Each one's body also stands in the argument list.
     pub lambdas: Vec<LambdaBody>,
     /// The name that each argument would give a column, if it has one of its own.
     pub names: Vec<Option<String>>,
-    /// How each argument reads.
+    /// The text of each argument, as a generated column name would have it.
     pub texts: Vec<String>,
 }
 
+/// A resolved `OVER` clause.
 #[derive(Debug, Clone)]
 pub struct Over {
+    /// The keys of `PARTITION BY`.
     pub partition_by: Vec<Expr>,
+    /// The keys of `ORDER BY`.
     pub order_by: Vec<SortExpr>,
+    /// The rows around the current one that the function sees.
     pub frame: WindowFrame,
 }
 
@@ -78,7 +85,7 @@ impl Call<'_> {
         refuse("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", message)
     }
 
-    /// Those of a `try_` function give null in place of an error.
+    /// The settings for the call's kernel. A `try_` function gives null in place of an error.
     pub fn rules(&self) -> Rules {
         if self.name().starts_with("try_") { self.context.trying() } else { self.context.rules() }
     }

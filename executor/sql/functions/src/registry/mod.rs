@@ -12,13 +12,17 @@ pub use call::{Modifiers, Over};
 use datafusion_common::Result;
 use signature::Signature;
 
-use crate::kernel::{Kernel, Traits};
+use crate::kernel::{Kernel, KernelProperties};
 use crate::{Context, Typed, aggregate, cast, document, interval, ops, random, scalar, window};
 
+/// Which rows a function computes its result from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
+    /// One row, as `upper` does.
     Scalar,
+    /// A group of rows or a window's frame, as `sum` does.
     Aggregate,
+    /// The rows of a window, as `rank` does. It needs `OVER`.
     Window,
 }
 
@@ -40,12 +44,12 @@ pub(crate) struct Definition {
     kernel: Option<Kernel>,
     display: Option<Display>,
     parameters: Option<Parameters>,
-    traits: Traits,
+    properties: KernelProperties,
 }
 
 /// A function whose planner decides the result's type or expression.
 pub(crate) const fn planned(signature: &'static str, plan: Plan) -> Definition {
-    let traits = Traits { strict: false, can_fail: true, volatile: false };
+    let properties = KernelProperties { strict: false, can_fail: true, volatile: false };
     Definition {
         signature,
         kind: Kind::Scalar,
@@ -53,20 +57,26 @@ pub(crate) const fn planned(signature: &'static str, plan: Plan) -> Definition {
         kernel: None,
         display: None,
         parameters: None,
-        traits,
+        properties,
     }
 }
 
 /// A function that is one kernel, with the result's type in its signature. Null gives null.
 pub(crate) const fn computed(signature: &'static str, kernel: Kernel) -> Definition {
     let definition = planned(signature, |call| call.run_as_declared()).with_kernel(kernel);
-    Definition { traits: Traits { strict: true, ..definition.traits }, ..definition }
+    Definition {
+        properties: KernelProperties { strict: true, ..definition.properties },
+        ..definition
+    }
 }
 
 /// As [`computed`], for a kernel that raises no error short of a limit on size.
 pub(crate) const fn total(signature: &'static str, kernel: Kernel) -> Definition {
     let definition = computed(signature, kernel);
-    Definition { traits: Traits { can_fail: false, ..definition.traits }, ..definition }
+    Definition {
+        properties: KernelProperties { can_fail: false, ..definition.properties },
+        ..definition
+    }
 }
 
 impl Definition {
@@ -80,12 +90,12 @@ impl Definition {
 
     /// A null argument need not give null.
     pub const fn sees_nulls(self) -> Self {
-        Self { traits: Traits { strict: false, ..self.traits }, ..self }
+        Self { properties: KernelProperties { strict: false, ..self.properties }, ..self }
     }
 
     /// The same arguments may give another result.
     pub const fn volatile(self) -> Self {
-        Self { traits: Traits { volatile: true, ..self.traits }, ..self }
+        Self { properties: KernelProperties { volatile: true, ..self.properties }, ..self }
     }
 
     pub const fn shown(self, display: Display) -> Self {
@@ -104,6 +114,7 @@ impl Definition {
 /// Functions that belong together, under the heading that the manual gives them.
 pub(crate) type Family = (&'static str, &'static [Definition]);
 
+/// A built-in function under one of its names. [`lookup`] finds it.
 #[derive(Clone, Copy)]
 pub struct Function {
     /// In the case in which Spark prints it.
@@ -139,20 +150,20 @@ static FUNCTIONS: LazyLock<BTreeMap<String, Function>> = LazyLock::new(|| {
     functions
 });
 
-/// The function that has this name, in any case.
+/// The built-in function that has this name, in any case, or `None`.
 pub fn lookup(name: &str) -> Option<Function> {
     FUNCTIONS.get(&name.to_ascii_lowercase()).copied().filter(Function::is_public)
 }
 
-/// All of them, in the order of their names.
+/// Every built-in function, in the order of their names. An alias is a function of its own.
 pub fn functions() -> impl Iterator<Item = Function> {
     FUNCTIONS.values().copied().filter(Function::is_public)
 }
 
-pub(crate) fn kernel(name: &str) -> Option<(&'static str, Kernel, Traits)> {
+pub(crate) fn kernel(name: &str) -> Option<(&'static str, Kernel, KernelProperties)> {
     let (name, Function { definition, .. }) =
         FUNCTIONS.get_key_value(&name.to_ascii_lowercase())?;
-    Some((name, definition.kernel?, definition.traits))
+    Some((name, definition.kernel?, definition.properties))
 }
 
 impl Function {
@@ -164,19 +175,23 @@ impl Function {
         self.definition.signature.contains('(')
     }
 
+    /// Whether it is a scalar, aggregate or window function.
     pub fn kind(&self) -> Kind {
         self.definition.kind
     }
 
+    /// The heading under which the manual lists it, such as `Strings`.
     pub fn family(&self) -> &'static str {
         self.family
     }
 
-    /// Such as `round(numeric, int = 0)`.
+    /// Its name and parameters, such as `round(numeric, int = 0)`.
     pub fn usage(&self) -> String {
         format!("{}({})", self.name.to_ascii_lowercase(), self.signature().parameters)
     }
 
+    /// Plans a call: adds default arguments and implicit casts, and decides the result's type and
+    /// nullability. Fails for arguments or clauses that the function does not take.
     pub fn build(
         &self,
         context: &Context,
@@ -184,13 +199,15 @@ impl Function {
         modifiers: Modifiers,
     ) -> Result<Typed> {
         let arguments = self.signature().bind(context, self, arguments)?;
-        let given = arguments.iter().map(|own| (own.shape.clone(), own.data_type.clone()));
+        let given =
+            arguments.iter().map(|argument| (argument.shape.clone(), argument.data_type.clone()));
         let given: Vec<_> = given.collect();
         let call = Call { context, function: *self, arguments, modifiers };
         call.check_modifiers()?;
         Ok(nullability::settle(context, self, (self.definition.plan)(call)?, &given))
     }
 
+    /// Its name, in lower case.
     pub fn name(&self) -> String {
         self.name.to_ascii_lowercase()
     }
@@ -201,16 +218,17 @@ impl Function {
             .parameters
             .split(", ")
             .nth(index)
-            .is_some_and(|own| own.starts_with("type"))
+            .is_some_and(|parameter| parameter.starts_with("type"))
     }
 
-    /// What a lambda that follows the arguments `before` may be given, as typed nulls.
+    /// The values that a lambda after the arguments `before` may take as parameters. Only their
+    /// types and shapes mean anything. Fails if the function takes no lambda there.
     pub fn lambda_parameters(&self, context: &Context, before: &[Typed]) -> Result<Vec<Typed>> {
         let class = self.signature().parameters.split(", ").nth(before.len());
         match self
             .definition
             .parameters
-            .filter(|_| class.is_some_and(|own| own.starts_with("lambda")))
+            .filter(|_| class.is_some_and(|parameter| parameter.starts_with("lambda")))
         {
             Some(parameters) => {
                 parameters(&self.signature().cast(context, self, before.to_vec())?)
@@ -222,7 +240,8 @@ impl Function {
         }
     }
 
-    /// How a call reads in a generated column name. The call need not be valid.
+    /// The column name that Spark generates for a call, from its arguments' names. The call need
+    /// not be valid.
     pub fn display(&self, arguments: &[String], distinct: bool) -> String {
         let fits = self.signature().takes(arguments.len());
         let defaults = self.signature().defaults(arguments.len()).map(str::to_owned);

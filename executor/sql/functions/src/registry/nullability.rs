@@ -22,7 +22,7 @@ const NEVER: &str = "approx_count_distinct array array_agg bitmap_and_agg bitmap
     collect_set collect_union count count_if cume_dist dense_rank equal_null hash is_variant_null isnan map named_struct ntile \
     percent_rank rand randn random randstr rank regr_count row_number schema_of_variant_agg session_window struct typeof uniform xxhash64 zeroifnull";
 
-/// As their planners say.
+/// Nullable as the function's planner has decided.
 const PLANNED: &str = "bigint binary boolean cardinality coalesce date decimal decode double element_at exists float forall get greatest if ifnull int least \
     map_from_entries nvl nvl2 size smallint string timestamp timestamp_seconds tinyint to_binary to_date to_timestamp to_timestamp_ltz to_timestamp_ntz try_element_at window";
 
@@ -40,7 +40,8 @@ const BY_SOME: [(&str, &[usize]); 4] = [
 /// Nullable also if an element of an argument is.
 const BY_ELEMENTS: &str = "array_contains arrays_overlap flatten";
 
-/// Any other scalar function is nullable if an argument is, and any other aggregate always.
+/// Sets the nullability of a call's result by the lists above. Any other scalar function is
+/// nullable if an argument is, and any other aggregate always.
 pub fn settle(
     context: &Context,
     function: &Function,
@@ -48,20 +49,22 @@ pub fn settle(
     given: &[(Shape, DataType)],
 ) -> Typed {
     let name = function.name();
-    let is_in = |list: &str| list.split_whitespace().any(|own| own == name);
+    let is_in = |list: &str| list.split_whitespace().any(|listed| listed == name);
     if result.shape.parts.is_empty() && result.data_type.is_nested() {
-        let alike = given.iter().filter(|(_, own)| *own == result.data_type);
-        let common = Shape::common(alike.map(|(shape, own)| (shape, own)));
+        let alike = given.iter().filter(|(_, data_type)| *data_type == result.data_type);
+        let common = Shape::common(alike.map(|(shape, data_type)| (shape, data_type)));
         (result.shape.parts, result.shape.user_type) = (common.parts, common.user_type);
     }
-    let has_null_element = |(shape, own): &(Shape, DataType)| {
-        matches!(own, DataType::List(_)) && shape.part(0).nullable
+    let has_null_element = |(shape, data_type): &(Shape, DataType)| {
+        matches!(data_type, DataType::List(_)) && shape.part(0).nullable
     };
     result.shape.metadata = None;
     result.shape.nullable = match function.kind() {
         _ if is_in(NEVER) => false,
         _ if is_in(PLANNED) => result.shape.nullable,
-        _ if is_in(ALWAYS) || ALWAYS_BY_PREFIX.iter().any(|own| name.starts_with(own)) => true,
+        _ if is_in(ALWAYS) || ALWAYS_BY_PREFIX.iter().any(|prefix| name.starts_with(prefix)) => {
+            true
+        }
         _ if is_in(WITHOUT_ANSI) && !context.ansi => true,
         _ if is_in(BY_ELEMENTS) && given.iter().any(has_null_element) => true,
         _ if let Some((_, places)) = BY_SOME.iter().find(|(names, _)| is_in(names)) => {

@@ -86,7 +86,7 @@ impl Signature {
         let mut bound: Vec<Typed> = Vec::new();
         for (index, argument) in arguments.into_iter().enumerate() {
             let class = parameters[index.min(parameters.len() - 1)].class;
-            let earlier = if function.definition.traits.strict { &bound[..] } else { &[] };
+            let earlier = if function.definition.properties.strict { &bound[..] } else { &[] };
             bound.push(match accepted(context, class, &argument.data_type) {
                 Some(to) => coerce_after(context, earlier, argument, &to)?,
                 None => {

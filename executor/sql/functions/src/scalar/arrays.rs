@@ -12,7 +12,7 @@ use itertools::Itertools;
 use crate::coercion::{common_shape, unify};
 use crate::error::{index_of_zero, refuse};
 use crate::kernel::{
-    Budget, Input, Lists, Pool, Reader, added, append, check_elements, keys, place,
+    Budget, ElementPool, Input, Lists, Reader, added, append, check_elements, keys, place,
 };
 use crate::registry::{Call, Family, computed, planned, total};
 use crate::{Shape, Typed, coerce, common_type_without_strings, types};
@@ -39,9 +39,9 @@ pub const FAMILY: Family = (
         .planned_by(|call| with_element(call, 1)?.run(DataType::Int64)),
         total("array_remove(ordered array, any)", |input| {
             let (lists, unwanted) = (input.lists(0)?, input.full(1)?);
-            let (own, theirs) = (keys(&lists.elements)?, keys(&unwanted)?);
+            let (element_keys, theirs) = (keys(&lists.elements)?, keys(&unwanted)?);
             let kept = lists.choose(|row, span, picks| {
-                let others = span.filter(|at| own.row(*at) != theirs.row(row));
+                let others = span.filter(|at| element_keys.row(*at) != theirs.row(row));
                 Ok(unwanted.is_valid(row).then(|| picks.extend(others.map(place))))
             });
             kept?.finish(input.returns)
@@ -51,7 +51,7 @@ pub const FAMILY: Family = (
             let lists = input.lists(0)?;
             let nulls = lists.elements.logical_nulls();
             lists
-                .keep(|_, at| nulls.as_ref().is_none_or(|own| own.is_valid(at)))?
+                .keep(|_, at| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(at)))?
                 .finish(input.returns)
         })
         .planned_by(|call| {
@@ -127,7 +127,8 @@ pub const FAMILY: Family = (
             let (lists, others) = (input.lists(0)?, input.readers::<&str>(1)?);
             let texts = Reader::<&str>::new(&lists.elements)?;
             input.write_limited(|row, out| {
-                let for_null = others.get(1).map_or(Some(None), |own| own.get(row).map(Some))?;
+                let for_null =
+                    others.get(1).map_or(Some(None), |reader| reader.get(row).map(Some))?;
                 let (separator, mut before) = (others[0].get(row)?, "");
                 for text in lists.span(row)?.filter_map(|at| texts.get(at).or(for_null)) {
                     append(out, std::mem::replace(&mut before, separator));
@@ -139,7 +140,7 @@ pub const FAMILY: Family = (
         total("join_all", |input| {
             let lists = input.lists(0)?;
             let [parts, separators] = [&lists.elements, &input.arrays[1]]
-                .map(|own| arrow::compute::cast(own, &types::BINARY));
+                .map(|texts| arrow::compute::cast(texts, &types::BINARY));
             let (parts, separators) = (parts?, separators?);
             let separator = separators.as_binary_view().iter().next().flatten().unwrap_or_default();
             let budget = Budget::default();
@@ -152,9 +153,9 @@ pub const FAMILY: Family = (
         })
         .sees_nulls(),
         total("arrays_zip(array...)", zip).planned_by(|call| {
-            let fields = call.arguments.iter().enumerate().map(|(place, own)| {
+            let fields = call.arguments.iter().enumerate().map(|(place, argument)| {
                 let name = call.modifiers.names.get(place).cloned().flatten();
-                (name.unwrap_or_else(|| place.to_string()), types::part(&own.data_type, 0))
+                (name.unwrap_or_else(|| place.to_string()), types::part(&argument.data_type, 0))
             });
             let returns = types::array(types::structure(fields));
             Ok(call.run(returns)?.with_parts([Shape::new(false)]))
@@ -202,13 +203,13 @@ fn search<O: crate::kernel::Output>(
     answer: fn(Option<usize>, bool) -> Option<O>,
 ) -> Result<ArrayRef> {
     let (lists, wanted) = (Lists::of(&input.arrays[0])?, input.full(1)?);
-    let (own, theirs) = (keys(&lists.elements)?, keys(&wanted)?);
+    let (element_keys, theirs) = (keys(&lists.elements)?, keys(&wanted)?);
     let (absent, holes) = (wanted.logical_nulls(), lists.elements.logical_nulls());
-    let is_given = |row: usize| absent.as_ref().is_none_or(|own| own.is_valid(row));
+    let is_given = |row: usize| absent.as_ref().is_none_or(|nulls| nulls.is_valid(row));
     // Every row looks into one constant array.
     if lists.rows() < input.rows {
         let firsts: HashMap<_, _> =
-            (0..lists.elements.len()).rev().map(|at| (own.row(at), at)).collect();
+            (0..lists.elements.len()).rev().map(|at| (element_keys.row(at), at)).collect();
         let has_nulls = holes.as_ref().is_some_and(|holes| holes.null_count() > 0);
         return input.each_row(|row| {
             lists.span(0).filter(|_| is_given(row))?;
@@ -219,13 +220,13 @@ fn search<O: crate::kernel::Output>(
         let span = lists.span(row).filter(|_| is_given(row))?;
         let has_nulls =
             holes.as_ref().is_some_and(|holes| span.clone().any(|at| holes.is_null(at)));
-        answer(span.into_iter().position(|at| own.row(at) == theirs.row(row)), has_nulls)
+        answer(span.into_iter().position(|at| element_keys.row(at) == theirs.row(row)), has_nulls)
     })
 }
 
 fn insert(input: &Input) -> Result<ArrayRef> {
     let (pool, positions) =
-        (Pool::new(vec![input.lists(0)?, input.singletons(2)?])?, input.reader::<i64>(1)?);
+        (ElementPool::new(vec![input.lists(0)?, input.singletons(2)?])?, input.reader::<i64>(1)?);
     let inserted = Lists::gather(&pool.elements, input.rows, |row, picks| {
         let (Some(span), Some(new), Some(position)) =
             (pool.span(0, row), pool.span(1, row), positions.get(row))
@@ -271,7 +272,7 @@ fn slice(input: &Input) -> Result<ArrayRef> {
     cut?.finish(input.returns)
 }
 
-/// Null where any argument is.
+/// Each row's elements from all arguments in turn, or null where any argument is null.
 pub(super) fn concatenated(input: &Input) -> Result<Lists> {
     let pool = input.pool()?;
     Lists::gather(&pool.elements, input.rows, |row, picks| {
@@ -301,9 +302,10 @@ fn extreme(input: &Input, greatest: bool) -> Result<ArrayRef> {
 /// Each argument's elements, with nulls added to make each row as long as its longest.
 pub(super) fn padded(input: &Input, count: usize) -> Result<Vec<Lists>> {
     let all: Vec<_> = (0..count).map(|at| input.lists(at)).try_collect()?;
-    let longest = |row| all.iter().try_fold(0, |most, own| Some(own.span(row)?.len().max(most)));
-    let pad = |own: &Lists| {
-        own.choose(|row, span, picks| {
+    let longest =
+        |row| all.iter().try_fold(0, |most, lists| Some(lists.span(row)?.len().max(most)));
+    let pad = |lists: &Lists| {
+        lists.choose(|row, span, picks| {
             Ok(longest(row).map(|length| picks.extend(span.map(place).pad_using(length, |_| None))))
         })
     };
@@ -316,7 +318,7 @@ fn zip(input: &Input) -> Result<ArrayRef> {
         return Lists::regular(arrow::array::new_empty_array(element), 0, input.rows)
             .finish(input.returns);
     };
-    let columns = all.iter().map(|own| Arc::clone(&own.elements)).collect();
+    let columns = all.iter().map(|lists| Arc::clone(&lists.elements)).collect();
     first.with_elements(
         Arc::new(StructArray::try_new(types::parts(element).into(), columns, None)?),
         input.returns,

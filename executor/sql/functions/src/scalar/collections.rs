@@ -65,8 +65,8 @@ pub const FAMILY: Family = (
 );
 
 fn array(input: &Input) -> Result<ArrayRef> {
-    let copies = |own: &ArrayRef| if own.len() == 1 { input.rows } else { 1 };
-    let inner: usize = input.arrays.iter().map(|own| elements_in(own) * copies(own)).sum();
+    let copies = |column: &ArrayRef| if column.len() == 1 { input.rows } else { 1 };
+    let inner: usize = input.arrays.iter().map(|column| elements_in(column) * copies(column)).sum();
     check_elements(input.rows * input.arrays.len() + inner)?;
     let columns = input.columns()?;
     let places =
@@ -116,7 +116,7 @@ fn named_struct(mut call: Call) -> Result<Typed> {
     };
     let fields: Vec<_> = (0..call.arguments.len()).step_by(2).map(field).try_collect()?;
     call.arguments = call.arguments.drain(..).skip(1).step_by(2).collect();
-    let parts = call.arguments.iter().map(|own| own.shape.clone()).collect_vec();
+    let parts = call.arguments.iter().map(|argument| argument.shape.clone()).collect_vec();
     Ok(call.run(types::structure(fields))?.with_parts(parts))
 }
 
@@ -130,4 +130,52 @@ fn structure(input: &Input) -> Result<ArrayRef> {
         None,
         input.rows,
     )?))
+}
+
+#[cfg(test)]
+mod tests {
+
+    use crate::testing::{Argument, NULL, answer, call, constant, eval, typed_answer};
+    use crate::{Context, ops};
+
+    #[test]
+    fn an_arrays_elements_take_their_common_type() {
+        assert_eq!(
+            typed_answer(call!("array", 1, constant("2.5", "decimal(2,1)"), NULL)),
+            "[1.0, 2.5, NULL]: array<decimal(11,1)>"
+        );
+    }
+
+    #[test]
+    fn an_index_out_of_bounds_is_an_error_except_in_get() {
+        let one = || call!("array", 1).typed();
+        assert_eq!(
+            answer(ops::subscript(&Context::default(), one(), 1.typed())),
+            "error INVALID_ARRAY_INDEX"
+        );
+        assert_eq!(eval!("get", one(), 5), "NULL");
+    }
+
+    #[test]
+    fn element_at_counts_back_from_the_end() {
+        assert_eq!(eval!("element_at", call!("array", 1, 2), -1), "2");
+    }
+
+    #[test]
+    fn a_search_that_fails_among_nulls_is_unknown() {
+        let array = || call!("array", 1_i64, NULL, 1_i64);
+        assert_eq!(eval!("array_contains", array(), 1_i64), "true");
+        assert_eq!(eval!("array_contains", array(), 2_i64), "NULL");
+    }
+
+    #[test]
+    fn a_sequence_stops_at_or_before_its_bound() {
+        assert_eq!(eval!("sequence", 1, 3), "[1, 2, 3]");
+        assert_eq!(typed_answer(call!("sequence", 3_i64, 0, -2)), "[3, 1]: array<bigint>");
+    }
+
+    #[test]
+    fn a_map_refuses_a_repeated_key() {
+        assert_eq!(eval!("map", 1, "a", 1, "b", NULL, "c"), "error DUPLICATED_MAP_KEY");
+    }
 }

@@ -49,7 +49,8 @@ pub const FAMILY: Family = (
         planned("nanvl(numeric, numeric)", |mut call| {
             let is_float = |at| call.data_type(at) == DataType::Float32;
             let to = if is_float(0) && is_float(1) { DataType::Float32 } else { DataType::Float64 };
-            let [value, other] = call.take()?.map(|own| crate::cast(call.context, own, &to));
+            let [value, other] =
+                call.take()?.map(|argument| crate::cast(call.context, argument, &to));
             let value = value?;
             let is_nan = call.context.call("isnan", [value.repeated()?])?;
             ops::case(call.context, vec![(is_nan, other?)], Some(value))
@@ -65,8 +66,9 @@ pub const FAMILY: Family = (
         .sees_nulls()
         .volatile(),
         planned("assert_true(boolean, string?)", |mut call| {
-            let failed =
-                || format!("'{}' is not true!", call.modifiers.texts.first().map_or("", |own| own));
+            let failed = || {
+                format!("'{}' is not true!", call.modifiers.texts.first().map_or("", |text| text))
+            };
             let message =
                 call.arguments.get(1).cloned().unwrap_or_else(|| Typed::literal(failed().as_str()));
             let [test] = call.take()?;
@@ -97,7 +99,8 @@ fn coalesce(call: Call) -> Result<Typed> {
     let (mut values, to) = unify(call.context, call.name(), call.arguments)?;
     let nullable = values.iter().all(|value| value.shape.nullable);
     let shape = Shape { nullable, ..common_shape(&values) };
-    let is_certain = |value: &Typed| value.expr.as_literal().is_some_and(|own| !own.is_null());
+    let is_certain =
+        |value: &Typed| value.expr.as_literal().is_some_and(|literal| !literal.is_null());
     values.truncate(values.iter().position(is_certain).map_or(usize::MAX, |last| last + 1));
     // An argument that might fail may be computed only for the rows that need it.
     if values[1..].iter().all(|value| matches!(value.expr, Expr::Column(_) | Expr::Literal(..)))
@@ -126,7 +129,7 @@ fn of_one_type(mut call: Call) -> Result<Typed> {
     if to.is_null() { Typed::null(&to) } else { Ok(call.run(to)?.never_null().or_null(nullable)) }
 }
 
-/// Skips nulls.
+/// The greatest or the least argument of each row, leaving out nulls.
 fn extreme(input: &Input, wanted: Ordering) -> Result<ArrayRef> {
     (1..input.arrays.len()).try_fold(input.full(0)?, |best, next| {
         let next = input.full(next)?;

@@ -31,10 +31,12 @@ pub const FAMILY: Family = (
         }),
         total("calendar_amount", |input| {
             // Whole days of its time count as days, but its days never count as time.
-            input.map2(|own: IntervalMonthDayNano, unit: &str| match unit {
-                "months" => i64::from(own.months),
-                "days" => (i64::from(own.days) + own.nanoseconds / DAY).saturating_mul(DAY),
-                _ => own.nanoseconds,
+            input.map2(|interval: IntervalMonthDayNano, unit: &str| match unit {
+                "months" => i64::from(interval.months),
+                "days" => {
+                    (i64::from(interval.days) + interval.nanoseconds / DAY).saturating_mul(DAY)
+                }
+                _ => interval.nanoseconds,
             })
         }),
         total("iso_weekday", |input| input.map(|date| calendar::weekday(date) + 1)),
@@ -98,7 +100,7 @@ fn extract(mut call: Call) -> Result<Typed> {
 fn of_interval(call: &Call, field: &str, unit: Option<Unit>, mut source: Typed) -> Result<Typed> {
     let units = IntervalType::of(&source.data_type);
     let Some(unit) =
-        unit.filter(|unit| units.is_none_or(|own| (own.start..=own.end).contains(unit)))
+        unit.filter(|unit| units.is_none_or(|range| (range.start..=range.end).contains(unit)))
     else {
         return refuse("INVALID_EXTRACT_FIELD", format!("This interval has no `{field}`."));
     };

@@ -125,7 +125,8 @@ fn instant(micros: i64) -> Typed {
     Typed::literal(ScalarValue::TimestampMicrosecond(Some(micros), Some("UTC".into())))
 }
 
-/// The time `now`, if `expr` stands for the start of the query.
+/// If `expr` stands for the query's start time, the constant `now` to put in its place, in
+/// microseconds since 1970. A DataFrame may run long after it was analysed.
 pub fn restart_clock(expr: &Expr, now: i64) -> Option<Expr> {
     matches!(expr, Expr::ScalarFunction(call) if call.name() == "query_start")
         .then(|| instant(now).expr)

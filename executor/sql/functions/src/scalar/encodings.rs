@@ -61,14 +61,14 @@ pub const FAMILY: Family = (
             input.map3(|text, from, to| convert_base(text, from, to, input.rules.mode))
         }),
         computed("to_binary|try_to_binary(string, string?) -> binary", |input| {
-            let format = input.readers::<&str>(1)?.first().map_or(Some("hex"), |own| own.get(0));
+            let format = input.readers::<&str>(1)?.first().map_or(Some("hex"), |formats| formats.get(0));
             let read: fn(&str) -> Option<Vec<u8>> = match format.map(str::to_lowercase).as_deref() {
                 None => return input.each_row(|_| None::<&[u8]>),
                 Some("hex") => from_hex,
                 Some("utf-8" | "utf8") => |text| Some(text.into()),
                 Some("base64") => |text| {
-                    let is_plain = text.chars().all(|own| {
-                        own.is_ascii_alphanumeric() || own.is_whitespace() || "+/=".contains(own)
+                    let is_plain = text.chars().all(|character| {
+                        character.is_ascii_alphanumeric() || character.is_whitespace() || "+/=".contains(character)
                     });
                     from_base64(text).filter(|_| is_plain)
                 },
@@ -89,13 +89,13 @@ pub const FAMILY: Family = (
         })
         .planned_by(|call| {
             let format = call.arguments.get(1).map(|_| call.constant(1)).transpose()?;
-            let is_base64 = matches!(format, Some(ScalarValue::Utf8View(Some(own))) if own.eq_ignore_ascii_case("base64"));
+            let is_base64 = matches!(format, Some(ScalarValue::Utf8View(Some(name))) if name.eq_ignore_ascii_case("base64"));
             Ok(call.run_as_declared()?.or_null(!is_base64))
         }),
         computed("encode(string, string) -> binary", |input| input.map2(encode)),
         planned("decode(any, any, any...)", decode).with_kernel(|input| input.map2(decode_bytes)),
         total("ascii(string) -> int", |input| {
-            input.map(|text: &str| text.chars().next().map_or(0, |own| own as i32))
+            input.map(|text: &str| text.chars().next().map_or(0, |first| first as i32))
         }),
         total("char|chr(bigint) -> string", |input| {
             input.map(
@@ -161,11 +161,11 @@ pub fn from_base64(text: &str) -> Option<Vec<u8>> {
         return Some(bytes);
     }
     let (digits, rest) = text.split_once('=').unwrap_or((text, ""));
-    let is_digit = |own: &u8| own.is_ascii_alphanumeric() || b"+/".contains(own);
+    let is_digit = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/".contains(byte);
     LENIENT
         .decode(&digits.bytes().filter(is_digit).collect_vec())
         .ok()
-        .filter(|_| !rest.bytes().any(|own| is_digit(&own)))
+        .filter(|_| !rest.bytes().any(|byte| is_digit(&byte)))
 }
 
 /// A number of 64 bits, which is signed only if `to` is negative.
@@ -174,8 +174,11 @@ fn convert_base(text: &str, from: i32, to: i32, mode: Mode) -> Result<Option<Str
     if !(2..=36).contains(&from) || !(2..=36).contains(&radix) || text.is_empty() {
         return Ok(None);
     }
-    let mut digits =
-        text.strip_prefix('-').unwrap_or(text).chars().map_while(|own| own.to_digit(from as u32));
+    let mut digits = text
+        .strip_prefix('-')
+        .unwrap_or(text)
+        .chars()
+        .map_while(|digit| digit.to_digit(from as u32));
     let value = digits
         .try_fold(0_u64, |sum, digit| sum.checked_mul(from as u64)?.checked_add(digit.into()));
     let mut value = mode.check(value, || overflow("conv"))?.unwrap_or(u64::MAX);
@@ -220,7 +223,7 @@ fn encode(text: &str, charset: &str) -> Result<Vec<u8>> {
             .chain(units)
             .flat_map(u16::to_be_bytes)
             .collect(),
-        "UTF-32" => text.chars().flat_map(|own| u32::from(own).to_be_bytes()).collect(),
+        "UTF-32" => text.chars().flat_map(|character| u32::from(character).to_be_bytes()).collect(),
         _ => return unknown_charset(charset),
     })
 }
@@ -241,7 +244,7 @@ fn decode_bytes(bytes: &[u8], charset: &str) -> Result<String> {
         ("UTF-32", _) => match bytes.strip_prefix(&[0, 0, 0xfe, 0xff]).unwrap_or(bytes).as_chunks()
         {
             (units, []) => {
-                units.iter().map(|own| char::from_u32(u32::from_be_bytes(*own))).collect()
+                units.iter().map(|unit| char::from_u32(u32::from_be_bytes(*unit))).collect()
             }
             _ => None,
         },

@@ -37,7 +37,7 @@ enum Mode {
     Gcm,
 }
 
-struct Job<'a> {
+struct Operation<'a> {
     encrypts: bool,
     mode: Mode,
     key: &'a [u8],
@@ -57,10 +57,9 @@ fn run(input: &Input, encrypts: bool) -> Result<ArrayRef> {
         );
         let (key, start) = (keys.get(row)?, starts.get(row)?);
         Some(
-            input
-                .rules
-                .mode
-                .rescue(mode.and_then(|mode| Job { encrypts, mode, key, start, payload }.run())),
+            input.rules.mode.rescue(
+                mode.and_then(|mode| Operation { encrypts, mode, key, start, payload }.run()),
+            ),
         )
     })
 }
@@ -77,7 +76,7 @@ fn mode(name: &str, padding: &str) -> Result<Mode> {
     }
 }
 
-impl Job<'_> {
+impl Operation<'_> {
     fn run(self) -> Result<Vec<u8>> {
         let (length, random) = ([0, 16, 12][self.mode as usize], rand::random::<[u8; 16]>());
         let failed = || {
@@ -108,11 +107,12 @@ impl Job<'_> {
                 return refuse("INVALID_PARAMETER_VALUE.AES_IV_LENGTH", message);
             }
         };
-        let job = Job { start, payload: Payload { msg, aad: self.payload.aad }, ..self };
-        let result = match job.key.len() {
-            16 => job.with::<Aes128>(),
-            24 => job.with::<Aes192>(),
-            32 => job.with::<Aes256>(),
+        let operation =
+            Operation { start, payload: Payload { msg, aad: self.payload.aad }, ..self };
+        let result = match operation.key.len() {
+            16 => operation.with::<Aes128>(),
+            24 => operation.with::<Aes192>(),
+            32 => operation.with::<Aes256>(),
             other => {
                 let message = format!("A key has 16, 24 or 32 bytes, not {other}.");
                 return refuse("INVALID_PARAMETER_VALUE.AES_KEY_LENGTH", message);

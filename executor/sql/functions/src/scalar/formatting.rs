@@ -28,7 +28,7 @@ pub const FAMILY: Family = (
                         DataType::Timestamp(..) => {
                             *value = call.context.call("unix_micros", [value.clone()])?
                         }
-                        ref own if IntervalType::of(own).is_some() => {
+                        ref data_type if IntervalType::of(data_type).is_some() => {
                             let rules = call.context.rules();
                             *value =
                                 rules.kernel("interval_amount", [value.clone()], DataType::Int64)?
@@ -49,13 +49,13 @@ pub const FAMILY: Family = (
 );
 
 /// A number's sign and digits.
-pub struct Spelling {
+pub struct DecimalText {
     pub negative: bool,
     pub whole: String,
     pub fraction: String,
 }
 
-impl Spelling {
+impl DecimalText {
     pub fn of(plain: &str) -> Self {
         let digits = plain.trim_start_matches('-');
         let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
@@ -71,9 +71,9 @@ impl Spelling {
         let mut digits = [self.whole.as_bytes(), self.fraction.as_bytes()].concat();
         digits.resize(self.whole.len() + places, b'0');
         let (dropped, is_odd) =
-            (dropped.trim_end_matches('0'), digits.last().is_some_and(|own| own % 2 == 1));
+            (dropped.trim_end_matches('0'), digits.last().is_some_and(|digit| digit % 2 == 1));
         if dropped > "5" || dropped == "5" && (ties_up || is_odd) {
-            let nines = digits.iter().rev().take_while(|own| **own == b'9').count();
+            let nines = digits.iter().rev().take_while(|digit| **digit == b'9').count();
             let first = digits.len() - nines;
             digits[first..].fill(b'0');
             if first == 0 { digits.insert(0, b'1') } else { digits[first - 1] += 1 }
@@ -118,13 +118,13 @@ fn format_number(input: &Input) -> Result<ArrayRef> {
             _ => &last.insert((text, Pattern::of(text)?)).1,
         };
         Ok(Some(match is_float {
-            true => pattern.spell(Spelling::of(&number.to_string()), Some(number)),
-            false => pattern.spell(Spelling::of(texts.value(row)), None),
+            true => pattern.spell(DecimalText::of(&number.to_string()), Some(number)),
+            false => pattern.spell(DecimalText::of(texts.value(row)), None),
         }))
     })
 }
 
-/// Of Java's `DecimalFormat`.
+/// A parsed pattern of Java's `DecimalFormat`.
 struct Pattern<'a> {
     prefix: &'a str,
     suffix: &'a str,
@@ -138,9 +138,10 @@ struct Pattern<'a> {
 impl<'a> Pattern<'a> {
     fn of(pattern: &'a str) -> Result<Self> {
         let (pattern, is_digit) =
-            (if pattern.is_empty() { "#,##0" } else { pattern }, |own| "#0,.".contains(own));
+            (if pattern.is_empty() { "#,##0" } else { pattern }, |mark| "#0,.".contains(mark));
         let (prefix, rest) = pattern.split_at(pattern.find(is_digit).unwrap_or(pattern.len()));
-        let (digits, suffix) = rest.split_at(rest.find(|own| !is_digit(own)).unwrap_or(rest.len()));
+        let (digits, suffix) =
+            rest.split_at(rest.find(|mark| !is_digit(mark)).unwrap_or(rest.len()));
         if pattern.contains([';', '\'', '%', '‰', '¤']) || suffix.starts_with('E') {
             return unsupported(format!("the number pattern '{pattern}'"));
         }
@@ -156,10 +157,10 @@ impl<'a> Pattern<'a> {
         })
     }
 
-    fn spell(&self, mut number: Spelling, double: Option<f64>) -> String {
+    fn spell(&self, mut number: DecimalText, double: Option<f64>) -> String {
         // A double that prints as a tie is rounded by its exact value.
         if let Some(double) = double.filter(|_| number.fraction.len() == self.most_fraction + 1) {
-            number = Spelling::of(&format!("{double:.0$}", self.most_fraction));
+            number = DecimalText::of(&format!("{double:.0$}", self.most_fraction));
         }
         number = number.rounded(self.most_fraction, false);
         let kept = number.fraction.trim_end_matches('0').len();
@@ -184,7 +185,7 @@ struct Field<'a> {
 fn format_string(input: &Input) -> Result<ArrayRef> {
     let (formats, columns) = (input.reader::<&str>(0)?, input.columns()?);
     let texts: Vec<_> =
-        columns.iter().map(|own| text::to_strings(own, input.rules.zone)).try_collect()?;
+        columns.iter().map(|column| text::to_strings(column, input.rules.zone)).try_collect()?;
     let budget = Budget::default();
     let print = |mut rest: &str, row: usize| -> Result<String> {
         let (format, mut out, mut next, mut last) = (rest, String::new(), 0, 0);
@@ -193,17 +194,18 @@ fn format_string(input: &Input) -> Result<ArrayRef> {
         };
         while let Some((before, after)) = rest.split_once('%') {
             out += before;
-            let Some(end) = after.find(|own: char| own.is_ascii_alphabetic() || own == '%') else {
+            let Some(end) = after.find(|mark: char| mark.is_ascii_alphabetic() || mark == '%')
+            else {
                 return malformed("has an unfinished field");
             };
             let (index, sizes) = after[..end]
                 .split_once('$')
-                .map_or((None, &after[..end]), |(at, own)| (Some(at), own));
-            let (flags, sizes) =
-                sizes.split_at(sizes.find(|own| !"-#+ 0,(<".contains(own)).unwrap_or(sizes.len()));
+                .map_or((None, &after[..end]), |(at, sizes)| (Some(at), sizes));
+            let (flags, sizes) = sizes
+                .split_at(sizes.find(|mark| !"-#+ 0,(<".contains(mark)).unwrap_or(sizes.len()));
             let (width, precision) = sizes
                 .split_once('.')
-                .map_or((sizes, None), |(width, own)| (width, own.parse().ok()));
+                .map_or((sizes, None), |(width, digits)| (width, digits.parse().ok()));
             let field = Field {
                 flags,
                 width: width.parse().unwrap_or(0),
@@ -224,10 +226,11 @@ fn format_string(input: &Input) -> Result<ArrayRef> {
                     next
                 }
             };
-            let Some(own) = texts.get(last).filter(|_| last > 0) else {
+            let Some(cells) = texts.get(last).filter(|_| last > 0) else {
                 return malformed("names an argument that is missing");
             };
-            match field.print(own.is_valid(row).then(|| own.value(row)), columns[last].data_type())
+            match field
+                .print(cells.is_valid(row).then(|| cells.value(row)), columns[last].data_type())
             {
                 Some(text) => out += &text,
                 None => {
@@ -256,7 +259,7 @@ impl Field<'_> {
         let printed = match (self.conversion.to_ascii_lowercase(), value) {
             ('b', _) => {
                 cut(value
-                    .map_or("false", |own| if *of == DataType::Boolean { own } else { "true" }))
+                    .map_or("false", |text| if *of == DataType::Boolean { text } else { "true" }))
             }
             ('s', Some(text)) if let DataType::Decimal128(precision, scale) = *of => {
                 let unscaled = crate::parse::decimal(text, precision, scale)?;
@@ -267,7 +270,7 @@ impl Field<'_> {
                 return Field { flags: &self.flags.replace('0', ""), ..*self }.print(None, of);
             }
             (_, None) => cut("null"),
-            ('d', Some(text)) if of.is_integer() => self.signed(&Spelling::of(text), ""),
+            ('d', Some(text)) if of.is_integer() => self.signed(&DecimalText::of(text), ""),
             ('c', Some(text)) if of.is_integer() => {
                 cut(&char::from_u32(text.parse().ok()?)?.to_string())
             }
@@ -292,11 +295,11 @@ impl Field<'_> {
                     Field { flags: &self.flags.replace('0', ""), ..*self }.padded("", text)
                 } else if style == 'f' {
                     let plain = if of.is_floating() { number.to_string() } else { text.to_owned() };
-                    self.signed(&Spelling::of(&plain).rounded(places, true), "")
+                    self.signed(&DecimalText::of(&plain).rounded(places, true), "")
                 } else {
                     let scientific = format!("{number:e}");
                     let (mantissa, exponent) = scientific.split_once('e')?;
-                    let mut mantissa = Spelling::of(mantissa).rounded(places, true);
+                    let mut mantissa = DecimalText::of(mantissa).rounded(places, true);
                     let exponent = exponent.parse::<i32>().ok()? + mantissa.whole.len() as i32 - 1;
                     mantissa.whole.truncate(1);
                     self.signed(&mantissa, &format!("e{exponent:+03}"))
@@ -307,7 +310,7 @@ impl Field<'_> {
         Some(if self.conversion.is_ascii_uppercase() { printed.to_uppercase() } else { printed })
     }
 
-    fn signed(&self, number: &Spelling, exponent: &str) -> String {
+    fn signed(&self, number: &DecimalText, exponent: &str) -> String {
         let has = |flag| self.flags.contains(flag);
         let digits = number.unsigned(if has(',') { 3 } else { usize::MAX }) + exponent;
         match number.negative {

@@ -69,13 +69,15 @@ fn authenticate(key: &[u8], message: &[u8], algorithm: &str) -> Result<Vec<u8>> 
     Ok(code(key, message).unwrap_or_default())
 }
 
-/// The hash by which Spark places a row with these keys. Unlike `hash`, it takes maps.
+/// The `INT` hash by which Spark assigns a row with these keys to a partition. Unlike `hash`, it
+/// takes maps.
 pub fn partition_hash(context: &Context, keys: Vec<Typed>) -> Result<Typed> {
     context.rules().kernel("hash", keys.into_iter().map(ops::normalize), DataType::Int32)
 }
 
 fn hashable(call: Call) -> Result<Typed> {
-    let holds = |test| call.arguments.iter().any(|own| types::holds(&own.data_type, test));
+    let holds =
+        |test| call.arguments.iter().any(|argument| types::holds(&argument.data_type, test));
     if holds(|part| matches!(part, DataType::Map(..))) {
         return refuse("DATATYPE_MISMATCH.HASH_MAP_TYPE", "A map cannot be hashed.");
     }
@@ -153,12 +155,12 @@ fn with_adder<H: Hasher>(values: &ArrayRef, run: &mut dyn FnMut(Adder)) -> Resul
         Ok(())
     }
     let (int, long) = (
-        |own: i32, hash| H::add(&own.to_le_bytes(), hash),
-        |own: i64, hash| H::add(&own.to_le_bytes(), hash),
+        |number: i32, hash| H::add(&number.to_le_bytes(), hash),
+        |number: i64, hash| H::add(&number.to_le_bytes(), hash),
     );
     match values.data_type() {
         Null => Ok(()),
-        own if IntervalType::of(own).is_some_and(IntervalType::counts_months) => {
+        data_type if IntervalType::of(data_type).is_some_and(IntervalType::counts_months) => {
             each(values, run, |months: i64, hash| int(months as i32, hash))
         }
         Boolean => each(values, run, |truth: bool, hash| int(truth.into(), hash)),
@@ -172,8 +174,8 @@ fn with_adder<H: Hasher>(values: &ArrayRef, run: &mut dyn FnMut(Adder)) -> Resul
         }),
         Utf8View => each(values, run, |text: &str, hash| H::add(text.as_bytes(), hash)),
         BinaryView => each(values, run, H::add),
-        Interval(_) => each(values, run, |own: IntervalMonthDayNano, hash| {
-            int(own.months, int(own.days, long(own.nanoseconds, hash)))
+        Interval(_) => each(values, run, |interval: IntervalMonthDayNano, hash| {
+            int(interval.months, int(interval.days, long(interval.nanoseconds, hash)))
         }),
         List(_) | Map(..) => {
             let lists = Lists::of(values)?;
@@ -183,7 +185,7 @@ fn with_adder<H: Hasher>(values: &ArrayRef, run: &mut dyn FnMut(Adder)) -> Resul
                 });
             })
         }
-        own if types::is_struct(own) => {
+        data_type if types::is_struct(data_type) => {
             fields::<H>(values.as_struct().columns(), &|_, hash| hash, &mut |add| {
                 run(&|row, hash| if values.is_valid(row) { add(row, hash) } else { hash });
             })

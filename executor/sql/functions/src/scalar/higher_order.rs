@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use super::maps::{self, map_type};
 use crate::error::refuse;
-use crate::kernel::{Input, Kernel, KernelCall, Lambda, Lists, Pool, added, keys, place};
+use crate::kernel::{ElementPool, Input, Kernel, KernelCall, Lambda, Lists, added, keys, place};
 use crate::registry::{Call, Definition, Family, planned};
 use crate::{Shape, Typed, coerce, common_type_without_strings, types};
 
@@ -56,7 +56,7 @@ pub const FAMILY: Family = (
             maps::build(input, &entries, entries.part(0), &values)
         }),
         planned("zip_with(array, array, lambda)", array_of_results)
-            .giving_lambdas(|before| Ok(before.iter().map(|own| part(own, 0).or_null(true)).collect()))
+            .giving_lambdas(|before| Ok(before.iter().map(|array| part(array, 0).or_null(true)).collect()))
             .with_kernel(|input| {
                 let both = super::arrays::padded(input, 2)?;
                 let results = input.lambdas[0].apply(input, &[&both[0].elements, &both[1].elements], &both[0].owners())?;
@@ -87,7 +87,7 @@ pub const FAMILY: Family = (
             let finish = if texts.len() < 4 { ", lambdafunction(namedlambdavariable(), namedlambdavariable())" } else { "" };
             format!("{name}({}{finish})", texts.join(", "))
         }),
-        planned("array_sort(array, lambda?)", |call| match call.arguments.get(1).map(|own| &own.data_type) {
+        planned("array_sort(array, lambda?)", |call| match call.arguments.get(1).map(|lambda| &lambda.data_type) {
             None if !types::is_orderable(&call.data_type(0)) => call.wrong_type(&call.data_type(0)),
             None | Some(DataType::Int32) => {
                 let returns = call.data_type(0);
@@ -131,17 +131,21 @@ fn common_key(maps: &[Typed]) -> Result<Typed> {
 }
 
 fn run(mut call: Call, returns: DataType) -> Result<Typed> {
-    let plain =
-        call.function.usage().split(", ").take_while(|own| !own.starts_with("lambda")).count();
+    let plain = call
+        .function
+        .usage()
+        .split(", ")
+        .take_while(|parameter| !parameter.starts_with("lambda"))
+        .count();
     if call.arguments.len() != plain + call.modifiers.lambdas.len() {
         let message = format!("`{}` needs a lambda, such as x -> x + 1.", call.function.usage());
         return refuse("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", message);
     }
     call.arguments.truncate(plain);
-    let nullable = call.arguments.iter().any(|own| own.shape.nullable);
+    let nullable = call.arguments.iter().any(|argument| argument.shape.nullable);
     let given = std::mem::take(&mut call.modifiers.lambdas);
     let lambdas =
-        given.into_iter().map(|own| Lambda::compile(own, &mut call.arguments)).try_collect()?;
+        given.into_iter().map(|body| Lambda::compile(body, &mut call.arguments)).try_collect()?;
     let kernel = KernelCall { lambdas, ..KernelCall::new(call.name(), call.rules(), returns)? };
     Ok(Typed { shape: Shape::new(nullable), ..kernel.call(call.arguments) })
 }
@@ -167,8 +171,9 @@ fn tested(mut call: Call, returns: Option<DataType>) -> Result<Typed> {
     for lambda in &mut call.modifiers.lambdas {
         lambda.body = coerce(call.context, lambda.body.clone(), &DataType::Boolean)?;
     }
-    let (unknown, own) = (returns.is_some() && call.arguments[1].shape.nullable, call.data_type(0));
-    Ok(run(call, returns.unwrap_or(own))?.or_null(unknown))
+    let (unknown, input_type) =
+        (returns.is_some() && call.arguments[1].shape.nullable, call.data_type(0));
+    Ok(run(call, returns.unwrap_or(input_type))?.or_null(unknown))
 }
 
 /// The first argument's elements, and the lambda's result for each.
@@ -261,13 +266,13 @@ fn fold(input: &Input) -> Result<ArrayRef> {
 
 fn zip_maps(input: &Input) -> Result<ArrayRef> {
     let sides = [input.lists(0)?, input.lists(1)?];
-    let key_lists = sides.iter().map(|own| {
-        Lists::of(&own.with_elements(
-            Arc::clone(own.part(0)),
-            &types::array(own.part(0).data_type().clone()),
+    let key_lists = sides.iter().map(|maps| {
+        Lists::of(&maps.with_elements(
+            Arc::clone(maps.part(0)),
+            &types::array(maps.part(0).data_type().clone()),
         )?)
     });
-    let pool = Pool::new(key_lists.try_collect()?)?;
+    let pool = ElementPool::new(key_lists.try_collect()?)?;
     let (bytes, mut sources) = (keys(&pool.elements)?, Vec::<[Option<u32>; 2]>::new());
     let all = Lists::gather(&pool.elements, input.rows, |row, picks| {
         let (Some(left), Some(right)) = (pool.span(0, row), pool.span(1, row)) else {
@@ -287,7 +292,7 @@ fn zip_maps(input: &Input) -> Result<ArrayRef> {
     let values = |side: usize| {
         take(
             sides[side].part(1),
-            &sources.iter().map(|own| own[side]).collect::<UInt32Array>(),
+            &sources.iter().map(|source| source[side]).collect::<UInt32Array>(),
             None,
         )
     };
@@ -300,7 +305,8 @@ fn sort(input: &Input) -> Result<ArrayRef> {
     let lists = input.lists(0)?;
     let Some(compare) = input.lambdas.first() else {
         let (keys, nulls) = (keys(&lists.elements)?, lists.elements.logical_nulls());
-        let key = |at: &usize| (nulls.as_ref().is_some_and(|own| own.is_null(*at)), keys.row(*at));
+        let key =
+            |at: &usize| (nulls.as_ref().is_some_and(|nulls| nulls.is_null(*at)), keys.row(*at));
         return lists
             .choose(|_, span, picks| Ok(added(picks, span.sorted_by_key(key).map(place))))?
             .finish(input.returns);
@@ -332,8 +338,8 @@ fn sort(input: &Input) -> Result<ArrayRef> {
             }
         }
         while bisect(input, compare, &lists.elements, &order, &mut searches)? {}
-        searches.sort_by_key(|own| own.at + own.range.start - own.base);
-        order = searches.iter().map(|own| order[own.at]).collect();
+        searches.sort_by_key(|search| search.at + search.range.start - search.base);
+        order = searches.iter().map(|search| order[search.at]).collect();
         width *= 2;
     }
     lists.with_elements(take(&lists.elements, &UInt32Array::from(order), None)?, input.returns)
@@ -357,25 +363,26 @@ fn bisect(
     order: &[u32],
     searches: &mut [Search],
 ) -> Result<bool> {
-    let mut open = searches.iter_mut().filter(|own| !own.range.is_empty()).collect_vec();
-    let middle = |own: &Search| own.range.start.midpoint(own.range.end);
+    let mut open = searches.iter_mut().filter(|search| !search.range.is_empty()).collect_vec();
+    let middle = |search: &Search| search.range.start.midpoint(search.range.end);
     let side = |left: bool| {
-        let places =
-            open.iter().map(|own| order[if own.left == left { own.at } else { middle(own) }]);
+        let places = open
+            .iter()
+            .map(|search| order[if search.left == left { search.at } else { middle(search) }]);
         take(elements, &UInt32Array::from_iter_values(places), None)
     };
     let signs = compare.apply(
         input,
         &[&side(false)?, &side(true)?],
-        &open.iter().map(|own| own.row).collect(),
+        &open.iter().map(|search| search.row).collect(),
     )?;
     if signs.null_count() > 0 {
         return refuse("COMPARATOR_RETURNS_NULL", "The comparator of `array_sort` has given null.");
     }
-    for (own, sign) in open.iter_mut().zip(signs.as_primitive::<Int32Type>().values()) {
-        match (*sign < 0) == own.left {
-            true => own.range.start = middle(own) + 1,
-            false => own.range.end = middle(own),
+    for (search, sign) in open.iter_mut().zip(signs.as_primitive::<Int32Type>().values()) {
+        match (*sign < 0) == search.left {
+            true => search.range.start = middle(search) + 1,
+            false => search.range.end = middle(search),
         }
     }
     Ok(!open.is_empty())

@@ -33,8 +33,8 @@ pub const FAMILY: Family = (
         }),
         computed("map_from_arrays(array, array)", |input| {
             let (keys, values) = (input.lists(0)?, input.lists(1)?);
-            let paired = |own: &Lists, other: &Lists| {
-                own.choose(|row, span, picks| match other.span(row) {
+            let paired = |lists: &Lists, other: &Lists| {
+                lists.choose(|row, span, picks| match other.span(row) {
                     Some(theirs) if theirs.len() != span.len() => {
                         refuse("MAP_KEY_VALUE_DIFF_SIZES", "A map needs as many keys as values.")
                     }
@@ -154,17 +154,17 @@ fn part(input: &Input, index: usize) -> Result<ArrayRef> {
 pub(crate) fn build(
     input: &Input,
     rows: &Lists,
-    own_keys: &ArrayRef,
+    map_keys: &ArrayRef,
     values: &ArrayRef,
 ) -> Result<ArrayRef> {
-    let nulls = own_keys.logical_nulls();
-    let own_keys = &crate::ops::normalized(own_keys)?;
-    let (bytes, mut places, mut winners) = (keys(own_keys)?, HashMap::default(), Vec::new());
-    let distinct = Lists::gather(own_keys, rows.rows(), |row, picks| {
+    let nulls = map_keys.logical_nulls();
+    let map_keys = &crate::ops::normalized(map_keys)?;
+    let (bytes, mut places, mut winners) = (keys(map_keys)?, HashMap::default(), Vec::new());
+    let distinct = Lists::gather(map_keys, rows.rows(), |row, picks| {
         let Some(span) = rows.span(row) else { return Ok(None) };
         places.clear();
         for at in span {
-            if nulls.as_ref().is_some_and(|own| own.is_null(at)) {
+            if nulls.as_ref().is_some_and(|nulls| nulls.is_null(at)) {
                 return refuse("NULL_MAP_KEY", "Cannot use null as a map's key.");
             }
             let known = *places.entry(bytes.row(at)).or_insert(winners.len());
@@ -174,7 +174,7 @@ pub(crate) fn build(
             } else if input.rules.last_key_wins {
                 winners[known] = at as u32;
             } else {
-                let key = text::to_strings(&own_keys.slice(at, 1), input.rules.zone)?;
+                let key = text::to_strings(&map_keys.slice(at, 1), input.rules.zone)?;
                 let message = format!(
                     "A map has the key {:.200} twice. Set spark.sql.mapKeyDedupPolicy to LAST_WIN to keep the later.",
                     key.value(0)

@@ -58,7 +58,7 @@ pub const FAMILY: Family = (
         total("TANH(double) -> double", |input| input.map(libm::tanh)),
         total("ASINH(double) -> double", |input| input.map(libm::asinh)),
         total("ACOSH(double) -> double", |input| {
-            input.map(|own: f64| if own < 1.0 { f64::NAN } else { libm::acosh(own) })
+            input.map(|number: f64| if number < 1.0 { f64::NAN } else { libm::acosh(number) })
         }),
         total("ATANH(double) -> double", |input| {
             input.map(|x: f64| 0.5 * (libm::log1p(x) - libm::log1p(-x)))
@@ -78,7 +78,9 @@ pub const FAMILY: Family = (
         planned(
             "width_bucket(numeric or interval, numeric or interval, numeric or interval, bigint)",
             |mut call| {
-                for bound in call.arguments[..3].iter_mut().filter(|own| own.data_type.is_numeric())
+                for bound in call.arguments[..3]
+                    .iter_mut()
+                    .filter(|argument| argument.data_type.is_numeric())
                 {
                     *bound = cast(call.context, bound.clone(), &DataType::Float64)?;
                 }

@@ -4,7 +4,7 @@ use std::iter::repeat_n;
 
 use datafusion_common::Result;
 
-use super::formatting::Spelling;
+use super::formatting::DecimalText;
 use crate::decimal::Digits;
 use crate::error::{error, refuse};
 use crate::registry::{Call, Family, computed};
@@ -27,7 +27,7 @@ pub const FAMILY: Family = (
         })
         .planned_by(|call| {
             let Format { whole, fraction, .. } = Format::new(&call.text(1)?)?;
-            let scale = fraction.map_or(0, |own| own.len() as u32);
+            let scale = fraction.map_or(0, |digits| digits.len() as u32);
             call.run(types::decimal(places(&whole) as u32 + scale, scale)?)
         }),
         computed("to_char|to_varchar(any, string)", |input| {
@@ -36,7 +36,7 @@ pub const FAMILY: Family = (
             input.map(|unscaled| {
                 let mut plain = String::new();
                 text::decimal(&mut plain, unscaled, scale);
-                format.print(&Spelling::of(&plain))
+                format.print(&DecimalText::of(&plain))
             })
         })
         .planned_by(to_char),
@@ -85,18 +85,20 @@ impl Format {
             .replace("PR", ">")
             .replace('G', ",")
             .replace('D', ".");
-        let is_digit = |own| "09,.".contains(own);
+        let is_digit = |mark| "09,.".contains(mark);
         let (before, rest) = marks.split_at(marks.find(is_digit).unwrap_or(marks.len()));
-        let (digits, after) = rest.split_at(rest.find(|own| !is_digit(own)).unwrap_or(rest.len()));
-        let (whole, fraction) =
-            digits.split_once('.').map_or((digits, None), |(whole, own)| (whole, Some(own)));
+        let (digits, after) =
+            rest.split_at(rest.find(|mark| !is_digit(mark)).unwrap_or(rest.len()));
+        let (whole, fraction) = digits
+            .split_once('.')
+            .map_or((digits, None), |(whole, fraction)| (whole, Some(fraction)));
         let problem = match () {
             () if text.is_empty() => "INVALID_FORMAT.EMPTY",
             () if places(digits) == 0 => "INVALID_FORMAT.WRONG_NUM_DIGIT",
             () if "SM$.>".chars().any(|mark| marks.matches(mark).count() > 1) => {
                 "INVALID_FORMAT.WRONG_NUM_TOKEN"
             }
-            () if fraction.is_some_and(|own| own.contains(',')) => {
+            () if fraction.is_some_and(|fraction| fraction.contains(',')) => {
                 "INVALID_FORMAT.THOUSANDS_SEPS_MUST_BEFORE_DEC"
             }
             () if whole.contains(',') && whole.split(',').any(str::is_empty) => {
@@ -143,28 +145,30 @@ impl Format {
         take_marks(&self.before, &mut rest)?;
         let digits;
         (digits, rest) = rest.split_at(
-            rest.find(|own: char| !own.is_ascii_digit() && !",.".contains(own))
+            rest.find(|character: char| !character.is_ascii_digit() && !",.".contains(character))
                 .unwrap_or(rest.len()),
         );
         rest = rest.trim_start();
         take_marks(&self.after, &mut rest)?;
-        let (whole, fraction) =
-            digits.split_once('.').map_or((digits, None), |(whole, own)| (whole, Some(own)));
+        let (whole, fraction) = digits
+            .split_once('.')
+            .map_or((digits, None), |(whole, fraction)| (whole, Some(fraction)));
         let scale = self.fraction.as_ref().map_or(0, String::len);
         let (mut given, mut wanted) = (whole.rsplit(','), self.whole.rsplit(','));
-        let fits = wanted.by_ref().all(|own| match given.next().unwrap_or("").len() {
-            length if own.starts_with('0') => length == own.len(),
-            length => length <= own.len(),
+        let fits = wanted.by_ref().all(|group| match given.next().unwrap_or("").len() {
+            length if group.starts_with('0') => length == group.len(),
+            length => length <= group.len(),
         });
         let is_whole =
             rest.is_empty() && given.next().is_none() && text.contains('<') == text.contains('>');
-        let has_room = fraction.is_none_or(|own| self.fraction.is_some() && own.len() <= scale);
+        let has_room =
+            fraction.is_none_or(|fraction| self.fraction.is_some() && fraction.len() <= scale);
         let value = parse::decimal(&digits.replace(',', ""), 38, scale as i8)
             .filter(|_| fits && is_whole && has_room)?;
         Some(if negative { -value } else { value })
     }
 
-    fn print(&self, number: &Spelling) -> String {
+    fn print(&self, number: &DecimalText) -> String {
         let (whole, fraction) =
             (number.whole.trim_start_matches('0'), number.fraction.trim_end_matches('0'));
         let scale = self.fraction.as_ref().map_or(0, String::len);
@@ -176,7 +180,7 @@ impl Format {
         for (at, mark) in self.whole.char_indices() {
             padding |= mark == '0' && (at == 0 || self.whole[..at].ends_with(','));
             body.push(match if mark == ',' { None } else { digits.next().map(char::from) } {
-                None if body.ends_with(|own: char| own.is_ascii_digit()) => ',',
+                None if body.ends_with(|last: char| last.is_ascii_digit()) => ',',
                 None => ' ',
                 Some(_) if overflows => '#',
                 Some(' ') if padding => '0',

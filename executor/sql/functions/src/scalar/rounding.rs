@@ -145,3 +145,37 @@ fn whole(input: &Input, of_double: fn(f64) -> f64, divide: Divide) -> Result<Arr
         }),
     }
 }
+
+#[cfg(test)]
+mod tests {
+
+    use crate::testing::{call, constant, eval, typed_answer};
+
+    #[test]
+    fn a_double_is_rounded_by_its_printed_digits() {
+        assert_eq!(eval!("round", 1.005, 2), "1.01");
+        assert_eq!(eval!("round", 2.675, 2), "2.68");
+        assert_eq!(eval!("round", -0.4), "0.0");
+    }
+
+    #[test]
+    fn a_tie_goes_away_from_zero_in_round_and_to_even_in_bround() {
+        assert_eq!(eval!("round", -2.5), "-3.0");
+        assert_eq!(eval!("bround", 0.125, 2), "0.12");
+        assert_eq!(eval!("bround", 3.5), "4.0");
+    }
+
+    #[test]
+    fn a_rounded_decimal_has_room_for_a_carry() {
+        assert_eq!(
+            typed_answer(call!("round", constant("99.95", "decimal(4,2)"), 1)),
+            "100.0: decimal(4,1)"
+        );
+    }
+
+    #[test]
+    fn a_rounded_integer_keeps_its_type_and_may_overflow() {
+        assert_eq!(typed_answer(call!("round", 1234, -2)), "1200: int");
+        assert_eq!(eval!("round", i32::MAX, -1), "error ARITHMETIC_OVERFLOW");
+    }
+}

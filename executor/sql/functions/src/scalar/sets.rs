@@ -33,14 +33,14 @@ fn of_one_type(mut call: Call) -> Result<Typed> {
         return refuse("DATATYPE_MISMATCH.BINARY_ARRAY_DIFF_TYPES", message);
     };
     let arrays =
-        call.arguments.drain(..).map(|own| coerce(call.context, own, &to).map(ops::normalize));
+        call.arguments.drain(..).map(|array| coerce(call.context, array, &to).map(ops::normalize));
     call.arguments = arrays.try_collect()?;
     let mut element = common_shape(&call.arguments).part(0);
-    let mut with_nulls = call.arguments.iter().map(|own| own.shape.part(0).nullable);
+    let mut with_nulls = call.arguments.iter().map(|array| array.shape.part(0).nullable);
     match call.name() {
         "arrays_overlap" => return Ok(call.run(DataType::Boolean)?.or_null(element.nullable)),
         "array_except" => element.nullable = with_nulls.next() == Some(true),
-        "array_intersect" => element.nullable = with_nulls.all(|own| own),
+        "array_intersect" => element.nullable = with_nulls.all(|nullable| nullable),
         _ => {}
     }
     Ok(call.run(to)?.with_parts([element]))
@@ -73,7 +73,7 @@ fn combine(input: &Input, in_second: Option<bool>) -> Result<ArrayRef> {
 fn overlap(input: &Input) -> Result<ArrayRef> {
     let pool = input.pool()?;
     let (keys, nulls) = (keys(&pool.elements)?, pool.elements.logical_nulls());
-    let is_null = |at: usize| nulls.as_ref().is_some_and(|own| own.is_null(at));
+    let is_null = |at: usize| nulls.as_ref().is_some_and(|nulls| nulls.is_null(at));
     input.each_row(|row| {
         let (left, right) = (pool.span(0, row)?, pool.span(1, row)?);
         let known: HashSet<_> =

@@ -42,17 +42,22 @@ pub const FAMILY: Family = (
                 let (parts, budget) = (input.readers::<&[u8]>(0)?, Budget::default());
                 return input.each_row(|row| {
                     let all = parts.iter().map(|part| part.get(row)).collect::<Option<Vec<_>>>()?;
-                    Some(budget.spend(all.iter().map(|own| own.len()).sum()).map(|()| all.concat()))
+                    Some(
+                        budget
+                            .spend(all.iter().map(|part| part.len()).sum())
+                            .map(|()| all.concat()),
+                    )
                 });
             }
             let parts = input.readers::<&str>(0)?;
             input.write_limited(|row, out| {
-                parts.iter().try_for_each(|own| own.get(row).map(|own| append(out, own)))
+                parts.iter().try_for_each(|part| part.get(row).map(|text| append(out, text)))
             })
         }),
         planned("elt(int, any, any...)", |mut call| {
             let [position] = call.take()?;
-            let call = if call.arguments.iter().all(|own| own.data_type == types::BINARY) {
+            let call = if call.arguments.iter().all(|argument| argument.data_type == types::BINARY)
+            {
                 call
             } else {
                 as_text(call, false)?
@@ -174,7 +179,7 @@ fn concat(call: Call) -> Result<Typed> {
     if !call.arguments.is_empty() && call.arguments.iter().all(is_binary) {
         return call.run(types::BINARY);
     }
-    if call.arguments.iter().any(|own| matches!(own.data_type, DataType::List(_))) {
+    if call.arguments.iter().any(|argument| matches!(argument.data_type, DataType::List(_))) {
         return super::arrays::concat(call);
     }
     as_text(call, false)?.run(types::STRING)
@@ -195,7 +200,7 @@ fn as_text(mut call: Call, arrays: bool) -> Result<Call> {
     Ok(call)
 }
 
-/// Leaves nulls out.
+/// The kernel of `concat_ws`, which leaves nulls out.
 fn join(input: &Input) -> Result<ArrayRef> {
     let separators = input.reader::<&str>(0)?;
     let columns: Vec<_> = (1..input.arrays.len()).map(|at| input.full(at)).try_collect()?;
@@ -207,7 +212,7 @@ fn join(input: &Input) -> Result<ArrayRef> {
     input.write_limited(|row, out| {
         let (separator, mut before) = (separators.get(row)?, "");
         for (texts, lists) in &columns {
-            let places = match lists.map(|own| (own.is_valid(row), own.value_offsets())) {
+            let places = match lists.map(|lists| (lists.is_valid(row), lists.value_offsets())) {
                 Some((true, ends)) => ends[row] as usize..ends[row + 1] as usize,
                 Some(_) => continue,
                 None => row..row + 1,
@@ -331,5 +336,58 @@ pub(super) fn as_bytes(call: &Call, value: Typed) -> Result<Typed> {
         &types::BINARY => Ok(value),
         nested if !types::parts(nested).is_empty() => call.wrong_type(nested),
         _ => coerce(call.context, coerce(call.context, value, &types::STRING)?, &types::BINARY),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+
+    use crate::testing::{NULL, call, eval};
+
+    #[test]
+    fn lengths_and_positions_count_characters() {
+        assert_eq!(eval!("length", "héllo"), "5");
+        assert_eq!(eval!("instr", "héllo", "l"), "3");
+        assert_eq!(eval!("substr", "héllo", 2), "éllo");
+    }
+
+    #[test]
+    fn a_substring_may_start_at_zero_or_from_the_end() {
+        assert_eq!(eval!("substring", "hello", 0, 2), "he");
+        assert_eq!(eval!("substring", "hello", -3, 2), "ll");
+    }
+
+    #[test]
+    fn a_null_makes_concat_null_but_concat_ws_skips_it() {
+        assert_eq!(eval!("concat", "a", NULL), "NULL");
+        assert_eq!(
+            eval!("concat_ws", "-", "a", NULL, call!("array", "b", NULL, "c"), 1),
+            "a-b-c-1"
+        );
+    }
+
+    #[test]
+    fn padding_repeats_the_filler_or_cuts_the_string() {
+        assert_eq!(eval!("rpad", "é", 4, "ab"), "éaba");
+        assert_eq!(eval!("lpad", "hello", 2), "he");
+        assert_eq!(eval!("lpad", "a", 3, ""), "a");
+    }
+
+    #[test]
+    fn the_characters_to_trim_come_first() {
+        assert_eq!(eval!("ltrim", "xy", "xyaxy"), "axy");
+    }
+
+    #[test]
+    fn split_keeps_empty_parts_and_stops_at_its_limit() {
+        assert_eq!(eval!("split", "a,b,,", ","), "[a, b, , ]");
+        assert_eq!(eval!("split", "a1b22c", "[0-9]+", 2), "[a, b22c]");
+    }
+
+    #[test]
+    fn split_part_counts_from_either_end_but_not_from_zero() {
+        assert_eq!(eval!("split_part", "a.b.c", ".", -1), "c");
+        assert_eq!(eval!("split_part", "a.b", ".", 5), "");
+        assert_eq!(eval!("split_part", "a", ".", 0), "error INVALID_INDEX_OF_ZERO");
     }
 }

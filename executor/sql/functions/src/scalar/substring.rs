@@ -20,9 +20,9 @@ pub const FAMILY: Family = (
             let ([text, new, position, length], context) = (call.take()?, call.context);
             let operate =
                 |op, left: &Typed, right| ops::binary(context, op, left.repeated()?, right);
-            let own_length = context.call("length", [new.repeated()?])?;
+            let new_length = context.call("length", [new.repeated()?])?;
             let is_negative = operate(BinaryOp::Lt, &length, Typed::literal(0))?;
-            let length = ops::case(context, vec![(is_negative, own_length)], Some(length))?;
+            let length = ops::case(context, vec![(is_negative, new_length)], Some(length))?;
             let sum = |step| {
                 context.rules().kernel(
                     "saturating_add",

@@ -72,7 +72,7 @@ pub const FAMILY: Family = (
             let typed =
                 call.arguments.drain(..).zip([types::STRING, types::STRING, types::TIMESTAMP_NTZ]);
             call.arguments =
-                typed.map(|(own, to)| cast(call.context, own, &to)).collect::<Result<_>>()?;
+                typed.map(|(argument, to)| cast(call.context, argument, &to)).collect::<Result<_>>()?;
             call.run(types::TIMESTAMP_NTZ)
         })
         .shown(|name, texts| {
@@ -209,16 +209,17 @@ fn plan_make(mut call: Call) -> Result<Typed> {
 
 fn make(input: &Input) -> Result<ArrayRef> {
     let numbers: Vec<_> = (0..6).map(|at| input.reader::<i128>(at)).collect::<Result<_>>()?;
-    let (zones, own_zone) = (
+    let (zones, default_zone) = (
         input.readers::<&str>(6)?,
         if *input.returns == types::TIMESTAMP_NTZ { Zone::UTC } else { input.rules.zone },
     );
     input.each_row(|row| {
-        let number = |at: usize| numbers[at].get(row).map(|own| own as i64);
+        let number = |at: usize| numbers[at].get(row).map(|value| value as i64);
         let civil =
             Civil { year: number(0)? as i32, month: number(1)? as i32, day: number(2)? as i32 };
         let (hour, minute, micros) = (number(3)?, number(4)?, number(5)?);
-        let zone = zones.first().map_or(Some(Ok(own_zone)), |own| own.get(row).map(str::parse))?;
+        let zone =
+            zones.first().map_or(Some(Ok(default_zone)), |names| names.get(row).map(str::parse))?;
         let on_clock =
             (0..24).contains(&hour) && (0..60).contains(&minute) && (0..=MINUTE).contains(&micros);
         let local = civil
@@ -244,7 +245,7 @@ fn make(input: &Input) -> Result<ArrayRef> {
     })
 }
 
-/// Its months, or else its microseconds.
+/// A named unit's length as months and microseconds, of which one is zero.
 fn unit(name: &str) -> Result<(i64, i64)> {
     Ok(match name.to_uppercase().as_str() {
         "YEAR" => (12, 0),
@@ -333,7 +334,8 @@ pub(super) fn plan_sequence(mut call: Call) -> Result<Typed> {
         )?;
     }
     let times = types::array(arguments[0].data_type.clone());
-    if let Some(step) = call.arguments.iter().find(|own| IntervalType::of(&own.data_type).is_none())
+    if let Some(step) =
+        call.arguments.iter().find(|argument| IntervalType::of(&argument.data_type).is_none())
     {
         return call.wrong_type(&step.data_type);
     }

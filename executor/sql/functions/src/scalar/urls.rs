@@ -43,15 +43,15 @@ pub const FAMILY: Family = (
 
 fn has_whole_escapes(text: &str) -> bool {
     text.split('%').skip(1).all(|rest| {
-        rest.as_bytes().get(..2).is_some_and(|own| own.iter().all(u8::is_ascii_hexdigit))
+        rest.as_bytes().get(..2).is_some_and(|digits| digits.iter().all(u8::is_ascii_hexdigit))
     })
 }
 
 fn part<'a>(input: &Input, url: &'a str, name: &str) -> Result<Option<&'a str>> {
-    let is_illegal = |own: char| {
-        own.is_whitespace()
-            || own.is_control()
-            || matches!(own, '"' | '<' | '>' | '\\' | '^' | '`' | '{'..='}')
+    let is_illegal = |character: char| {
+        character.is_whitespace()
+            || character.is_control()
+            || matches!(character, '"' | '<' | '>' | '\\' | '^' | '`' | '{'..='}')
     };
     let is_legal = has_whole_escapes(url) && !url.contains(is_illegal) && !url.starts_with(':');
     let parts = is_legal.then(|| Parts::of(url)).flatten();
@@ -76,18 +76,19 @@ struct Parts<'a> {
 impl<'a> Parts<'a> {
     fn of(url: &'a str) -> Option<Self> {
         let (rest, reference) = url.split_once('#').map_or((url, None), |(a, b)| (a, Some(b)));
-        let is_protocol = |own: &str| {
-            own.starts_with(|first: char| first.is_ascii_alphabetic())
-                && own.bytes().all(|own| own.is_ascii_alphanumeric() || b"+.-".contains(&own))
+        let is_protocol = |scheme: &str| {
+            scheme.starts_with(|first: char| first.is_ascii_alphabetic())
+                && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+.-".contains(&byte))
         };
-        let split = rest.split_once(':').filter(|(own, _)| is_protocol(own));
+        let split = rest.split_once(':').filter(|(scheme, _)| is_protocol(scheme));
         let (protocol, rest) = split.map_or((None, rest), |(a, b)| (Some(a), b));
-        let (authority, file) = rest.strip_prefix("//").map_or((None, rest), |own| {
-            let (authority, file) = own.split_at(own.find(['/', '?']).unwrap_or(own.len()));
+        let (authority, file) = rest.strip_prefix("//").map_or((None, rest), |location| {
+            let (authority, file) =
+                location.split_at(location.find(['/', '?']).unwrap_or(location.len()));
             (Some(authority), file)
         });
         let parts = Self { protocol, authority, file, reference };
-        reference.is_none_or(|own| !own.contains('#')).then_some(parts)
+        reference.is_none_or(|fragment| !fragment.contains('#')).then_some(parts)
     }
 
     /// The user and the host, unless the authority has another form.
@@ -95,15 +96,15 @@ impl<'a> Parts<'a> {
         let authority = self.authority?;
         let (user, rest) =
             authority.split_once('@').map_or((None, authority), |(a, b)| (Some(a), b));
-        let has_port = |(_, port): &(&str, &str)| port.bytes().all(|own| own.is_ascii_digit());
+        let has_port = |(_, port): &(&str, &str)| port.bytes().all(|byte| byte.is_ascii_digit());
         let host = rest.rsplit_once(':').filter(has_port).map_or(rest, |(host, _)| host);
         let is_host = match host.as_bytes() {
             [b'[', address @ .., b']'] => {
                 !address.is_empty()
-                    && address.iter().all(|own| own.is_ascii_hexdigit() || b":.".contains(own))
+                    && address.iter().all(|byte| byte.is_ascii_hexdigit() || b":.".contains(byte))
             }
             [b'.' | b'-', ..] | [] => false,
-            name => name.iter().all(|own| own.is_ascii_alphanumeric() || b".-".contains(own)),
+            name => name.iter().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(byte)),
         };
         is_host.then_some((user, host))
     }
@@ -115,7 +116,7 @@ impl<'a> Parts<'a> {
             "PROTOCOL" => self.protocol,
             "REF" => self.reference,
             _ if is_opaque => None,
-            "AUTHORITY" => self.authority.filter(|own| !own.is_empty()),
+            "AUTHORITY" => self.authority.filter(|authority| !authority.is_empty()),
             "USERINFO" => self.server()?.0,
             "HOST" => Some(self.server()?.1),
             "FILE" => Some(self.file),

@@ -31,7 +31,7 @@ pub const FAMILY: Family = (
         computed("vector_normalize(array of float, float = 2.0) -> array of float", |input| {
             with_norm(input, |vector, norm| {
                 (vector.is_empty() || norm >= f32::MIN_POSITIVE)
-                    .then(|| vector.iter().map(|own| own / norm).collect::<Vec<_>>())
+                    .then(|| vector.iter().map(|component| component / norm).collect::<Vec<_>>())
             })
         }),
     ],
@@ -67,12 +67,12 @@ fn of_two(input: &Input, compute: fn(&[f32], &[f32]) -> Option<f32>) -> Result<A
 fn with_norm<O: Output>(input: &Input, compute: fn(&[f32], f32) -> Option<O>) -> Result<ArrayRef> {
     let (lists, degrees) = (input.lists(0)?, input.reader::<f64>(1)?);
     input.each_row(|row| {
-        let (own, degree) = (vector(&lists, row)?, degrees.get(row)?);
-        let sizes = own.iter().map(|part| part.abs());
+        let (components, degree) = (vector(&lists, row)?, degrees.get(row)?);
+        let sizes = components.iter().map(|part| part.abs());
         Some(match degree {
-            1.0 => Ok(compute(own, sizes.fold(0.0, |sum, size| sum + size))),
-            2.0 => Ok(compute(own, dot(own, own).sqrt())),
-            f64::INFINITY => Ok(compute(own, sizes.fold(0.0, f32::max))),
+            1.0 => Ok(compute(components, sizes.fold(0.0, |sum, size| sum + size))),
+            2.0 => Ok(compute(components, dot(components, components).sqrt())),
+            f64::INFINITY => Ok(compute(components, sizes.fold(0.0, f32::max))),
             _ => refuse(
                 "INVALID_VECTOR_NORM_DEGREE",
                 format!("A norm's degree is 1, 2 or infinity, not {degree}."),

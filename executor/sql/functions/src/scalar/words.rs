@@ -25,7 +25,7 @@ pub const FAMILY: Family = (
             match input.arrays.len() {
                 2 => input.map2(distance),
                 _ => input.map3(|left, right, most: i32| {
-                    Some(distance(left, right)).filter(|own| *own <= most).unwrap_or(-1)
+                    Some(distance(left, right)).filter(|edits| *edits <= most).unwrap_or(-1)
                 }),
             }
         }),
@@ -35,10 +35,10 @@ pub const FAMILY: Family = (
         total("soundex(string) -> string", |input| input.map(soundex)),
         total("translate(string, string, string) -> string", |input| {
             input.map3(|text: &str, from: &str, to: &str| {
-                let replace = |own| {
+                let replace = |character| {
                     from.chars()
-                        .position(|old| old == own)
-                        .map_or(Some(own), |at| to.chars().nth(at))
+                        .position(|old| old == character)
+                        .map_or(Some(character), |at| to.chars().nth(at))
                 };
                 text.chars().filter_map(replace).collect::<String>()
             })
@@ -63,8 +63,11 @@ pub const FAMILY: Family = (
             input.map(|text: &str| {
                 let digits = text.chars().rev().zip([1, 2].into_iter().cycle());
                 let sum: Option<u32> = digits
-                    .map(|(own, weight)| {
-                        own.to_digit(10).map(|own| own * weight).map(|own| own / 10 + own % 10)
+                    .map(|(character, weight)| {
+                        character
+                            .to_digit(10)
+                            .map(|digit| digit * weight)
+                            .map(|product| product / 10 + product % 10)
                     })
                     .sum();
                 !text.is_empty() && sum.is_some_and(|sum| sum % 10 == 0)
@@ -72,7 +75,7 @@ pub const FAMILY: Family = (
         }),
         total("find_in_set(string, string) -> int", |input| {
             input.map2(|wanted: &str, list: &str| {
-                list.split(',').position(|own| own == wanted).map_or(0, |at| at as i32 + 1)
+                list.split(',').position(|member| member == wanted).map_or(0, |at| at as i32 + 1)
             })
         }),
         planned("sentences(string, string = '', string = '')", |call| {
@@ -93,20 +96,21 @@ pub const FAMILY: Family = (
 /// Unlike `strsim`, Spark counts half a transposition, and rewards a common start however unlike
 /// the rest is.
 fn jaro_winkler(left: &str, right: &str) -> f64 {
-    let [left, right] = [left, right].map(|own| own.chars().collect_vec());
+    let [left, right] = [left, right].map(|text| text.chars().collect_vec());
     let (short, long) = if left.len() > right.len() { (&right, &left) } else { (&left, &right) };
     let (reach, mut is_taken) = ((long.len() / 2).saturating_sub(1), vec![false; long.len()]);
-    let matched = short.iter().enumerate().filter_map(|(at, own)| {
+    let matched = short.iter().enumerate().filter_map(|(at, character)| {
         let mut near = at.saturating_sub(reach)..long.len().min(at + reach + 1);
-        let partner = near.find(|other| !is_taken[*other] && long[*other] == *own)?;
+        let partner = near.find(|other| !is_taken[*other] && long[*other] == *character)?;
         is_taken[partner] = true;
-        Some(own)
+        Some(character)
     });
     let matched = matched.collect_vec();
     if matched.is_empty() {
         return f64::from(left == right);
     }
-    let partners = long.iter().zip(is_taken).filter_map(|(own, taken)| taken.then_some(own));
+    let partners =
+        long.iter().zip(is_taken).filter_map(|(character, taken)| taken.then_some(character));
     let misplaced = partners.zip(&matched).filter(|(a, b)| a != *b).count() as f64;
     let count = matched.len() as f64;
     let shares = count / left.len() as f64 + count / right.len() as f64;
@@ -152,8 +156,9 @@ fn soundex(text: &str) -> String {
     let Some(first) = text.bytes().next().filter(u8::is_ascii_alphabetic) else {
         return text.to_owned();
     };
-    let later = text.bytes().skip(1).map(sound).filter(|own| *own != b'7');
-    let sounds = [sound(first)].into_iter().chain(later).dedup().skip(1).filter(|own| *own != b'0');
+    let later = text.bytes().skip(1).map(sound).filter(|code| *code != b'7');
+    let sounds =
+        [sound(first)].into_iter().chain(later).dedup().skip(1).filter(|code| *code != b'0');
     [first.to_ascii_uppercase()]
         .into_iter()
         .chain(sounds)
@@ -167,21 +172,23 @@ fn soundex(text: &str) -> String {
 fn mask(input: &Input) -> Result<ArrayRef> {
     let mut marks = [None; 4];
     for (mark, given) in marks.iter_mut().zip(input.readers::<&str>(1)?) {
-        let Ok(own) = given.get(0).map(|text| text.chars().exactly_one()).transpose() else {
+        let Ok(character) = given.get(0).map(|text| text.chars().exactly_one()).transpose() else {
             return refuse(
                 "DATATYPE_MISMATCH.INPUT_SIZE_NOT_ONE",
                 "Each mark of `mask` is one character.",
             );
         };
-        *mark = own;
+        *mark = character;
     }
-    let kind = |own: char| {
-        [own.is_uppercase(), own.is_lowercase(), own.is_numeric()]
+    let kind = |character: char| {
+        [character.is_uppercase(), character.is_lowercase(), character.is_numeric()]
             .iter()
             .position(|is| *is)
             .unwrap_or(3)
     };
     input.map(|text: &str| {
-        text.chars().map(|own| marks[kind(own)].unwrap_or(own)).collect::<String>()
+        text.chars()
+            .map(|character| marks[kind(character)].unwrap_or(character))
+            .collect::<String>()
     })
 }

@@ -8,15 +8,23 @@ use serde::{Deserialize, Serialize};
 const BLOCK_BYTES: usize = 128 << 10;
 const MAX_BLOCK_BYTES: usize = 256 << 20;
 
+/// The compression of a whole text file, as Hadoop writes it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Codec {
+    /// No compression.
     #[default]
     None,
+    /// `.gz`
     Gzip,
+    /// `.bz2`
     Bzip2,
+    /// `.deflate`
     Deflate,
+    /// `.lz4`, in Hadoop's blocks.
     Lz4,
+    /// `.snappy`, in Hadoop's blocks.
     Snappy,
+    /// `.zst`
     Zstd,
 }
 
@@ -32,23 +40,27 @@ const CODECS: [(Codec, &str, &str, &str); 7] = [
 ];
 
 impl Codec {
+    /// The codec with this short name or Hadoop class, in any case.
     pub fn named(name: &str) -> Result<Self, &'static str> {
         let name = name.rsplit('.').next().unwrap_or_default().to_lowercase();
-        let found = CODECS.iter().find(|(_, own, class, _)| [*own, *class].contains(&&*name));
+        let found = CODECS.iter().find(|(_, short, class, _)| [*short, *class].contains(&&*name));
         found
             .map(|(codec, ..)| *codec)
             .ok_or("expected none, gzip, bzip2, deflate, lz4, snappy or zstd")
     }
 
+    /// The codec that a file's extension names.
     pub fn of_file(name: &str) -> Self {
         let name = name.to_lowercase().replace(".zstd", ".zst").replace(".gzip", ".gz");
         CODECS.iter().find(|(.., end)| name.ends_with(end)).map_or(Self::None, |(codec, ..)| *codec)
     }
 
+    /// The end of a file's name, with its dot. Empty for no compression.
     pub fn extension(self) -> &'static str {
         CODECS.iter().find(|(codec, ..)| *codec == self).map_or("", |(.., end)| end)
     }
 
+    /// Decompresses `input` as it is read.
     pub fn reader(
         self,
         input: impl BufRead + Send + 'static,
@@ -66,6 +78,7 @@ impl Codec {
         Ok(Box::new(BufReader::with_capacity(BLOCK_BYTES, plain)))
     }
 
+    /// Starts compressing a file.
     pub fn compressor(self) -> io::Result<Compressor> {
         Ok(match self {
             Self::Deflate => Compressor::Stream(
@@ -76,13 +89,16 @@ impl Codec {
     }
 }
 
+/// Compresses one file, piece by piece.
 pub enum Compressor {
     /// Pieces that are compressed one by one make a valid file.
     Pieces(Codec),
+    /// One zlib stream for the whole file.
     Stream(Box<flate2::write::ZlibEncoder<Vec<u8>>>),
 }
 
 impl Compressor {
+    /// Takes more of the file, and adds to `out` whatever is ready.
     pub fn write(&mut self, bytes: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
         match self {
             Self::Stream(stream) => stream.write_all(bytes).map(|()| out.append(stream.get_mut())),
@@ -100,7 +116,9 @@ impl Compressor {
                         _ => snap::raw::Encoder::new().compress_vec(block)?,
                     };
                     out.extend(
-                        [block.len(), packed.len()].map(|own| (own as u32).to_be_bytes()).concat(),
+                        [block.len(), packed.len()]
+                            .map(|length| (length as u32).to_be_bytes())
+                            .concat(),
                     );
                     out.write_all(&packed)
                 })
@@ -109,6 +127,7 @@ impl Compressor {
         }
     }
 
+    /// Adds the end of the file to `out`.
     pub fn finish(self, out: &mut Vec<u8>) -> io::Result<()> {
         match self {
             Self::Stream(stream) => out.write_all(&stream.finish()?),
@@ -130,7 +149,8 @@ impl<R: BufRead> Blocks<R> {
     fn length(&mut self) -> io::Result<usize> {
         let mut bytes = [0; 4];
         self.input.read_exact(&mut bytes)?;
-        let length = Some(u32::from_be_bytes(bytes) as usize).filter(|own| *own <= MAX_BLOCK_BYTES);
+        let length =
+            Some(u32::from_be_bytes(bytes) as usize).filter(|length| *length <= MAX_BLOCK_BYTES);
         length.ok_or_else(|| io::Error::other("it is not in Hadoop's format for this codec"))
     }
 }

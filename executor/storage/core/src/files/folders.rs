@@ -20,9 +20,11 @@ const NULL_FOLDER: &str = "__HIVE_DEFAULT_PARTITION__";
 /// Where the table has them, and the time zone in which their values are read.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FolderColumns {
+    /// Their places among the table's columns.
     pub places: Vec<usize>,
     /// How many of the table's first columns its files hold. Folders may give some of those too.
     pub stored: usize,
+    /// The zone of the timestamps in folders' names.
     pub zone: Zone,
 }
 
@@ -53,22 +55,22 @@ pub fn discover(listing: &mut Listing, infers_types: bool) -> Result<Vec<Field>>
     let names: Vec<String> = named[deepest].iter().map(|(name, _)| name.clone()).collect();
     if names.is_empty() && !listing.recursive {
         // As in Spark, a subfolder that names no value is no part of the table.
-        listing
-            .files
-            .retain(|file| file.location.parent().is_some_and(|own| listing.roots.contains(&own)));
+        listing.files.retain(|file| {
+            file.location.parent().is_some_and(|folder| listing.roots.contains(&folder))
+        });
         return Ok(Vec::new());
     }
-    let agrees = |own: &[(String, Option<String>)]| {
-        own.len() == names.len()
-            && own.iter().zip(&names).all(|(own, name)| same_name(&own.0, name))
+    let agrees = |pairs: &[(String, Option<String>)]| {
+        pairs.len() == names.len()
+            && pairs.iter().zip(&names).all(|(pair, name)| same_name(&pair.0, name))
     };
-    if let Some(odd) = named.iter().position(|own| !agrees(own)) {
+    if let Some(odd) = named.iter().position(|pairs| !agrees(pairs)) {
         let (one, other) = (&listing.files[deepest].location, &listing.files[odd].location);
         let message = format!("The folders of {one} and {other} name different columns.");
         return Err(refusal("CONFLICTING_PARTITION_COLUMN_NAMES", message));
     }
-    for (file, own) in listing.files.iter_mut().zip(named) {
-        file.folder_values = own.into_iter().map(|(_, value)| value).collect();
+    for (file, pairs) in listing.files.iter_mut().zip(named) {
+        file.folder_values = pairs.into_iter().map(|(_, value)| value).collect();
     }
     let field = |(place, name): (usize, String)| {
         let values = listing.files.iter().filter_map(|file| file.folder_values[place].as_deref());
@@ -84,9 +86,17 @@ pub fn discover(listing: &mut Listing, infers_types: bool) -> Result<Vec<Field>>
 /// The nested folders for these values, escaped as Hive does.
 pub fn path<'a>(values: impl Iterator<Item = (&'a String, &'a Option<String>)>) -> String {
     let escape = |text: &str| -> String {
-        let is_special = |own: char| own.is_ascii_control() || "\"#%'*/:=?\\{[]^".contains(own);
+        let is_special = |character: char| {
+            character.is_ascii_control() || "\"#%'*/:=?\\{[]^".contains(character)
+        };
         text.chars()
-            .map(|own| if is_special(own) { format!("%{:02X}", own as u32) } else { own.into() })
+            .map(|character| {
+                if is_special(character) {
+                    format!("%{:02X}", character as u32)
+                } else {
+                    character.into()
+                }
+            })
             .collect()
     };
     let folders = values.map(|(name, value)| {
@@ -98,7 +108,7 @@ pub fn path<'a>(values: impl Iterator<Item = (&'a String, &'a Option<String>)>) 
 /// The `name=value` folders between the file's base and the file, outermost first.
 fn named_folders(file: &DataFile, listing: &Listing) -> Vec<(String, Option<String>)> {
     let unescape = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let mut named: Vec<_> = std::iter::successors(file.location.parent(), |own| own.parent())
+    let mut named: Vec<_> = std::iter::successors(file.location.parent(), |folder| folder.parent())
         .take_while(|folder| !listing.recursive && !listing.bases.contains(folder))
         .filter_map(|folder| {
             let (name, value) = folder.name().split_once('=')?;

@@ -16,6 +16,7 @@ use crate::scan::window::WINDOW_ROWS;
 
 const MAX_LINE_BYTES: usize = 1 << 30;
 
+/// How a text file's bytes become lines.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct LineFormat {
     encoding: Option<String>,
@@ -26,6 +27,7 @@ pub struct LineFormat {
 }
 
 impl LineFormat {
+    /// Takes the options `encoding`, `charset` and `lineSep`.
     pub fn new(options: &mut Options, spans_lines: bool) -> Result<Self> {
         let known =
             |name: &str| encoding(name).map(|_| name.to_owned()).ok_or("it is no known encoding");
@@ -35,13 +37,15 @@ impl LineFormat {
         Ok(Self { encoding, separator: options.parse("lineSep", filled)?, spans_lines })
     }
 
+    /// The encoding of a file with no byte order mark.
     pub fn encoding(&self) -> &'static Encoding {
         self.encoding.as_deref().and_then(encoding).unwrap_or(UTF_8)
     }
 
+    /// Whether a range of the file's bytes can be read alone.
     pub fn can_cut(&self, file: &DataFile) -> bool {
         !self.spans_lines
-            && self.separator.as_ref().is_none_or(|own| own == "\n")
+            && self.separator.as_ref().is_none_or(|separator| separator == "\n")
             && Codec::of_file(file.location.name()) == Codec::None
     }
 }
@@ -79,7 +83,9 @@ fn line_start(file: &Arc<OpenFile>, offset: u64, any_ending: bool) -> io::Result
     Ok(position)
 }
 
+/// Decodes a range of a file, and cuts it into lines.
 pub struct Lines {
+    /// The file that it reads.
     pub file: Arc<OpenFile>,
     separator: Option<String>,
     input: Box<dyn BufRead + Send>,
@@ -93,6 +99,8 @@ pub struct Lines {
     searched: usize,
     range: Range<u64>,
     decoded: u64,
+    /// With no separator: the endings of the first line and of the last one given out.
+    endings: (Option<&'static str>, &'static str),
     /// Of the lines given out.
     pub count: u64,
     /// How many bytes it holds in search of a line's end, and how an error names them.
@@ -100,6 +108,7 @@ pub struct Lines {
 }
 
 impl Lines {
+    /// Starts reading the lines that begin within `range`.
     pub fn new(file: &Arc<OpenFile>, mut range: Range<u64>, format: &LineFormat) -> Result<Self> {
         let mut encoding = format.encoding();
         if range != (0..file.size()) {
@@ -121,6 +130,7 @@ impl Lines {
             searched: 0,
             range,
             decoded: 0,
+            endings: (None, ""),
             count: 0,
             limit: (MAX_LINE_BYTES, "1 GiB"),
         })
@@ -160,7 +170,9 @@ impl Lines {
         let (from, has_ended) = (self.searched.max(self.used), self.decoder.is_none());
         let rest = &self.text.as_bytes()[from..];
         let found = match &self.separator {
-            Some(own) => memchr::memmem::find(rest, own.as_bytes()).map(|at| (at, own.len())),
+            Some(separator) => {
+                memchr::memmem::find(rest, separator.as_bytes()).map(|at| (at, separator.len()))
+            }
             None => memchr::memchr2(b'\n', b'\r', rest).and_then(|at| match &rest[at..] {
                 [b'\r'] if !has_ended && self.misfit.is_none() => None,
                 [b'\r', b'\n', ..] => Some((at, 2)),
@@ -174,6 +186,12 @@ impl Lines {
             return None;
         };
         self.count += 1;
+        let ending_text = match rest[at..at + ending] {
+            [b'\r'] => "\r",
+            [b'\r', b'\n'] => "\r\n",
+            _ => "\n",
+        };
+        self.endings = (self.endings.0.or(Some(ending_text)), ending_text);
         Some(std::mem::replace(&mut self.used, from + at + ending)..from + at)
     }
 
@@ -186,8 +204,20 @@ impl Lines {
         }
     }
 
-    pub fn next(&mut self) -> Result<Option<&str>> {
+    /// The next line without its ending, or `None` at the end.
+    pub fn next_line(&mut self) -> Result<Option<&str>> {
         Ok(self.next_span()?.map(|span| &self.text[span]))
+    }
+
+    /// What the last line's ending becomes within a quoted value. As in Spark, the kind that ended
+    /// the first line becomes `\n`, and the others stay.
+    pub fn quoted_ending(&self) -> &str {
+        match (&self.separator, self.endings) {
+            (Some(separator), _) => separator,
+            (_, (Some("\r"), "\r\n")) => "\n\n",
+            (_, (first, last)) if first == Some(last) => "\n",
+            (_, (_, last)) => last,
+        }
     }
 
     /// Some lines, and none only at the end.
@@ -206,6 +236,7 @@ impl Lines {
         Ok(std::mem::take(&mut self.text))
     }
 
+    /// The share of the range that has been read, from 0 to 1.
     pub fn progress(&self) -> f64 {
         (self.decoded as f64 / (self.range.end - self.range.start).max(1) as f64).min(1.0)
     }

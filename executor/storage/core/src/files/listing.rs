@@ -16,8 +16,10 @@ use crate::write::journal;
 /// A volume's own folder, which is neither data nor ours to remove.
 pub const LOST_AND_FOUND: &str = "lost+found";
 
+/// The files that some paths stand for.
 #[derive(Default)]
 pub struct Listing {
+    /// In the order of the paths, and then of their names.
     pub files: Vec<DataFile>,
     /// The folders that were named, and those of the files that were.
     pub roots: HashSet<Location>,
@@ -29,6 +31,7 @@ pub struct Listing {
     pub has_empty_files: bool,
 }
 
+/// Lists paths as a reader's options say.
 #[derive(Default)]
 pub struct Lister {
     name_filter: Option<GlobMatcher>,
@@ -36,6 +39,7 @@ pub struct Lister {
     recursive: bool,
     modified_after: Option<i64>,
     modified_before: Option<i64>,
+    /// Whether files of no bytes are listed.
     pub keeps_empty_files: bool,
     /// Whether a path is a table's folder, which is no pattern and need not exist yet.
     pub is_table: bool,
@@ -44,6 +48,7 @@ pub struct Lister {
 }
 
 impl Lister {
+    /// Takes the options that choose files. `zone` is that of the times in them.
     pub fn new(options: &mut Options, zone: Zone) -> Result<Self> {
         let time = |text: &str| parse::timestamp(text, zone).ok_or("expected YYYY-MM-DDTHH:mm:ss");
         Ok(Self {
@@ -56,6 +61,8 @@ impl Lister {
         })
     }
 
+    /// Lists files, folders and patterns. Refuses a path that matches nothing, unless it is a
+    /// table's.
     pub fn list(&self, paths: &[String], storage: &Storage) -> Result<Listing> {
         let mut listing = Listing { recursive: self.recursive, ..Listing::default() };
         for path in paths {
@@ -117,6 +124,7 @@ impl Lister {
 /// The characters that make a part of a path a pattern.
 pub const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
 
+/// Compiles a pattern for one part of a path, in Hadoop's syntax.
 pub fn glob(pattern: &str) -> Result<GlobMatcher, globset::Error> {
     Ok(GlobBuilder::new(pattern).empty_alternates(true).build()?.compile_matcher())
 }
@@ -145,7 +153,7 @@ fn expand(store: &Store, pattern: &Location) -> Result<Vec<Entry>> {
     matches.sort_by(|left, right| left.0.cmp(&right.0));
     let found = matches
         .into_iter()
-        .map(|(place, known)| known.map_or_else(|| store.look_up(&place), |own| Ok(Some(own))));
+        .map(|(place, known)| known.map_or_else(|| store.look_up(&place), |entry| Ok(Some(entry))));
     found.filter_map(Result::transpose).collect()
 }
 

@@ -20,7 +20,9 @@ use crate::store::{Location, Storage};
 /// A file of a table, as the driver listed it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct DataFile {
+    /// Where it lies.
     pub location: Location,
+    /// In bytes.
     pub size: u64,
     /// In microseconds.
     pub modified: i64,
@@ -30,7 +32,7 @@ pub struct DataFile {
     /// The text of its value in each column that comes from folder names.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub folder_values: Vec<Option<String>>,
-    /// The rows that a Delta table has deleted, as the bounds of ascending runs.
+    /// The rows that the table's log has deleted, as the bounds of ascending runs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub deleted: Vec<(u64, u64)>,
 }
@@ -38,12 +40,14 @@ pub struct DataFile {
 /// How a table's files are reached, and which failures the program has chosen to pass over.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Access {
+    /// The keys of the stores.
     pub storage: Storage,
     skips_corrupt: bool,
     skips_missing: bool,
 }
 
 impl Access {
+    /// Takes `ignoreCorruptFiles`, `ignoreMissingFiles` and the `fs.` options.
     pub fn new(settings: &Settings, options: &mut Options) -> Result<Self> {
         let skips_corrupt =
             options.flag_or("ignoreCorruptFiles", settings, known::IGNORE_CORRUPT_FILES)?;
@@ -73,6 +77,7 @@ impl Access {
         self.skips_corrupt || self.skips_missing
     }
 
+    /// How many of these files are worth opening at once.
     pub fn lanes(&self, files: &[DataFile]) -> Result<usize> {
         files.first().map_or(Ok(1), |file| Ok(self.storage.of(&file.location)?.lanes()))
     }

@@ -26,7 +26,9 @@ const REQUEST_BYTES: u64 = 8 << 20;
 /// The most that is fetched before it is needed.
 const EXPECTED_BYTES: u64 = 64 << 20;
 
+/// A file from which ranges are read, on a disk or in an object store.
 pub struct OpenFile {
+    /// The file as it was listed. A read fails if it has changed since.
     pub listed: DataFile,
     origin: Origin,
     /// Decoders flatten errors into text, so the file itself remembers that storage failed.
@@ -56,6 +58,7 @@ fn failure(listed: &DataFile, kind: ErrorKind, cause: impl Display) -> DataFusio
 }
 
 impl OpenFile {
+    /// Opens a file. A small one is read whole.
     pub fn open(listed: &DataFile, storage: &Storage) -> Result<Arc<Self>> {
         let local = || {
             let file = File::open(listed.location.local())?;
@@ -77,6 +80,7 @@ impl OpenFile {
         Ok(file.into())
     }
 
+    /// In bytes.
     pub fn size(&self) -> u64 {
         self.listed.size
     }
@@ -104,6 +108,7 @@ impl OpenFile {
         *expected.lock() = joined.take_while(fits).map(start).collect();
     }
 
+    /// Waits for a range of the file's bytes.
     pub fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
         if range.start > range.end || range.end > self.size() {
             return Err(io::Error::other("it refers to bytes past its end"));
@@ -114,17 +119,18 @@ impl OpenFile {
             Origin::Local(file) => read_exactly(file, range.start, within(0).len()),
             Origin::Remote(bucket, expected) => {
                 let mut expected = expected.lock();
-                let covers =
-                    |(own, _): &(Range<u64>, _)| own.start <= range.start && range.end <= own.end;
+                let covers = |(fetched, _): &(Range<u64>, _)| {
+                    fetched.start <= range.start && range.end <= fetched.end
+                };
                 let Some(place) = expected.iter().position(covers) else {
                     return self.noting(bucket.fetch(&self.listed, range).wait());
                 };
-                let (own, bytes) = match expected.swap_remove(place) {
-                    (own, Fetch::Started(pending)) => (own, self.noting(pending.wait())?),
-                    (own, Fetch::Done(bytes)) => (own, bytes),
+                let (fetched, bytes) = match expected.swap_remove(place) {
+                    (fetched, Fetch::Started(pending)) => (fetched, self.noting(pending.wait())?),
+                    (fetched, Fetch::Done(bytes)) => (fetched, bytes),
                 };
-                expected.push((own.clone(), Fetch::Done(bytes.clone())));
-                Ok(bytes.slice(within(own.start)))
+                expected.push((fetched.clone(), Fetch::Done(bytes.clone())));
+                Ok(bytes.slice(within(fetched.start)))
             }
         })
     }
@@ -164,6 +170,7 @@ pub struct Section {
 }
 
 impl Section {
+    /// Reads nothing until its first bytes are asked for.
     pub fn new(file: &Arc<OpenFile>, range: Range<u64>) -> Self {
         Self { file: Arc::clone(file), range, step: 8 << 10, ready: Bytes::new(), next: None }
     }

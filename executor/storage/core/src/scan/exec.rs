@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::datatypes::{Fields, Schema, SchemaRef};
+use arrow::datatypes::SchemaRef;
 use datafusion_common::tree_node::TreeNodeRecursion;
 use datafusion_common::{Result, internal_err};
 use datafusion_execution::{SendableRecordBatchStream, TaskContext};
@@ -20,15 +20,16 @@ use super::partition::PartitionReader;
 /// A task that wants to know adds one to its `SessionConfig` as an extension.
 pub struct ReadProgress(pub Box<dyn Fn(u64, u64) + Send + Sync>);
 
+/// Reads a scan's partitions, and applies its filters.
 #[derive(Debug, Clone)]
-pub struct FileScanExec {
+pub struct ScanExec {
     scan: Arc<Scan>,
     filters: Vec<Arc<dyn PhysicalExpr>>,
     hints: Vec<Arc<dyn PhysicalExpr>>,
     properties: Arc<PlanProperties>,
 }
 
-impl FileScanExec {
+impl ScanExec {
     /// Expressions name the table's columns by index, whatever the projection.
     ///
     /// Exactly the rows that pass the `filters` come out, less any that fail a hint: `hints` are
@@ -38,8 +39,7 @@ impl FileScanExec {
         filters: Vec<Arc<dyn PhysicalExpr>>,
         hints: Vec<Arc<dyn PhysicalExpr>>,
     ) -> Self {
-        let fields = scan.projection.iter().map(|&index| Arc::clone(&scan.schema.fields()[index]));
-        let properties = properties(&scan, Arc::new(Schema::new(fields.collect::<Fields>())));
+        let properties = properties(&scan, scan.output_schema());
         Self { scan, filters, hints, properties }
     }
 
@@ -48,14 +48,17 @@ impl FileScanExec {
         Self { properties: properties(&self.scan, schema), ..self }
     }
 
+    /// The splits, and how to read them.
     pub fn scan(&self) -> &Arc<Scan> {
         &self.scan
     }
 
+    /// The conditions that every row it gives meets.
     pub fn filters(&self) -> &[Arc<dyn PhysicalExpr>] {
         &self.filters
     }
 
+    /// The conditions that it applies only while they pay.
     pub fn hints(&self) -> &[Arc<dyn PhysicalExpr>] {
         &self.hints
     }
@@ -70,17 +73,17 @@ fn properties(scan: &Scan, schema: SchemaRef) -> Arc<PlanProperties> {
     ))
 }
 
-impl DisplayAs for FileScanExec {
+impl DisplayAs for ScanExec {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "FileScanExec: {}", self.scan)?;
+        write!(f, "ScanExec: {}", self.scan)?;
         self.filters.iter().try_for_each(|filter| write!(f, ", filter={filter}"))?;
         self.hints.iter().try_for_each(|hint| write!(f, ", hint={hint}"))
     }
 }
 
-impl ExecutionPlan for FileScanExec {
+impl ExecutionPlan for ScanExec {
     fn name(&self) -> &str {
-        "FileScanExec"
+        "ScanExec"
     }
 
     fn properties(&self) -> &Arc<PlanProperties> {
@@ -123,4 +126,15 @@ impl ExecutionPlan for FileScanExec {
         let batches = futures::StreamExt::fuse(batches);
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))
     }
+}
+
+/// Reads the first `width` columns of a source in this process.
+pub async fn read_here(
+    source: &dyn super::ScanSource,
+    width: usize,
+    settings: &firesteel_settings::Settings,
+) -> Result<Vec<arrow::array::RecordBatch>> {
+    let scan = source.plan_scan(&Vec::from_iter(0..width), &[], 1, settings)?;
+    let plan = Arc::new(ScanExec::new(scan.into(), Vec::new(), Vec::new()));
+    Ok(datafusion_physical_plan::collect_partitioned(plan, Arc::default()).await?.concat())
 }

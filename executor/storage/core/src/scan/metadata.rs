@@ -9,6 +9,7 @@ use firesteel_functions::types;
 
 use crate::files::DataFile;
 
+/// The column behind `_metadata`, which is the last of a table of files.
 pub fn field() -> Field {
     let fields = [
         ("file_path", types::STRING),
@@ -22,7 +23,7 @@ pub fn field() -> Field {
     // A file may have a column that is itself called `_metadata`.
     Field::new(
         "file metadata",
-        types::structure(fields.map(|(name, own)| (name.to_owned(), own))),
+        types::structure(fields.map(|(name, data_type)| (name.to_owned(), data_type))),
         true,
     )
 }
@@ -34,7 +35,7 @@ pub fn column(
     first_row: Option<u64>,
     rows: usize,
 ) -> Result<ArrayRef> {
-    let (path, number) = (file.location.uri(1), |own: u64| ScalarValue::from(own as i64));
+    let (path, number) = (file.location.uri(1), |value: u64| ScalarValue::from(value as i64));
     let constants = [
         ScalarValue::Utf8View(Some(path.clone())),
         ScalarValue::Utf8View(path.rsplit('/').next().map(str::to_owned)),
@@ -44,7 +45,7 @@ pub fn column(
         number(file.modified as u64 / 1000 * 1000).cast_to(&types::timestamp())?,
     ];
     let mut columns =
-        constants.iter().map(|own| own.to_array_of_size(rows)).collect::<Result<Vec<_>>>()?;
+        constants.iter().map(|value| value.to_array_of_size(rows)).collect::<Result<Vec<_>>>()?;
     columns.push(Arc::new(
         (0..rows as u64).map(|row| Some((first_row? + row) as i64)).collect::<Int64Array>(),
     ));

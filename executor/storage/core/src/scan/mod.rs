@@ -1,6 +1,5 @@
-//! A scan: which parts of which files each task reads.
+//! A scan: the splits that a source plans, and how tasks read them.
 
-mod decoding;
 mod exec;
 mod filter;
 pub mod metadata;
@@ -9,102 +8,121 @@ mod partition;
 pub mod predicate;
 pub mod pruning;
 pub mod rows;
+mod source;
 pub mod window;
 
-use std::any::Any;
 use std::fmt;
-use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{Schema, SchemaRef};
 use bytes::Bytes;
-use datafusion_common::{Result, Statistics};
-use datafusion_expr::TableSource;
-use datafusion_physical_expr::PhysicalExpr;
-use firesteel_settings::Settings;
+use datafusion_common::{Result, internal_datafusion_err};
+use prost::Message;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use decoding::Decoding;
-pub use exec::{FileScanExec, ReadProgress};
+pub use exec::{ReadProgress, ScanExec, read_here};
+pub use source::{ScanLeaf, ScanSource};
 
+use self::window::Window;
 use crate::error::bad_message;
-use crate::files::folders::FolderColumns;
-use crate::files::{Access, DataFile};
 
-/// A table that tasks read from storage.
-pub trait Scannable {
-    /// Estimates, for planning only.
-    fn statistics(&self) -> Option<&Statistics>;
-
-    /// Whether reading a partition again is sure to give the same rows in the same order, or to fail.
-    fn is_repeatable(&self) -> bool {
-        false
-    }
-
-    /// Plans reading the columns `projection` of the rows that may pass `filters`.
-    fn plan_scan(
-        &self,
-        projection: &[usize],
-        filters: &[Arc<dyn PhysicalExpr>],
-        slots: usize,
-        settings: &Settings,
-    ) -> Result<Scan>;
-}
-
-pub fn scannable(table: &dyn TableSource) -> Option<&dyn Scannable> {
-    let table = table as &dyn Any;
-    let files = table.downcast_ref::<crate::FileTable>().map(|own| own as _);
-    files.or_else(|| table.downcast_ref::<crate::postgres::PostgresTable>().map(|own| own as _))
-}
-
-/// The plan for reading a table, pruned and cut into partitions.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Scan {
-    pub(crate) name: String,
-    #[serde(with = "crate::schema::as_ipc")]
-    pub(crate) schema: SchemaRef,
-    pub(crate) projection: Vec<usize>,
-    pub(crate) decoding: Decoding,
-    pub(crate) access: Access,
-    pub(crate) folder_columns: FolderColumns,
-    pub(crate) files: Vec<DataFile>,
-    pub(crate) partitions: Vec<Vec<Split>>,
-    pub(crate) rows: u64,
-}
-
-/// A part of one file.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+/// A part of a source that one task reads. Only the source knows what it says.
+#[derive(Clone, PartialEq, Eq, Message)]
 pub struct Split {
-    /// Or for a database, its statement.
-    pub file: usize,
-    /// Row groups of Parquet, or else bytes.
-    pub range: Range<u64>,
+    #[prost(bytes = "bytes", tag = 1)]
+    description: Bytes,
     /// How much reading it takes.
+    #[prost(uint64, tag = 2)]
     pub bytes: u64,
 }
 
 impl Split {
-    /// The file in ranges of at most `step` bytes, or else whole.
-    pub fn cut(
-        index: usize,
-        file: &DataFile,
-        step: Option<u64>,
-    ) -> impl Iterator<Item = Self> + use<> {
-        let (size, step) = (file.size, step.unwrap_or(file.size).max(1));
-        (0..size).step_by(step as usize).map(move |start| {
-            let end = size.min(start + step);
-            Self { file: index, range: start..end, bytes: end - start }
+    /// A split that takes `bytes` of reading, and that [`Self::description`] gives back.
+    pub fn new(description: &impl Serialize, bytes: u64) -> Result<Self> {
+        Ok(Self {
+            description: serde_json::to_vec(description).map_err(bad_message)?.into(),
+            bytes,
         })
+    }
+
+    /// What the source put into it.
+    pub fn description<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_slice(&self.description).map_err(bad_message)
     }
 }
 
+/// Opens a source's splits on an executor. It travels there with the stage's code.
+#[typetag::serde]
+pub trait SplitOpener: Send + Sync + fmt::Debug {
+    /// Starts reading the columns of `table` at the ascending places `needed`.
+    fn open(&self, split: &Split, table: &Schema, needed: &[usize]) -> Result<Window>;
+
+    /// Turns an error into success if the program has chosen to skip the rest of such a split.
+    fn pardon(&self, error: datafusion_common::DataFusionError) -> Result<()> {
+        Err(error)
+    }
+}
+
+/// What all the tasks of a scan share.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ScanHeader {
+    /// What plans call the source.
+    pub name: String,
+    /// All the source's columns.
+    #[serde(with = "crate::schema::as_ipc")]
+    pub schema: SchemaRef,
+    /// The places of the columns that the scan gives.
+    pub projection: Vec<usize>,
+    /// An estimate of the rows that pruning left, before any is filtered.
+    pub rows: u64,
+    /// Reads the splits.
+    pub opener: Box<dyn SplitOpener>,
+}
+
+/// The plan for reading a source, pruned and cut into partitions. An executor parses only the
+/// splits of the tasks that it runs.
+#[derive(Debug)]
+pub struct Scan {
+    header: ScanHeader,
+    partitions: Vec<Partition>,
+}
+
+#[derive(Clone, Message)]
+struct Partition {
+    #[prost(message, repeated, tag = 1)]
+    splits: Vec<Split>,
+}
+
+#[derive(Message)]
+struct Encoded {
+    #[prost(bytes = "vec", tag = 1)]
+    header: Vec<u8>,
+    #[prost(message, repeated, tag = 2)]
+    partitions: Vec<Partition>,
+}
+
 impl Scan {
-    pub fn to_bytes(&self) -> Result<Bytes> {
-        Ok(serde_json::to_vec(self).map_err(bad_message)?.into())
+    /// A scan with a task for each list of splits, or with one that reads nothing.
+    pub fn new(header: ScanHeader, mut partitions: Vec<Vec<Split>>) -> Self {
+        partitions.resize(partitions.len().max(1), Vec::new());
+        Self {
+            header,
+            partitions: partitions.into_iter().map(|splits| Partition { splits }).collect(),
+        }
     }
 
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        serde_json::from_slice(bytes).map_err(bad_message)
+    /// As it travels to executors.
+    pub fn to_bytes(&self) -> Result<Bytes> {
+        let header = serde_json::to_vec(&self.header).map_err(bad_message)?;
+        Ok(Encoded { header, partitions: self.partitions.clone() }.encode_to_vec().into())
+    }
+
+    /// The reverse of [`Self::to_bytes`].
+    pub fn from_bytes(bytes: &Bytes) -> Result<Self> {
+        let Encoded { header, partitions } = Encoded::decode(bytes.clone())
+            .map_err(|cause| internal_datafusion_err!("a scan is malformed: {cause}"))?;
+        Ok(Self { header: serde_json::from_slice(&header).map_err(bad_message)?, partitions })
     }
 
     /// At least one, even with nothing to read.
@@ -114,25 +132,29 @@ impl Scan {
 
     /// The bytes that each partition reads.
     pub fn input_bytes(&self) -> Vec<u64> {
-        self.partitions.iter().map(|splits| splits.iter().map(|split| split.bytes).sum()).collect()
+        let bytes = |partition: &Partition| partition.splits.iter().map(|split| split.bytes).sum();
+        self.partitions.iter().map(bytes).collect()
     }
 
-    /// The rows that pruning left, before any is filtered. For CSV, an estimate.
+    /// An estimate of the rows that pruning left, before any is filtered.
     pub fn rows(&self) -> u64 {
-        self.rows
+        self.header.rows
     }
 
+    /// All the source's columns.
     pub fn table_schema(&self) -> &SchemaRef {
-        &self.schema
+        &self.header.schema
     }
 
-    pub fn projection(&self) -> &[usize] {
-        &self.projection
+    fn output_schema(&self) -> SchemaRef {
+        let ScanHeader { schema, projection, .. } = &self.header;
+        let fields = projection.iter().map(|&place| Arc::clone(&schema.fields()[place]));
+        Schema::new(fields.collect::<Vec<_>>()).into()
     }
 }
 
 impl fmt::Display for Scan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, files={}, partitions={}", self.name, self.files.len(), self.partitions())
+        write!(f, "{}, partitions={}", self.header.name, self.partitions())
     }
 }

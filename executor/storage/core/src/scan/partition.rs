@@ -9,10 +9,8 @@ use datafusion_physical_plan::ExecutionPlan;
 
 use super::filter::Filter;
 use super::predicate::columns_read;
-use super::rows::{ByRows, Needed};
-use super::window::{Dictionary, WINDOW_ROWS, Window};
-use super::{Decoding, FileScanExec, ReadProgress, Scan, Split};
-use crate::files::OpenFile;
+use super::window::{WINDOW_ROWS, Window};
+use super::{ReadProgress, Scan, ScanExec, ScanHeader, Split};
 
 /// A batch with more rows is passed on as it is, since joining it to others would copy it.
 const LARGE_BATCH: usize = WINDOW_ROWS / 4;
@@ -39,16 +37,19 @@ struct OpenSplit {
 
 impl PartitionReader {
     pub fn new(
-        plan: &FileScanExec,
+        plan: &ScanExec,
         partition: usize,
         progress: Option<Arc<ReadProgress>>,
     ) -> Result<Self> {
         let scan = Arc::clone(plan.scan());
         Ok(Self {
-            splits: scan.partitions[partition].clone().into_iter(),
+            splits: scan.partitions[partition].splits.clone().into_iter(),
             current: None,
-            needed: columns_read(&scan.projection, plan.filters().iter().chain(plan.hints())),
-            filter: Filter::new(plan.filters(), plan.hints(), &scan.schema)?,
+            needed: columns_read(
+                &scan.header.projection,
+                plan.filters().iter().chain(plan.hints()),
+            ),
+            filter: Filter::new(plan.filters(), plan.hints(), &scan.header.schema)?,
             output: BatchCoalescer::new(plan.schema(), WINDOW_ROWS)
                 .with_biggest_coalesce_batch_size(Some(LARGE_BATCH)),
             progress,
@@ -66,11 +67,10 @@ impl PartitionReader {
             if let Some(split) = &mut self.current {
                 std::future::poll_fn(|context| split.window.reader.poll_ready(context)).await;
             }
-            let stepped = self.step();
-            let has_more = self.scan.access.pardon(stepped)?.unwrap_or_else(|| {
+            let has_more = self.step().or_else(|error| {
                 self.current = None;
-                true
-            });
+                self.scan.header.opener.pardon(error).map(|()| true)
+            })?;
             if !has_more {
                 self.output.finish_buffered_batch()?;
                 break;
@@ -100,7 +100,7 @@ impl PartitionReader {
         let selection = self.filter.select(&mut split.window)?;
         let rows = split.window.count(&selection);
         if rows > 0 {
-            let columns = split.window.columns(&self.scan.projection)?;
+            let columns = split.window.columns(&self.scan.header.projection)?;
             let values = columns.iter().map(|column| column.values(&selection));
             self.output.push_batch(RecordBatch::try_new_with_options(
                 self.output.schema(),
@@ -112,37 +112,8 @@ impl PartitionReader {
     }
 
     fn open(&self, split: &Split) -> Result<OpenSplit> {
-        let Scan { schema, folder_columns, decoding, access, .. } = self.scan.as_ref();
-        let (mut constants, width) = (vec![None; schema.fields().len()], folder_columns.stored);
-        let needed = Needed::new(
-            schema,
-            self.needed
-                .iter()
-                .copied()
-                .filter(|index| folder_columns.is_in_files(*index))
-                .collect(),
-        )?;
-        let window = if let Decoding::Postgres(queries) = decoding {
-            let rows = Box::new(queries.start(split.file, needed.fields.clone()));
-            Window::new(Box::new(ByRows::new(rows, &needed)), constants, None)
-        } else {
-            let listed = &self.scan.files[split.file];
-            for (index, value) in folder_columns.values(schema, std::slice::from_ref(listed))? {
-                constants[index] = Some(Dictionary::constant(value));
-            }
-            let reader = decoding.reader(
-                OpenFile::open(listed, &access.storage)?,
-                split.range.clone(),
-                (schema, width),
-                &needed,
-            )?;
-            let bytes = if matches!(decoding, Decoding::Parquet(_)) {
-                0..listed.size
-            } else {
-                split.range.clone()
-            };
-            Window::new(reader, constants, Some((listed.clone(), bytes)))
-        };
+        let ScanHeader { schema, opener, .. } = &self.scan.header;
+        let window = opener.open(split, schema, &self.needed)?;
         Ok(OpenSplit { window, bytes: split.bytes, bytes_reported: 0 })
     }
 }

@@ -13,6 +13,7 @@ use datafusion_physical_expr::{PhysicalExpr, expressions};
 
 use super::window::{Column, Dictionary, Selection};
 
+/// A condition, ready to be evaluated on only the columns that it reads.
 pub struct Predicate {
     /// The table's columns that it reads, in ascending order.
     pub columns: Vec<usize>,
@@ -20,6 +21,7 @@ pub struct Predicate {
     pub schema: SchemaRef,
     /// Over `schema`.
     pub expr: Arc<dyn PhysicalExpr>,
+    /// Whether it may give another answer for the same row, as with `rand()`.
     pub is_volatile: bool,
     known: Option<Verdicts>,
 }
@@ -44,6 +46,7 @@ pub fn columns_read<'a>(
 }
 
 impl Predicate {
+    /// From an expression that names the columns of `table` by index.
     pub fn new(expr: &Arc<dyn PhysicalExpr>, table: &Schema) -> Result<Self> {
         let columns = columns_read(&[], [expr]);
         let fields = table.project(&columns)?.fields;

@@ -14,11 +14,15 @@ use super::predicate::Predicate;
 /// What is known of one column in each part of a table: a row group, or a whole text file.
 #[derive(Debug, Clone)]
 pub enum Knowledge {
+    /// Any value may occur.
     Nothing,
     /// A null is a bound or a count that the file does not give.
     Bounds {
+        /// The least value of each part, or null if that is unknown.
         min: ArrayRef,
+        /// The greatest value of each part, or null if that is unknown.
         max: ArrayRef,
+        /// The nulls in each part, or null if that is unknown.
         nulls: UInt64Array,
     },
     /// The one value of all its rows.

@@ -11,10 +11,12 @@ use super::window::{Column, SplitReader};
 pub struct Needed {
     /// Their places in the table, ascending.
     pub places: Vec<usize>,
+    /// Their names and types, in that order.
     pub fields: Fields,
 }
 
 impl Needed {
+    /// The columns of `table` at these ascending places.
     pub fn new(table: &Schema, places: Vec<usize>) -> Result<Self> {
         Ok(Self { fields: table.project(&places)?.fields, places })
     }
@@ -23,10 +25,12 @@ impl Needed {
 /// A count of rows, and their needed columns.
 pub type Rows = (usize, Vec<ArrayRef>);
 
+/// One format's reader of one split, which gives all the needed columns at once.
 pub trait RowReader: Send {
     /// `None` at the end of the split.
     fn next(&mut self) -> Result<Option<Rows>>;
 
+    /// The share of the split that has been read, from 0 to 1.
     fn progress(&self) -> f64 {
         0.0
     }
@@ -37,6 +41,7 @@ pub trait RowReader: Send {
     }
 }
 
+/// A [`RowReader`] as a [`SplitReader`].
 pub struct ByRows {
     reader: Box<dyn RowReader>,
     places: Vec<usize>,
@@ -44,6 +49,7 @@ pub struct ByRows {
 }
 
 impl ByRows {
+    /// `reader` must give the `needed` columns.
     pub fn new(reader: Box<dyn RowReader>, needed: &Needed) -> Self {
         Self { reader, places: needed.places.clone(), columns: Vec::new() }
     }

@@ -37,16 +37,22 @@ pub trait SplitReader: Send {
 
 /// The distinct values of a column in a stretch of rows that spans many windows.
 pub struct Dictionary {
+    /// What keys point to.
     pub values: ArrayRef,
+    /// How many rows share it, which says whether work on its values pays.
     pub rows: usize,
 }
 
+/// A column's values in one window.
 #[derive(Clone)]
 pub enum Column {
+    /// A value for each row.
     Plain(ArrayRef),
     /// Under a null key lies the dictionary's length. Every other key is less.
     Coded {
+        /// The values.
         dictionary: Arc<Dictionary>,
+        /// For each row, the place of its value.
         keys: UInt32Array,
     },
 }
@@ -62,6 +68,7 @@ impl Dictionary {
 }
 
 impl Column {
+    /// So many rows of the value of a [`Dictionary::constant`].
     pub fn constant(dictionary: &Arc<Dictionary>, rows: usize) -> Self {
         Self::Coded { dictionary: Arc::clone(dictionary), keys: vec![0; rows].into() }
     }
@@ -82,6 +89,7 @@ impl Column {
 
 /// A split's current window, with the columns that have been asked for so far.
 pub struct Window {
+    /// Decodes the columns that the file holds.
     pub reader: Box<dyn SplitReader>,
     /// The file and its bytes that the table's last column describes, if it has files.
     origin: Option<(DataFile, Range<u64>)>,
@@ -92,6 +100,8 @@ pub struct Window {
 }
 
 impl Window {
+    /// A window before the split's first rows. `constants` has a place for each of the table's
+    /// columns.
     pub fn new(
         reader: Box<dyn SplitReader>,
         constants: Vec<Option<Arc<Dictionary>>>,
@@ -108,6 +118,7 @@ impl Window {
         Ok(rows.is_some())
     }
 
+    /// The share of the split that has been read, from 0 to 1.
     pub fn progress(&self) -> f64 {
         self.reader.progress()
     }
@@ -125,10 +136,12 @@ impl Window {
             .then(|| UInt32Array::from_iter_values((0..self.rows as u32).filter(is_living)))
     }
 
+    /// How many rows are selected.
     pub fn count(&self, selection: &Selection) -> usize {
         selection.as_ref().map_or(self.rows, Array::len)
     }
 
+    /// The columns at these places in the table. Each is decoded once.
     pub fn columns(&mut self, indices: &[usize]) -> Result<Vec<Column>> {
         indices.iter().map(|&index| self.column(index)).collect()
     }

@@ -51,35 +51,38 @@ fn s3(bucket: &str, keys: &Keys) -> Built {
         names
             .iter()
             .find_map(|key| keys.get(key))
-            .map(|own| own.trim())
-            .filter(|own| !own.is_empty())
+            .map(|value| value.trim())
+            .filter(|value| !value.is_empty())
     };
-    let is = |name, value: &str| get(name).is_some_and(|own| own.eq_ignore_ascii_case(value));
+    let is = |name, value: &str| get(name).is_some_and(|given| given.eq_ignore_ascii_case(value));
     if let Some(name) = ["assumed.role.arn", "proxy.host"].iter().find(|name| get(name).is_some()) {
         return Err(format!("fs.s3a.{name} is not supported").into());
     }
     // With a key in the settings, a token in the environment belongs to another.
     let own_key = get("access.key").is_some();
     let mut builder = if own_key { AmazonS3Builder::new() } else { AmazonS3Builder::from_env() };
-    for (name, own) in S3 {
+    for (name, client_key) in S3 {
         if let Some(value) = get(name) {
-            builder = builder.with_config(own.parse()?, value);
+            builder = builder.with_config(client_key.parse()?, value);
         }
     }
     if let Some(name) = get("encryption.algorithm").or(get("server-side-encryption-algorithm")) {
-        let own = match name {
+        let encryption = match name {
             "AES256" | "SSE-S3" => "AES256",
             "SSE-KMS" => "aws:kms",
             "DSSE-KMS" => "aws:kms:dsse",
             _ => return Err(format!("the encryption {name} is not supported").into()),
         };
-        builder = builder.with_config("server_side_encryption".parse()?, own);
+        builder = builder.with_config("server_side_encryption".parse()?, encryption);
     }
-    if get("aws.credentials.provider").is_some_and(|own| own.contains("Anonymous") && !own_key) {
+    if get("aws.credentials.provider")
+        .is_some_and(|provider| provider.contains("Anonymous") && !own_key)
+    {
         builder = builder.with_skip_signature(true);
     }
     let usual = if is("connection.ssl.enabled", "false") { "http" } else { "https" };
-    let endpoint = get("endpoint").map(|own| own.split_once("://").unwrap_or((usual, own)));
+    let endpoint =
+        get("endpoint").map(|endpoint| endpoint.split_once("://").unwrap_or((usual, endpoint)));
     builder = match endpoint {
         None | Some((_, "s3.amazonaws.com")) => {
             builder.with_virtual_hosted_style_request(!bucket.contains('.'))
@@ -117,14 +120,14 @@ fn azure(url: &str, authority: &str, keys: &Keys) -> Built {
         keys.get(&format!("fs.azure.{name}.{host}")).or(keys.get(&format!("fs.azure.{name}")))
     };
     let mut builder = MicrosoftAzureBuilder::from_env().with_url(url);
-    for (name, own) in AZURE {
+    for (name, client_key) in AZURE {
         if let Some(value) = get(name) {
-            builder = builder.with_config(own.parse()?, value);
+            builder = builder.with_config(client_key.parse()?, value);
         }
     }
     // The endpoint is `https://login.microsoftonline.com/TENANT/oauth2/token`.
     if let Some(tenant) =
-        get("account.oauth2.client.endpoint").and_then(|own| own.split('/').nth(3))
+        get("account.oauth2.client.endpoint").and_then(|endpoint| endpoint.split('/').nth(3))
     {
         builder = builder.with_tenant_id(tenant);
     }
@@ -133,9 +136,9 @@ fn azure(url: &str, authority: &str, keys: &Keys) -> Built {
 
 fn google(bucket: &str, keys: &Keys) -> Built {
     let mut builder = GoogleCloudStorageBuilder::from_env().with_bucket_name(bucket);
-    for (name, own) in GOOGLE {
+    for (name, client_key) in GOOGLE {
         if let Some(value) = keys.get(&format!("fs.gs.{name}")) {
-            builder = builder.with_config(own.parse()?, value.trim_end_matches('/'));
+            builder = builder.with_config(client_key.parse()?, value.trim_end_matches('/'));
         }
     }
     Ok(Arc::new(builder.build()?))

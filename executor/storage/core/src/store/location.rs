@@ -65,6 +65,7 @@ impl Location {
         Some(self.0[start..].find('/').map_or(&self.0, |end| &self.0[..start + end]))
     }
 
+    /// The top of its bucket or file system.
     pub fn root(&self) -> Self {
         Self(self.bucket().unwrap_or_default().to_owned())
     }
@@ -79,11 +80,13 @@ impl Location {
         if name.is_empty() { self.clone() } else { Self(format!("{}/{name}", self.0)) }
     }
 
+    /// The folder that holds it. `None` for a root.
     pub fn parent(&self) -> Option<Self> {
         let (parent, _) = self.0.rsplit_once('/').filter(|_| !self.key().is_empty())?;
         Some(Self(parent.to_owned()))
     }
 
+    /// The last part of its path.
     pub fn name(&self) -> &str {
         self.key().rsplit('/').next().unwrap_or_default()
     }
@@ -111,7 +114,7 @@ impl Location {
     }
 
     /// Refuses a place that its store could not make.
-    pub(crate) fn check_length(&self) -> Result<()> {
+    pub fn check_length(&self) -> Result<()> {
         let longest = self.key().split('/').map(str::len).max().unwrap_or(0);
         let (what, bytes, most) = match self.bucket() {
             Some(_) => ("key", self.key().len(), MAX_KEY_BYTES),
@@ -129,6 +132,7 @@ impl Location {
         Err(refusal("INVALID_PATH", message))
     }
 
+    /// Its path, if it lies on a file system.
     pub fn local(&self) -> &Path {
         Path::new(if self.0.is_empty() { "/" } else { &self.0 })
     }

@@ -48,12 +48,13 @@ impl fmt::Debug for Storage {
 }
 
 impl Storage {
+    /// From the `spark.hadoop.fs.` and `fs.` settings, and AWS's environment variables.
     pub fn new(settings: &Settings) -> Self {
         let under = |prefix| {
-            let own = settings.iter().filter_map(move |(key, value)| {
+            let prefixed = settings.iter().filter_map(move |(key, value)| {
                 Some((key.strip_prefix(prefix)?.to_lowercase(), value.to_owned()))
             });
-            own.filter(|(key, _)| key.starts_with("fs."))
+            prefixed.filter(|(key, _)| key.starts_with("fs."))
         };
         let mut keys: BTreeMap<_, _> = under("spark.hadoop.").chain(under("")).collect();
         // One source's token must not meet another's key.
@@ -73,7 +74,8 @@ impl Storage {
         storage
     }
 
-    pub(crate) fn of(&self, location: &Location) -> Result<Store> {
+    /// The store that holds a location. Refuses keys that it cannot use.
+    pub fn of(&self, location: &Location) -> Result<Store> {
         match location.bucket() {
             None => Ok(Store::Local),
             Some(bucket) => Bucket::open(bucket, self).map(Store::Remote),
@@ -131,18 +133,25 @@ impl Storage {
     }
 }
 
+/// Where files lie. Every call blocks.
 #[derive(Clone)]
 pub enum Store {
+    /// A file system of this machine.
     Local,
+    /// A bucket of an object store.
     Remote(Bucket),
 }
 
+/// What a path leads to.
 pub enum Entry {
+    /// A file, with its size and version.
     File(DataFile),
+    /// A folder, or in a bucket the common start of some keys.
     Folder(Location),
 }
 
 impl Entry {
+    /// Where it lies.
     pub fn location(&self) -> &Location {
         match self {
             Self::File(DataFile { location, .. }) | Self::Folder(location) => location,
@@ -150,8 +159,10 @@ impl Entry {
     }
 }
 
+/// What a listing does with symbolic links.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Links {
+    /// A link counts as what it leads to.
     Followed,
     /// A symbolic link counts as a file.
     Listed,
@@ -168,6 +179,7 @@ macro_rules! on_store {
 }
 
 impl Store {
+    /// What is at a location, if anything is.
     pub fn look_up(&self, location: &Location) -> Result<Option<Entry>> {
         on_store!(self, "read", look_up(location))
     }
@@ -193,6 +205,7 @@ impl Store {
         Ok(files)
     }
 
+    /// A small file's content, if there is such a file.
     pub fn read(&self, file: &Location) -> Result<Option<Bytes>> {
         on_store!(self, "read", read(file))
     }
@@ -212,6 +225,7 @@ impl Store {
         on_store!(self, "remove files of", remove(folder, files))
     }
 
+    /// Removes a file, or a folder with all that it holds. Its absence is no error.
     pub fn remove_tree(&self, location: &Location) -> Result<()> {
         on_store!(self, "remove", remove_tree(location))
     }

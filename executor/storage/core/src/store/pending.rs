@@ -19,6 +19,7 @@ pub fn runtime() -> &'static Runtime {
     &RUNTIME
 }
 
+/// How many cores this process may use.
 pub fn cores() -> usize {
     static CORES: LazyLock<usize> =
         LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
@@ -29,18 +30,22 @@ pub fn cores() -> usize {
 pub struct Pending<T>(JoinHandle<io::Result<T>>);
 
 impl<T: Send + 'static> Pending<T> {
+    /// Starts work that waits and never blocks.
     pub fn start(work: impl Future<Output = io::Result<T>> + Send + 'static) -> Self {
         Self(runtime().spawn(work))
     }
 
+    /// Starts work that blocks, on a thread of its own.
     pub fn start_blocking(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> Self {
         Self(runtime().spawn_blocking(work))
     }
 
+    /// The outcome, once there is one.
     pub async fn done(mut self) -> io::Result<T> {
         (&mut self.0).await?
     }
 
+    /// Blocks until there is an outcome.
     pub fn wait(self) -> io::Result<T> {
         // The caller may be within a task of another runtime, whose budget would never be renewed.
         futures::executor::block_on(tokio::task::unconstrained(self.done()))

@@ -19,10 +19,12 @@ use super::pending::Pending;
 use super::{Entry, Location, Storage, hadoop};
 use crate::files::DataFile;
 
+/// What Firesteel needs of an object store's client.
 pub trait Client: ObjectStore + MultipartStore {}
 
 impl<T: ObjectStore + MultipartStore> Client for T {}
 
+/// A bucket, and the client that reaches it.
 #[derive(Clone)]
 pub struct Bucket(pub Arc<dyn Client>);
 
@@ -55,6 +57,7 @@ impl Bucket {
         Ok(open.entry(key).or_insert(Self(hadoop::client(url, &storage.0)?)).clone())
     }
 
+    /// Starts requests about one key.
     pub fn start<T, F>(
         &self,
         location: &Location,
@@ -80,11 +83,13 @@ impl Bucket {
         })
     }
 
+    /// An object's size and version, if there is such an object.
     pub fn head(&self, file: &Location) -> io::Result<Option<DataFile>> {
         let found = self.start(file, async |client, key| unless_missing(client.head(&key).await));
         Ok(found.wait()?.map(|object| listed(&file.root(), object)))
     }
 
+    /// The object with this key, or else the folder if any key lies below it.
     pub fn look_up(&self, location: &Location) -> io::Result<Option<Entry>> {
         if !location.key().is_empty()
             && let Some(file) = self.head(location)?
@@ -96,6 +101,7 @@ impl Bucket {
         Ok(first.wait()?.map(|_| Entry::Folder(location.clone())))
     }
 
+    /// The objects and the folders directly in a folder.
     pub fn children(&self, folder: &Location) -> io::Result<Vec<Entry>> {
         let found =
             self.start(folder, async |client, key| client.list_with_delimiter(Some(&key)).await);
@@ -107,6 +113,7 @@ impl Bucket {
         Ok(folders.chain(files).filter(|entry| entry.location() != folder).collect())
     }
 
+    /// The objects of a folder and of the subfolders whose names it `enters`.
     pub fn tree(
         &self,
         folder: &Location,
@@ -123,7 +130,7 @@ impl Bucket {
         // The object that marks a folder is listed just before the folder's files.
         let markers = files.windows(2).filter(|pair| {
             pair[0].size == 0
-                && pair[1].location.below(&pair[0].location).is_some_and(|own| !own.is_empty())
+                && pair[1].location.below(&pair[0].location).is_some_and(|path| !path.is_empty())
         });
         let markers: HashSet<_> = markers.map(|pair| pair[0].location.clone()).collect();
         files.retain(|file| {
@@ -132,6 +139,7 @@ impl Bucket {
         Ok(files)
     }
 
+    /// A small object's content, if there is such an object.
     pub fn read(&self, file: &Location) -> io::Result<Option<Bytes>> {
         let content = async |client: Arc<dyn Client>, key| match client.get(&key).await {
             Ok(found) => found.bytes().await.map(Some),
@@ -140,6 +148,7 @@ impl Bucket {
         self.start(file, content).wait()
     }
 
+    /// Says whether it wrote: it leaves an existing object unless it `replaces`.
     pub fn put(&self, file: &Location, content: Vec<u8>, replaces: bool) -> io::Result<bool> {
         let mode = if replaces { PutMode::Overwrite } else { PutMode::Create };
         let put = self.start(file, async |client, key| {
@@ -168,6 +177,7 @@ impl Bucket {
         replaced.wait()
     }
 
+    /// Renews the time of an empty object. Never brings back one that has been removed.
     pub fn touch(&self, file: &Location) -> io::Result<()> {
         let touched = self.start(file, async |client, key| {
             let ObjectMeta { e_tag, version, .. } = client.head(&key).await?;
@@ -177,6 +187,7 @@ impl Bucket {
         touched.wait().map(drop)
     }
 
+    /// Removes objects, many in each request. Missing ones are no error.
     pub fn remove(&self, folder: &Location, files: &[Location]) -> io::Result<()> {
         let keys: Vec<_> = files.iter().map(|file| Ok(Path::parse(file.key())?)).collect();
         let removed = self.start(folder, async |client, _| {
@@ -186,10 +197,11 @@ impl Bucket {
         removed.wait()
     }
 
+    /// Removes an object, and all that lie below its key.
     pub fn remove_tree(&self, location: &Location) -> io::Result<()> {
         let files = self.tree(location, &|_| true)?.into_iter().map(|file| file.location);
-        let own = (!location.key().is_empty()).then(|| location.clone());
-        self.remove(location, &files.chain(own).collect::<Vec<_>>())
+        let marker = (!location.key().is_empty()).then(|| location.clone());
+        self.remove(location, &files.chain(marker).collect::<Vec<_>>())
     }
 
     /// An upload that has already ended is no failure.

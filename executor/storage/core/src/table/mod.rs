@@ -1,315 +1,214 @@
-//! A table of files as the driver sees it: listed once, then scanned any number of times.
+//! What the driver asks of a table, whatever its format.
+//!
+//! A [`TableFormat`] loads a [`Snapshot`] to read, and begins a [`TableWrite`] to write. The driver
+//! plans `INSERT`, `MERGE`, `UPDATE` and `DELETE` from those alone.
 
-mod parts;
-mod survey;
+mod snapshot;
+mod write;
 
-use std::collections::{BTreeSet, HashSet};
-use std::sync::{Arc, OnceLock};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use arrow::array::{RecordBatch, UInt64Array};
-use arrow::datatypes::{Field, FieldRef, Fields, Schema, SchemaRef};
-use datafusion_common::{DataFusionError, Result, ScalarValue, Statistics};
-use datafusion_expr::{Expr, TableProviderFilterPushDown, TableSource};
-use datafusion_physical_expr::PhysicalExpr;
-use firesteel_functions::Shape;
-use firesteel_functions::types::{self, same_name};
-use firesteel_settings::{Settings, known};
+use arrow::datatypes::{FieldRef, Fields};
+use datafusion_common::Result;
+use firesteel_errors::SparkError;
+use firesteel_settings::Settings;
+
+pub use snapshot::{HistoryEntry, Rows, Snapshot};
+pub use write::{
+    CommitRequest, RewrittenFiles, RowOperation, TableWrite, WRITE_CONFLICT, WriteIntent,
+    WriteRequest,
+};
 
 use crate::error::refusal;
-use crate::files::folders::{self, FolderColumns};
-use crate::files::listing::Lister;
-use crate::files::{Access, DataFile};
-use crate::options::{Direction, Source};
-use crate::scan::pruning::{Knowledge, survivors};
-use crate::scan::{Decoding, FileScanExec, Scan, Scannable, metadata};
-use crate::schema::{check_unique_names, position};
-use crate::store::Location;
-use crate::{Format, Options, avro, csv, json, orc, parquet, text};
-use parts::Parts;
-pub use survey::Survey;
+use crate::{Location, Options, Storage};
 
-/// The files to read, and what the program says of them.
-#[derive(Default)]
-pub struct Request {
+/// Where a table lies, and what the program or the catalog says of it.
+#[derive(Clone, Default)]
+pub struct TableSpec {
+    /// Files, folders or patterns. A table in a database has none.
     pub paths: Vec<String>,
-    /// If unset, the files give the columns.
-    pub schema: Option<Fields>,
-    pub options: Options,
+    /// By their names in lower case.
+    pub options: BTreeMap<String, String>,
+    /// If unset, the table itself gives its columns.
+    pub columns: Option<Fields>,
     /// For a table of the catalog: its partition columns, which it has even with no files.
     pub partitioned_by: Option<Vec<String>>,
     /// If set, the only partition folders that count.
     pub partitions: Option<BTreeSet<String>>,
+    /// A reader's own condition for each partition, in the source's language.
+    pub predicates: Vec<String>,
 }
 
-/// Its columns are those of its files, then those that only its folders give, and last each file's
-/// metadata.
-#[derive(Clone)]
-pub struct FileTable {
-    name: String,
-    schema: SchemaRef,
-    /// The columns as the program or the files declare them, with their metadata.
-    declared: Fields,
-    /// The folders that were listed.
-    roots: HashSet<Location>,
-    access: Access,
-    files: Arc<[DataFile]>,
-    folder_columns: FolderColumns,
-    decoding: Decoding,
-    /// If its Parquet files go by field ids: its columns as they are stored, with those.
-    pub(crate) field_ids: Option<Fields>,
-    /// Footers are read only once folder names have ruled out what they can.
-    parts: Arc<OnceLock<Result<Parts, Arc<DataFusionError>>>>,
-}
-
-impl FileTable {
-    pub fn open(format: Format, request: Request, settings: &Settings) -> Result<Self> {
-        let Request { paths, schema, mut options, partitioned_by, partitions } = request;
-        let name = format!("{format} {}", paths.join(", "));
-        let (zone, access) = (options.zone(settings)?, Access::new(settings, &mut options)?);
-        let mut lister = Lister::new(&mut options, zone)?;
-        lister.is_table = partitioned_by.is_some();
-        let ignores_log =
-            settings.value(known::IGNORE_SINK_LOG).map_err(crate::error::invalid_setting)?;
-        lister.follows_sink_log = !ignores_log;
-        let mut listing = lister.list(&paths, &access.storage)?;
-        if let Some(known) = partitions {
-            let is_known = |folder: Location| {
-                listing
-                    .roots
-                    .iter()
-                    .filter_map(|root| folder.below(root))
-                    .any(|own| known.contains(own))
-            };
-            listing.files.retain(|file| file.location.parent().is_some_and(is_known));
-        }
-        let infers = settings.value(known::INFER_FOLDER_TYPES);
-        let infers = infers.map_err(crate::error::invalid_setting)?;
-        let mut from_folders = folders::discover(&mut listing, infers)?;
-        if listing.files.is_empty() {
-            let declared = partitioned_by.into_iter().flatten();
-            from_folders = declared.map(|name| Field::new(name, types::STRING, true)).collect();
-        }
-
-        let given = schema
-            .map(|own| own.iter().map(|field| Field::clone(field).with_nullable(true)).collect());
-        let given = given.map(|given| take_folder_columns(given, &mut from_folders));
-        if let Some(given) = &given {
-            format.check_types(&Fields::from(given.clone()))?;
-        }
-        let survey = Survey {
-            files: &listing.files,
-            access: &access,
-            given,
-            options: &mut options,
-            settings,
-            zone,
-        };
-        let (decoding, fields) = match format {
-            Format::Parquet => parquet::survey(survey)?,
-            Format::Avro => avro::survey(survey)?,
-            Format::Orc => orc::survey(survey)?,
-            Format::Csv => csv::survey(survey)?,
-            Format::Json => json::survey(survey)?,
-            Format::Text => text::survey(survey)?,
-        };
-        options.finish(Source::Files(format), Direction::Reading)?;
-        // As in Spark, text with no record in it is a table with no columns.
-        let is_blank = matches!(format, Format::Csv | Format::Json)
-            && (listing.has_empty_files || !listing.files.is_empty());
-        if fields.is_empty() && from_folders.is_empty() && !is_blank {
-            let message = format!("Found no data to take the columns of {name} from. List them.");
-            return Err(refusal("UNABLE_TO_INFER_SCHEMA", message));
-        }
-        let plain = |field: &Field| Field::new(field.name(), types::plain(field.data_type()), true);
-        let declared = from_folders.iter().chain(&fields).cloned().collect();
-        let columns = [fields, from_folders].map(|fields| fields.iter().map(plain).collect());
-        let table = Self::new(name, access, listing.files, columns, zone, decoding)?;
-        Ok(Self { declared, roots: listing.roots, ..table })
+impl TableSpec {
+    /// The options, ready to be taken one by one.
+    pub fn parse_options(&self) -> Options {
+        self.options.iter().collect()
     }
 
-    pub(crate) fn new(
-        name: String,
-        access: Access,
-        files: Vec<DataFile>,
-        [mut columns, from_folders]: [Vec<Field>; 2],
-        zone: firesteel_functions::Zone,
-        decoding: Decoding,
-    ) -> Result<Self> {
-        let stored = columns.len();
-        // A column that files hold too keeps its place, with the folder's name, type and value.
-        let place = |column: Field| {
-            let held =
-                columns[..stored].iter().position(|field| same_name(field.name(), column.name()));
-            match held {
-                Some(place) => columns[place] = column,
-                None => columns.push(column),
+    /// The path. Refuses none, and several.
+    pub fn only_path(&self) -> Result<&str> {
+        only_path(&self.paths)
+    }
+}
+
+/// The one path of a table that cannot have several.
+pub fn only_path(paths: &[String]) -> Result<&str> {
+    match paths {
+        [path] => Ok(path),
+        _ => Err(refusal("INVALID_OPTIONS", format!("This takes one path, not {}.", paths.len()))),
+    }
+}
+
+/// What a format's tables can do. The default is plain files.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Capabilities {
+    /// A table knows its own columns and partitions, and settles conflicts between its writers.
+    /// Otherwise the catalog keeps those, and a write commits under the catalog's lock.
+    pub keeps_definition: bool,
+    /// A table lies in another system, not in a folder. It is never managed.
+    pub is_remote: bool,
+    /// Each commit makes a version. A query reads the latest, whoever wrote it, and replacing a
+    /// table adds a version to it.
+    pub is_versioned: bool,
+    /// A write finds columns by name and may add some, as [`TableWrite::columns`] says.
+    pub evolves_columns: bool,
+    /// [`Snapshot::begin_rewrite`] works, and so `MERGE`, `UPDATE`, `DELETE` and `REPLACE WHERE` do.
+    pub changes_rows: bool,
+}
+
+/// Something whose change may change a table's rows.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Resource {
+    /// A file, a folder, or for a reader a pattern.
+    Path(Location),
+    /// Something with a name in another system.
+    Named {
+        /// The system's address.
+        system: String,
+        /// The words of the name or, for a reader, of its query, in lower case.
+        words: Vec<String>,
+    },
+}
+
+impl Resource {
+    /// Whether a reader of this may see a write to `written`.
+    pub fn is_changed_by(&self, written: &Self) -> bool {
+        match (self, written) {
+            (Self::Path(read), Self::Path(written)) => read.overlaps(written),
+            (Self::Named { system, words }, Self::Named { system: other, words: name }) => {
+                system == other && name.last().is_some_and(|table| words.contains(table))
             }
-            held.unwrap_or(columns.len() - 1)
-        };
-        let places = from_folders.into_iter().map(place).collect();
-        let folder_columns = FolderColumns { places, stored, zone };
-        let schema = Arc::new(Schema::new([columns, vec![metadata::field()]].concat()));
-        check_unique_names(&schema)?;
-        let (declared, roots, parts) = Default::default();
-        Ok(Self {
-            name,
-            schema,
-            declared,
-            roots,
-            access,
-            files: files.into(),
-            folder_columns,
-            decoding,
-            field_ids: None,
-            parts,
+            _ => false,
+        }
+    }
+}
+
+/// A kind of table that programs name in `USING` or `format(…)`. Every method may block.
+pub trait TableFormat: Send + Sync {
+    /// Its usual name, in lower case.
+    fn name(&self) -> &'static str;
+
+    /// Whether `name`, in lower case, means this format.
+    fn is_named(&self, name: &str) -> bool {
+        name == self.name()
+    }
+
+    /// What its tables can do.
+    fn capabilities(&self) -> Capabilities;
+
+    /// The table as it is now, or as the options choose. Refuses one that does not exist.
+    fn load(&self, table: &TableSpec, settings: &Settings) -> Result<Arc<dyn Snapshot>>;
+
+    /// Whether the options fix one version of a versioned table.
+    fn travels_in_time(&self, _table: &TableSpec) -> bool {
+        false
+    }
+
+    /// Starts a write, which creates the table if there is none. `None` if the mode or the
+    /// transaction says that there is nothing to do.
+    fn begin_write(
+        &self,
+        request: WriteRequest,
+        settings: &Settings,
+    ) -> Result<Option<Box<dyn TableWrite>>>;
+
+    /// For a format that keeps definitions: starts a write with no tasks that creates or replaces
+    /// the table. `None` if the table that is there will do; it is refused if that has other columns.
+    fn begin_create(
+        &self,
+        _request: WriteRequest,
+        _settings: &Settings,
+    ) -> Result<Option<Box<dyn TableWrite>>> {
+        Ok(None)
+    }
+
+    /// Whether the settings let every `MERGE` add the source's columns, as `WITH SCHEMA EVOLUTION` does.
+    fn evolves_in_merge(&self, _settings: &Settings) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Refuses a column that the format cannot store, before a table is given it.
+    fn check_columns(&self, _columns: &[FieldRef]) -> Result<()> {
+        Ok(())
+    }
+
+    /// Refuses a write of another format into `folder`, if that would harm a table of this one.
+    fn check_foreign_write(&self, _storage: &Storage, _folder: &Location) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether an overwrite with these options changes some of a table and keeps its definition.
+    fn overwrites_in_part(&self, _options: &BTreeMap<String, String>) -> bool {
+        false
+    }
+
+    /// The options, in lower case, that belong to one write and so not to the table that it creates.
+    fn options_of_one_write(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// What a read of the table depends on, and a write to it changes.
+    fn resources(&self, table: &TableSpec) -> Vec<Resource> {
+        table
+            .paths
+            .iter()
+            .filter_map(|path| Location::parse(path).ok())
+            .map(Resource::Path)
+            .collect()
+    }
+
+    /// The condition that this format's users know in place of one of the driver's, if it has one.
+    fn condition(&self, _usual: &str) -> Option<&'static str> {
+        None
+    }
+}
+
+/// The formats that an application knows.
+#[derive(Clone, Default)]
+pub struct TableFormats(Vec<Arc<dyn TableFormat>>);
+
+impl Extend<Arc<dyn TableFormat>> for TableFormats {
+    fn extend<I: IntoIterator<Item = Arc<dyn TableFormat>>>(&mut self, formats: I) {
+        self.0.extend(formats);
+    }
+}
+
+impl TableFormats {
+    /// The format of `USING name`, in any case. An unknown name is refused with the known ones.
+    pub fn named(&self, name: &str) -> Result<&Arc<dyn TableFormat>, SparkError> {
+        let lower = name.to_lowercase();
+        self.iter().find(|format| format.is_named(&lower)).ok_or_else(|| {
+            let names: Vec<_> = self.iter().map(|format| format.name()).collect();
+            let (others, last) = names.split_at(names.len().saturating_sub(1));
+            let known = format!("{} or {}", others.join(", "), last.concat());
+            let message = format!("The data source '{name}' is not supported. Use {known}.");
+            SparkError::new("DATA_SOURCE_NOT_FOUND", message)
         })
     }
 
-    /// Without the metadata.
-    pub fn columns(&self) -> &[FieldRef] {
-        &self.schema.fields()[..self.schema.fields().len() - 1]
-    }
-
-    /// Of a row without the metadata.
-    pub fn shape(&self) -> Shape {
-        let part = |column: &FieldRef| {
-            let place = position(&self.declared, column.name());
-            place.map_or_else(Shape::default, |place| Shape::declared(&self.declared[place]))
-        };
-        Shape::default().with_parts(self.columns().iter().map(part).collect::<Vec<_>>()).loosened()
-    }
-
-    pub fn is_columnar(&self) -> bool {
-        matches!(self.decoding, Decoding::Parquet(_))
-    }
-
-    pub fn partition_columns(&self) -> Vec<String> {
-        self.folder_columns
-            .places
-            .iter()
-            .map(|place| self.columns()[*place].name().clone())
-            .collect()
-    }
-
-    /// The paths of the folders that have files, as their values spell them.
-    pub fn partitions(&self) -> BTreeSet<String> {
-        let names = self.partition_columns();
-        self.files.iter().map(|file| folders::path(names.iter().zip(&file.folder_values))).collect()
-    }
-
-    /// The same folders, as they are named.
-    pub fn folders(&self) -> BTreeSet<String> {
-        let folders = self.files.iter().filter_map(|file| file.location.parent());
-        folders
-            .filter_map(|folder| {
-                self.roots.iter().find_map(|root| folder.below(root)).map(str::to_owned)
-            })
-            .collect()
-    }
-
-    pub fn paths(&self) -> impl Iterator<Item = String> {
-        self.files.iter().map(|file| file.location.uri(3))
-    }
-
-    /// The values of `_metadata.file_path` in the partitions that have these values, however spelt.
-    pub(crate) fn paths_in(
-        &self,
-        partitions: &BTreeSet<Vec<Option<String>>>,
-    ) -> Result<HashSet<String>> {
-        let keys = |files: &[DataFile]| -> Result<Vec<Vec<ScalarValue>>> {
-            let columns = self.folder_columns.values(&self.schema, files)?;
-            (0..files.len())
-                .map(|row| {
-                    columns.iter().map(|(_, own)| ScalarValue::try_from_array(own, row)).collect()
-                })
-                .collect()
-        };
-        let probes: Vec<_> = partitions
-            .iter()
-            .map(|own| DataFile { folder_values: own.clone(), ..DataFile::default() })
-            .collect();
-        let wanted: HashSet<_> = keys(&probes)?.into_iter().collect();
-        let files =
-            self.files.iter().zip(keys(&self.files)?).filter(|(_, key)| wanted.contains(key));
-        Ok(files.map(|(file, _)| file.location.uri(1)).collect())
-    }
-
-    pub(crate) fn only(&self, mut keeps: impl FnMut(&DataFile) -> bool) -> Self {
-        let files = self.files.iter().filter(|file| keeps(file)).cloned().collect();
-        Self { files, parts: Arc::default(), ..self.clone() }
-    }
-
-    /// Without the files whose folders rule out every row, if there are any such.
-    pub fn narrowed(&self, filters: &[Arc<dyn PhysicalExpr>]) -> Result<Option<Self>> {
-        if filters.is_empty() || self.folder_columns.places.is_empty() {
-            return Ok(None);
-        }
-        let mut known = vec![Knowledge::Nothing; self.schema.fields().len()];
-        for (index, values) in self.folder_columns.values(&self.schema, &self.files)? {
-            known[index] = Knowledge::Constant(values);
-        }
-        let survives =
-            survivors(filters, &self.schema, &known, &UInt64Array::new_null(self.files.len()))?;
-        let mut verdicts = survives.iter();
-        Ok(survives.contains(&false).then(|| self.only(|_| verdicts.next() == Some(&true))))
-    }
-
-    /// Reads all of it in this process.
-    pub async fn read_here(&self, settings: &Settings) -> Result<Vec<RecordBatch>> {
-        let columns: Vec<_> = (0..self.columns().len()).collect();
-        let scan =
-            FileScanExec::new(self.plan_scan(&columns, &[], 1, settings)?.into(), vec![], vec![]);
-        Ok(datafusion_physical_plan::collect_partitioned(Arc::new(scan), Arc::default())
-            .await?
-            .concat())
-    }
-
-    fn parts(&self) -> Result<&Parts> {
-        let parts = self.parts.get_or_init(|| Parts::of(self).map_err(Arc::new));
-        parts.as_ref().map_err(|error| DataFusionError::Shared(Arc::clone(error)))
-    }
-}
-
-/// The fields that folders do not give. The others set the names and the types there.
-fn take_folder_columns(mut fields: Vec<Field>, from_folders: &mut [Field]) -> Vec<Field> {
-    for column in from_folders {
-        if let Some(place) = fields.iter().position(|field| same_name(field.name(), column.name()))
-        {
-            *column = fields.remove(place);
-        }
-    }
-    fields
-}
-
-impl Scannable for FileTable {
-    fn is_repeatable(&self) -> bool {
-        !self.access.pardons_failures()
-    }
-
-    fn statistics(&self) -> Option<&Statistics> {
-        Some(self.parts().ok()?.statistics(self))
-    }
-
-    fn plan_scan(
-        &self,
-        projection: &[usize],
-        filters: &[Arc<dyn PhysicalExpr>],
-        slots: usize,
-        settings: &Settings,
-    ) -> Result<Scan> {
-        self.parts()?.plan_scan(self, projection, filters, slots, settings)
-    }
-}
-
-impl TableSource for FileTable {
-    fn schema(&self) -> SchemaRef {
-        Arc::clone(&self.schema)
-    }
-
-    fn supports_filters_pushdown(
-        &self,
-        filters: &[&Expr],
-    ) -> Result<Vec<TableProviderFilterPushDown>> {
-        Ok(vec![TableProviderFilterPushDown::Exact; filters.len()])
+    /// In the order of their registration.
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<dyn TableFormat>> {
+        self.0.iter()
     }
 }

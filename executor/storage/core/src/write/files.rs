@@ -1,9 +1,8 @@
 //! The driver's side of a write of plain files.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::Schema;
 use bytes::Bytes;
 use datafusion_common::Result;
 use firesteel_functions::Shape;
@@ -12,33 +11,29 @@ use firesteel_settings::{Settings, known};
 use super::journal::{self, Journal};
 use super::output::Written;
 use super::staging::{self, Staging, StagingArea};
-use super::{Encoding, FileSpec, Spec, Transaction, read_manifests};
+use super::{FileSpec, Transaction, read_manifests, task_spec};
+use crate::Options;
 use crate::error::refusal;
+use crate::file_table::FileFormat;
+use crate::options::Direction;
 use crate::store::{Entry, Location, Storage, Store};
-use crate::{Format, Options};
+use crate::table::{CommitRequest, TableWrite, WriteRequest};
 
+/// What a write does if its destination exists.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SaveMode {
+    /// Adds its rows.
     Append,
+    /// Replaces rows with its own.
     Overwrite,
+    /// Fails.
     ErrorIfExists,
+    /// Does nothing.
     Ignore,
 }
 
-/// Where rows go, and how.
-#[derive(Clone)]
-pub struct Destination {
-    pub path: String,
-    /// Of the rows that tasks will give.
-    pub schema: SchemaRef,
-    /// Of those rows, as a struct's.
-    pub shape: Shape,
-    pub partitioned_by: Vec<String>,
-    pub mode: SaveMode,
-    pub options: Options,
-}
-
 /// What an overwrite removes.
+#[derive(Clone)]
 pub enum Replace {
     /// The folder of these values of the first partition columns: with none, everything.
     Under(Vec<(String, Option<String>)>),
@@ -49,12 +44,8 @@ pub enum Replace {
 }
 
 impl Replace {
-    /// As the program's options and settings ask.
-    pub fn chosen(
-        fixed: Vec<(String, Option<String>)>,
-        destination: &mut Destination,
-        settings: &Settings,
-    ) -> Result<Self> {
+    /// Whether the writer's option, or else the setting, asks for a dynamic overwrite.
+    pub fn is_dynamic(options: &mut Options, settings: &Settings) -> Result<bool> {
         let parse = |mode: &str| match mode.to_uppercase().as_str() {
             "STATIC" => Ok(false),
             "DYNAMIC" => Ok(true),
@@ -62,17 +53,16 @@ impl Replace {
         };
         let usual = settings.value_as(known::OVERWRITE_MODE, parse);
         let usual = usual.map_err(crate::error::invalid_setting)?;
-        let is_dynamic =
-            destination.options.parse("partitionOverwriteMode", parse)?.unwrap_or(usual);
-        let has_open = fixed.len() < destination.partitioned_by.len();
-        Ok(if is_dynamic && has_open { Self::Written } else { Self::Under(fixed) })
+        Ok(options.parse("partitionOverwriteMode", parse)?.unwrap_or(usual))
     }
 }
 
 /// Dropping it unpublished leaves the folder as it was.
 pub struct FileWrite {
-    pub(crate) staging: Staging,
-    pub spec: Bytes,
+    /// Where its attempts leave their files.
+    pub staging: Staging,
+    spec: Bytes,
+    partitioned_by: Vec<String>,
     mode: SaveMode,
     replace: Replace,
     transaction: Option<Transaction>,
@@ -84,23 +74,16 @@ pub fn exists(store: &Store, target: &Location) -> Result<bool> {
         Some(Entry::Folder(_)) => {
             let children = store.children(target)?;
             children.is_empty()
-                || !children.iter().all(|own| own.location().name().starts_with(staging::PREFIX))
+                || !children
+                    .iter()
+                    .all(|child| child.location().name().starts_with(staging::PREFIX))
         }
         found => found.is_some(),
     })
 }
 
-/// Refuses a folder whose files a log lists. New files would never show there, and an overwrite
-/// would remove what the log names.
-fn check_plain(StagingArea { store, target, .. }: &StagingArea, mode: SaveMode) -> Result<()> {
-    let is_partition = |folder: &&Location| folder.name().contains('=');
-    let outer = |folder: &Location| Some(folder).filter(is_partition)?.parent();
-    for folder in std::iter::successors(Some(target.clone()), outer) {
-        if store.look_up(&folder.child(crate::delta::LOG))?.is_some() {
-            let message = format!("{folder} is a Delta table. Write to it with the format delta.");
-            return Err(refusal("DELTA_INVALID_FORMAT", message));
-        }
-    }
+/// Refuses to append to a streaming sink's folder, where the new files would never show.
+fn check_sink(StagingArea { store, target, .. }: &StagingArea, mode: SaveMode) -> Result<()> {
     if mode == SaveMode::Append && store.look_up(&target.child("_spark_metadata"))?.is_some() {
         let message = format!("A stream writes to {target}, and readers see only its files.");
         return Err(refusal("INVALID_PATH", message));
@@ -115,35 +98,35 @@ fn folders_of(files: &[Written]) -> BTreeSet<String> {
 impl FileWrite {
     /// `None` if the mode or the transaction says that there is nothing to do.
     pub fn begin(
-        format: Format,
-        destination: Destination,
-        replace: Replace,
+        format: &dyn FileFormat,
+        request: WriteRequest,
         settings: &Settings,
     ) -> Result<Option<Self>> {
-        let Destination { path, schema, shape, partitioned_by, mode, mut options } = destination;
-        let (storage, transaction) =
-            (Storage::with_options(settings, &mut options), Transaction::of(&mut options)?);
-        let mut spec =
-            FileSpec::new(&storage, Arc::clone(&schema), &partitioned_by, &mut options, settings)?;
-        spec.encoding = Encoding::new(format, &spec.stored, options, settings)?;
-        if let Encoding::Parquet(parquet) = &mut spec.encoding {
-            let parts: Vec<_> = spec.columns.iter().map(|place| shape.part(*place)).collect();
-            parquet.describe(&spec.stored, &Shape::default().with_parts(parts));
-        }
-        let write = Self::stage(&storage, &path, mode, transaction, settings)?;
-        write.iter().try_for_each(|write| check_plain(&write.staging.area, mode))?;
-        write
-            .map(|write| {
-                Ok(Self {
-                    spec: Spec::Files(spec.at(&write.staging.area).into()).to_bytes()?,
-                    replace,
-                    ..write
-                })
-            })
-            .transpose()
+        let (schema, mut options) = (request.schema(), request.table.parse_options());
+        let WriteRequest { table, columns, partitioned_by, mode, replace, transaction, .. } =
+            request;
+        let storage = Storage::with_options(settings, &mut options);
+        let encoding = |stored: &Schema, places: &[usize], options: &mut Options| {
+            let parts = places.iter().map(|place| Shape::declared(&columns[*place]));
+            let shape = Shape::default().with_parts(parts.collect::<Vec<_>>());
+            format.check_types(stored.fields())?;
+            format.encoding(stored, &shape, options, settings)
+        };
+        let spec =
+            FileSpec::new(&storage, schema, &partitioned_by, &mut options, settings, encoding)?;
+        options.finish(&format.option_rules(), Direction::Writing)?;
+        let Some(write) = Self::stage(&storage, table.only_path()?, mode, transaction, settings)?
+        else {
+            return Ok(None);
+        };
+        check_sink(&write.staging.area, mode)?;
+        let spec = task_spec(&spec.at(&write.staging.area))?;
+        Ok(Some(Self { spec, partitioned_by, replace, ..write }))
     }
 
-    pub(crate) fn stage(
+    /// Takes a lease on the folder. `None` if the mode or the transaction says that there is
+    /// nothing to do.
+    pub fn stage(
         storage: &Storage,
         path: &str,
         mode: SaveMode,
@@ -165,6 +148,7 @@ impl FileWrite {
         Ok(Some(Self {
             staging,
             spec: Bytes::new(),
+            partitioned_by: Vec::new(),
             mode,
             replace: Replace::Under(Vec::new()),
             transaction,
@@ -183,25 +167,40 @@ impl FileWrite {
         write.map_or(Ok(()), |write| Self { replace, ..write }.publish(&[]))
     }
 
-    /// The partition folders that the winning attempts have files for.
-    pub fn folders(manifests: &[Bytes]) -> Result<BTreeSet<String>> {
-        Ok(folders_of(&read_manifests(manifests)?))
-    }
-
     /// Publishes the files of the winning attempts.
     pub fn publish(self, manifests: &[Bytes]) -> Result<()> {
         let files: Vec<Written> = read_manifests(manifests)?;
         let replaces: Vec<String> = match self.replace {
             _ if self.mode != SaveMode::Overwrite => Vec::new(),
             Replace::Under(fixed) => {
-                vec![crate::files::folders::path(fixed.iter().map(|(name, own)| (name, own)))]
+                vec![crate::files::folders::path(fixed.iter().map(|(name, value)| (name, value)))]
             }
             Replace::Written => folders_of(&files).into_iter().collect(),
             Replace::Folders(folders) => folders.into_iter().collect(),
         };
-        replaces.iter().try_for_each(|own| self.staging.area.target.child(own).check_length())?;
+        replaces
+            .iter()
+            .try_for_each(|folder| self.staging.area.target.child(folder).check_length())?;
         let (id, is_first) = (self.staging.area.id.clone(), self.mode == SaveMode::ErrorIfExists);
         Journal { id, files, replaces, is_first, transaction: self.transaction }
             .publish(self.staging)
+    }
+}
+
+impl TableWrite for FileWrite {
+    fn task_spec(&self) -> Option<Bytes> {
+        Some(self.spec.clone())
+    }
+
+    fn partition_columns(&self) -> &[String] {
+        &self.partitioned_by
+    }
+
+    fn folders(&self, manifests: &[Bytes]) -> Result<BTreeSet<String>> {
+        Ok(folders_of(&read_manifests(manifests)?))
+    }
+
+    fn commit(self: Box<Self>, request: CommitRequest) -> Result<()> {
+        self.publish(request.manifests)
     }
 }

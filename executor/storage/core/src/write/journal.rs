@@ -22,14 +22,18 @@ const JOURNAL: &str = "_publishing";
 const TRANSACTIONS: &str = "_transactions";
 const SUCCESS: &str = "_SUCCESS";
 
+/// The record of a committed write, from which anyone can finish publishing it.
 #[derive(Serialize, Deserialize)]
 pub struct Journal {
+    /// That of its staging area.
     pub id: String,
+    /// The files that go in.
     pub files: Vec<Written>,
     /// The folders whose other files go. The empty path is the destination.
     pub replaces: Vec<String>,
     /// Whether it yields to any write that has been published here.
     pub is_first: bool,
+    /// The mark that it leaves, by which it is made only once.
     pub transaction: Option<Transaction>,
 }
 
@@ -39,6 +43,7 @@ pub fn settle_any<'a>(store: &Store, files: impl Iterator<Item = &'a Location>) 
     folders.try_fold(false, |_, folder| settle(store, &folder).map(|()| true))
 }
 
+/// Finishes the write whose journal lies in `target`, if there is one.
 pub fn settle(store: &Store, target: &Location) -> Result<()> {
     let place = target.child(JOURNAL);
     let Some(content) = store.read(&place)? else { return Ok(()) };
@@ -65,16 +70,18 @@ fn versions(store: &Store, target: &Location) -> Result<BTreeMap<String, i64>> {
     parsed.unwrap_or(Ok(BTreeMap::new())).map_err(|cause| malformed(&place, cause))
 }
 
+/// Whether the folder has taken this version of the transaction, or a later one.
 pub fn is_made(
     store: &Store,
     target: &Location,
     transaction: Option<&Transaction>,
 ) -> Result<bool> {
-    let Some(own) = transaction else { return Ok(false) };
-    Ok(own.is_covered_by(versions(store, target)?.get(&own.application).copied()))
+    let Some(transaction) = transaction else { return Ok(false) };
+    Ok(transaction.is_covered_by(versions(store, target)?.get(&transaction.application).copied()))
 }
 
 impl Journal {
+    /// Commits the write and finishes it. An error after the commit point says so.
     pub fn publish(self, mut staging: Staging) -> Result<()> {
         let area = staging.area.clone();
         let StagingArea { store, target, .. } = &area;
@@ -148,7 +155,7 @@ impl Journal {
         store.put(&target.child(SUCCESS), Vec::new(), true)?;
         if let Some(Transaction { application, version }) = self.transaction.clone() {
             let mut all = versions(store, target)?;
-            all.entry(application).and_modify(|own| *own = version.max(*own)).or_insert(version);
+            all.entry(application).and_modify(|last| *last = version.max(*last)).or_insert(version);
             store.put(
                 &target.child(TRANSACTIONS),
                 serde_json::to_vec(&all).map_err(bad_message)?,
@@ -172,6 +179,7 @@ impl Journal {
     }
 }
 
+/// The error for a write that must be the first to its folder, and is not.
 pub fn already_exists(target: &Location) -> datafusion_common::DataFusionError {
     let message = format!("Path {} already exists. Set the mode to overwrite.", target.uri(1));
     refusal("PATH_ALREADY_EXISTS", message)
@@ -321,7 +329,7 @@ mod tests {
             assert_eq!(
                 content(target.path())
                     .into_iter()
-                    .filter(|own| own.contains('/'))
+                    .filter(|path| path.contains('/'))
                     .collect::<Vec<_>>(),
                 [survivor]
             );

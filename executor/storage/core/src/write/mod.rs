@@ -10,28 +10,33 @@ mod task;
 use bytes::Bytes;
 use datafusion_common::Result;
 use datafusion_execution::SendableRecordBatchStream;
+use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use encoder::{Encode, Encoder, Encoding};
-pub use files::{Destination, FileWrite, Replace, SaveMode};
+pub use files::{FileWrite, Replace, SaveMode};
 pub use task::FileSpec;
 
 use crate::Options;
 use crate::error::{bad_message, refusal};
-use crate::postgres::CopySpec;
 
-/// What a task must know to write.
-#[derive(Serialize, Deserialize)]
-pub enum Spec {
-    Files(Box<FileSpec>),
-    Postgres(Box<CopySpec>),
+/// Stages a write's rows on an executor. It travels there as the write's task spec.
+#[typetag::serde]
+pub trait TaskWriter: Send + Sync {
+    /// Stages one attempt's rows where no reader sees them, and gives the manifest by which the
+    /// driver would commit them. Several attempts at one partition may run at once.
+    fn stage(
+        &self,
+        partition: usize,
+        attempt: u64,
+        rows: SendableRecordBatchStream,
+    ) -> BoxFuture<'_, Result<Bytes>>;
 }
 
-impl Spec {
-    pub fn to_bytes(&self) -> Result<Bytes> {
-        Ok(serde_json::to_vec(self).map_err(bad_message)?.into())
-    }
+/// The spec from which [`write()`] gets the writer back.
+pub fn task_spec(writer: &dyn TaskWriter) -> Result<Bytes> {
+    Ok(serde_json::to_vec(writer).map_err(bad_message)?.into())
 }
 
 /// Stages one attempt's rows, and gives its manifest.
@@ -41,29 +46,32 @@ pub async fn write(
     attempt: u64,
     rows: SendableRecordBatchStream,
 ) -> Result<Bytes> {
-    match serde_json::from_slice(spec).map_err(bad_message)? {
-        Spec::Files(spec) => manifest(&spec.write(partition, attempt, rows).await?),
-        Spec::Postgres(spec) => manifest(&[spec.write(attempt, rows).await?]),
-    }
+    let writer: Box<dyn TaskWriter> = serde_json::from_slice(spec).map_err(bad_message)?;
+    writer.stage(partition, attempt, rows).await
 }
 
+/// A task's manifest that lists these items.
 pub fn manifest(items: &[impl Serialize]) -> Result<Bytes> {
     Ok(serde_json::to_vec(items).map_err(bad_message)?.into())
 }
 
+/// The items of all the manifests, in order.
 pub fn read_manifests<T: DeserializeOwned>(manifests: &[Bytes]) -> Result<Vec<T>> {
-    let lists = manifests.iter().map(|own| serde_json::from_slice::<Vec<T>>(own));
+    let lists = manifests.iter().map(|manifest| serde_json::from_slice::<Vec<T>>(manifest));
     itertools::Itertools::flatten_ok(lists).collect::<Result<_, _>>().map_err(bad_message)
 }
 
 /// A write that a destination takes once: it is skipped if this or a later version has been made.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Transaction {
+    /// The option `txnAppId`.
     pub application: String,
+    /// The option `txnVersion`.
     pub version: i64,
 }
 
 impl Transaction {
+    /// Takes both options. Refuses one without the other.
     pub fn of(options: &mut Options) -> Result<Option<Self>> {
         match (options.take("txnAppId"), options.parse("txnVersion", str::parse)?) {
             (Some(application), Some(version)) => Ok(Some(Self { application, version })),
@@ -72,6 +80,7 @@ impl Transaction {
         }
     }
 
+    /// Whether a destination whose last version is `made` skips this write.
     pub fn is_covered_by(&self, made: Option<i64>) -> bool {
         let is_covered = made.is_some_and(|made| made >= self.version);
         if is_covered {

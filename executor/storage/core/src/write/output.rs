@@ -18,24 +18,33 @@ use crate::store::{self, Location, Store};
 
 const LOCAL_BYTES: usize = 1 << 20;
 const PART_BYTES: usize = 8 << 20;
+/// A file that grows past this is ended, and its rows go on in another.
 pub const MAX_FILE_BYTES: u64 = 64 << 30;
 
+/// A staged file, as manifests and journals list it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Written {
     /// Within the destination.
     pub path: String,
     /// Its name in the staging folder.
     pub staged: String,
+    /// In bytes.
     pub size: u64,
+    /// In a bucket: the id of its open upload.
     pub upload: Option<String>,
+    /// In a bucket: the ids of that upload's parts, in order.
     pub parts: Vec<String>,
-    /// For a Delta table's log: its value in each partition column, and its statistics.
+    /// For a table's log: its value in each partition column, and its statistics.
     pub values: Vec<Option<String>>,
+    /// In the encoder's own form.
     pub statistics: Option<Bytes>,
 }
 
+/// A file that is being written.
 pub struct Output {
+    /// What has been passed on so far.
     pub written: Written,
+    /// Where the encoder adds bytes, until [`Self::drain`] passes them on.
     pub buffer: Vec<u8>,
     store: Store,
     target: Location,
@@ -44,6 +53,7 @@ pub struct Output {
 }
 
 impl Output {
+    /// Creates nothing until there are bytes to pass on.
     pub fn new(store: &Store, target: &Location, staging: &Location, written: Written) -> Self {
         let (target, staged) = (target.child(&written.path), staging.child(&written.staged));
         Self {

@@ -18,31 +18,37 @@ use crate::error::{invalid_setting, io_failure, refusal};
 use crate::store::pending::in_parallel;
 use crate::store::{self, Entry, Links, Location, Store, WAITING_LANES};
 
+/// How the names of staging folders and leases start.
 pub const PREFIX: &str = "_staging-";
 const LEASE: &str = ".lease";
 
 /// One write's place, whether or not its driver lives.
 #[derive(Clone)]
 pub struct StagingArea {
+    /// The store that holds the destination.
     pub store: Store,
+    /// The destination.
     pub target: Location,
+    /// A UUID, and then the lease's term.
     pub id: String,
 }
 
 impl StagingArea {
+    /// Where the staged files, or their notes, lie.
     pub fn folder(&self) -> Location {
         self.target.child(&format!("{PREFIX}{}", self.id))
     }
 
     /// What the names of its files hold.
     pub fn uuid(&self) -> &str {
-        self.id.rsplit_once('-').map_or(&self.id, |(own, _)| own)
+        self.id.rsplit_once('-').map_or(&self.id, |(uuid, _)| uuid)
     }
 
     fn lease(&self) -> Location {
         self.target.child(&format!("{PREFIX}{}{LEASE}", self.id))
     }
 
+    /// Whether its lease has not been revoked.
     pub fn is_leased(&self) -> Result<bool> {
         Ok(self.store.read(&self.lease())?.is_some())
     }
@@ -76,9 +82,10 @@ impl StagingArea {
             .iter()
             .flat_map(|file| file.path.match_indices('/').map(|(at, _)| &file.path[..at]));
         let parents: BTreeSet<_> = parents.chain([""]).collect();
-        self.sync(&parents.iter().map(|own| self.target.child(own)).collect::<Vec<_>>())
+        self.sync(&parents.iter().map(|parent| self.target.child(parent)).collect::<Vec<_>>())
     }
 
+    /// On a file system, makes the names in these folders outlast a crash.
     pub fn sync(&self, folders: &[Location]) -> Result<()> {
         let folders = if matches!(self.store, Store::Local) { folders } else { &[] };
         in_parallel(folders, WAITING_LANES, store::sync)
@@ -133,7 +140,7 @@ impl StagingArea {
                 .id
                 .rsplit('-')
                 .next()
-                .and_then(|own| own.strip_suffix('s')?.parse::<i64>().ok());
+                .and_then(|term| term.strip_suffix('s')?.parse::<i64>().ok());
             // A folder whose name has no term is not ours.
             seconds.is_some_and(|term| {
                 renewed(area).is_none_or(|time| (now - time) / 1_000_000 >= term)
@@ -142,6 +149,7 @@ impl StagingArea {
         Ok(sites.filter(has_lapsed).collect())
     }
 
+    /// Removes the lease, so that the write can never be published.
     pub fn revoke(&self) -> Result<()> {
         self.store.remove(&self.target, &[self.lease()])
     }
@@ -149,6 +157,7 @@ impl StagingArea {
 
 /// A write whose driver this is. Dropping it discards what is staged.
 pub struct Staging {
+    /// Its folder and its lease.
     pub area: StagingArea,
     /// While this is unset, others may need what is staged to finish or undo the write.
     pub placed: Option<Vec<Written>>,
@@ -157,6 +166,7 @@ pub struct Staging {
 }
 
 impl Staging {
+    /// Takes a lease in `target`, and renews it until this is dropped. Refuses a file and a root.
     pub fn begin(store: Store, target: Location, settings: &Settings) -> Result<Self> {
         let found = store.look_up(&target)?;
         if matches!(found, Some(Entry::File(_))) || target == Location::default() {
@@ -170,7 +180,7 @@ impl Staging {
         let area =
             StagingArea { store, target, id: format!("{}-{seconds}s", uuid::Uuid::new_v4()) };
         area.store.put(&area.lease(), Vec::new(), true)?;
-        let ((_renewing, ended), own) = (mpsc::channel(), area.clone());
+        let ((_renewing, ended), leased) = (mpsc::channel(), area.clone());
         let staging =
             Self { area, placed: Some(Vec::new()), made_target: found.is_none(), _renewing };
         thread::Builder::new().name("lease".into()).spawn(move || {
@@ -178,7 +188,7 @@ impl Staging {
                 == Err(RecvTimeoutError::Timeout)
             {
                 // A lease that is lost shows when the write is published.
-                let _ = own.store.touch(&own.lease());
+                let _ = leased.store.touch(&leased.lease());
             }
         })?;
         if matches!(staging.area.store, Store::Local) {
@@ -211,6 +221,7 @@ impl Drop for Staging {
     }
 }
 
+/// The error for a write whose lease has been revoked.
 pub fn lost_lease(target: &Location) -> DataFusionError {
     let cause = "its lease is gone. Either the driver was cut off for longer than \
                  spark.firesteel.write.lease, or the folder was removed meanwhile";

@@ -1,5 +1,7 @@
 //! One attempt's files: its rows dealt into their folders, within a bound on memory.
 
+use bytes::Bytes;
+use futures::future::BoxFuture;
 use std::collections::{HashMap, VecDeque};
 use std::io;
 use std::sync::Arc;
@@ -17,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use super::output::{MAX_FILE_BYTES, Output, Written};
 use super::staging::{self, StagingArea};
-use super::{Encoder, Encoding};
+use super::{Encoder, Encoding, TaskWriter, manifest};
 use crate::Options;
 use crate::error::{invalid_setting, refusal};
 use crate::files::folders;
@@ -32,6 +34,7 @@ const WAITING_BYTES: usize = 32 << 20;
 const HELD_BYTES: usize = 64 << 20;
 const MAX_CLOSING: usize = 32;
 
+/// What each task of a write of files is told.
 #[derive(Serialize, Deserialize)]
 pub struct FileSpec {
     storage: Storage,
@@ -41,20 +44,28 @@ pub struct FileSpec {
     pub folders: Vec<(String, usize)>,
     /// The columns that files hold.
     pub columns: Vec<usize>,
+    /// Those columns' names and types in the files.
     #[serde(with = "crate::schema::as_ipc")]
     pub stored: SchemaRef,
-    pub encoding: Encoding,
+    /// The files' format and its options.
+    pub encoding: Box<dyn Encoding>,
+    /// Whether a write with no rows leaves a file, which keeps its columns.
+    pub writes_empty_file: bool,
+    /// The zone of the timestamps in folders' names.
     pub zone: Zone,
     max_rows: u64,
 }
 
 impl FileSpec {
+    /// Takes `maxRecordsPerFile`, and refuses partition columns that cannot name folders.
+    /// `encoding` is given the stored columns and their places.
     pub fn new(
         storage: &Storage,
         schema: SchemaRef,
         partitioned_by: &[String],
         options: &mut Options,
         settings: &Settings,
+        encoding: impl FnOnce(&Schema, &[usize], &mut Options) -> Result<Box<dyn Encoding>>,
     ) -> Result<Self> {
         check_unique_names(&schema)?;
         let folder = |name: &String| match position(schema.fields(), name)
@@ -74,7 +85,7 @@ impl FileSpec {
         };
         let folders = partitioned_by.iter().map(folder).collect::<Result<Vec<_>>>()?;
         let columns: Vec<_> = (0..schema.fields().len())
-            .filter(|at| folders.iter().all(|(_, own)| own != at))
+            .filter(|at| folders.iter().all(|(_, place)| place != at))
             .collect();
         if columns.is_empty() {
             return Err(refusal(
@@ -84,24 +95,27 @@ impl FileSpec {
         }
         let usual = settings.given(known::RECORDS_PER_FILE).map_err(invalid_setting)?;
         let max_rows: Option<i64> = options.parse("maxRecordsPerFile", str::parse)?.or(usual);
+        let stored = schema.project(&columns)?;
         Ok(Self {
             storage: storage.clone(),
             target: Location::default(),
             id: String::new(),
-            stored: schema.project(&columns)?.into(),
+            encoding: encoding(&stored, &columns, options)?,
+            writes_empty_file: true,
+            stored: stored.into(),
             folders,
             columns,
-            encoding: Encoding::default(),
             zone: options.zone(settings)?,
-            max_rows: max_rows.filter(|own| *own > 0).map_or(u64::MAX, i64::unsigned_abs),
+            max_rows: max_rows.filter(|rows| *rows > 0).map_or(u64::MAX, i64::unsigned_abs),
         })
     }
 
+    /// The same, for a write that stages in `area`.
     pub fn at(self, area: &StagingArea) -> Self {
         Self { target: area.target.clone(), id: area.id.clone(), ..self }
     }
 
-    pub async fn write(
+    async fn write(
         &self,
         partition: usize,
         attempt: u64,
@@ -133,12 +147,24 @@ impl FileSpec {
         if let [only] = &mut dealer.folders[..]
             && (partition, files.made) == (0, 0)
             && self.folders.is_empty()
-            && !self.encoding.is_for_delta()
+            && self.writes_empty_file
         {
             files.write(only, &RecordBatch::new_empty(Arc::clone(&self.stored)))?;
         }
         dealer.deal(&mut files, true)?;
         files.wait(0).map(|()| files.closed)
+    }
+}
+
+#[typetag::serde]
+impl TaskWriter for FileSpec {
+    fn stage(
+        &self,
+        partition: usize,
+        attempt: u64,
+        rows: SendableRecordBatchStream,
+    ) -> BoxFuture<'_, Result<Bytes>> {
+        Box::pin(async move { manifest(&self.write(partition, attempt, rows).await?) })
     }
 }
 
@@ -193,7 +219,7 @@ impl<'a> Dealer<'a> {
             let place = match self.places.get(key.as_ref()) {
                 Some(place) => *place,
                 None => {
-                    if let Some(at) = keys.iter().position(|own| is_not_text(own, row)) {
+                    if let Some(at) = keys.iter().position(|column| is_not_text(column, row)) {
                         let message = format!(
                             "A value of `{}` is not UTF-8, so it cannot name a folder. Partition \
                              by its hex().",
@@ -203,13 +229,13 @@ impl<'a> Dealer<'a> {
                     }
                     let texts = keys
                         .iter()
-                        .map(|own| cast_array(&context, &own.slice(row, 1), &types::STRING));
-                    let values = texts.map(|own| {
-                        Ok(own?
+                        .map(|column| cast_array(&context, &column.slice(row, 1), &types::STRING));
+                    let values = texts.map(|text| {
+                        Ok(text?
                             .as_string_view()
                             .iter()
                             .flatten()
-                            .find(|own| !own.is_empty())
+                            .find(|text| !text.is_empty())
                             .map(str::to_owned))
                     });
                     self.folders.push(Folder {
@@ -236,7 +262,7 @@ impl<'a> Dealer<'a> {
         let sources: Vec<_> = batches.iter().collect();
         for folder in &mut self.folders {
             for batch in
-                batches.iter().filter(|own| self.spec.folders.is_empty() && own.num_rows() > 0)
+                batches.iter().filter(|batch| self.spec.folders.is_empty() && batch.num_rows() > 0)
             {
                 files.write(folder, batch)?;
             }
@@ -252,8 +278,8 @@ impl<'a> Dealer<'a> {
 
 /// Such bytes would not come back from a folder's name.
 fn is_not_text(values: &ArrayRef, row: usize) -> bool {
-    let bytes = values.as_binary_view_opt().filter(|own| own.is_valid(row));
-    bytes.is_some_and(|own| std::str::from_utf8(own.value(row)).is_err())
+    let bytes = values.as_binary_view_opt().filter(|bytes| bytes.is_valid(row));
+    bytes.is_some_and(|bytes| std::str::from_utf8(bytes.value(row)).is_err())
 }
 
 struct Files<'a> {

@@ -53,7 +53,7 @@ impl TaskHandle {
     }
 
     fn as_holder(&self, block: BlockId) -> HolderQuery {
-        let holder = Some(self.fetcher.own.clone());
+        let holder = Some(self.fetcher.this_executor.clone());
         HolderQuery { block: Some(block), holder, ..HolderQuery::default() }
     }
 

@@ -84,8 +84,9 @@ impl Cache {
 
     pub fn release(&self, dataset: u64) {
         let state = &mut *self.state.lock();
-        let own: Vec<_> = state.blocks.keys().copied().filter(|id| id.dataset == dataset).collect();
-        own.into_iter().for_each(|block| self.remove(state, block));
+        let blocks: Vec<_> =
+            state.blocks.keys().copied().filter(|id| id.dataset == dataset).collect();
+        blocks.into_iter().for_each(|block| self.remove(state, block));
     }
 
     fn remove(&self, state: &mut State, block: BlockId) {

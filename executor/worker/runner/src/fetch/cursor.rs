@@ -25,7 +25,7 @@ pub enum Holder {
 }
 
 /// Each output is its blocks and then its end. Both name the attempt that wrote them.
-pub enum Item {
+pub enum Fetched {
     Block { attempt: u64, entry: PageBlock, data: Bytes },
     End { attempt: u64 },
 }
@@ -36,7 +36,7 @@ pub struct Cursor {
     rest: PageRequest,
     asked: Option<AbortOnDropHandle<Result<Page, Status>>>,
     /// With the map of each.
-    unpacked: VecDeque<(u32, Item)>,
+    unpacked: VecDeque<(u32, Fetched)>,
     /// The start of a block that is larger than a page.
     partial: Vec<u8>,
 }
@@ -50,16 +50,18 @@ impl Cursor {
     }
 
     /// Safe to cancel. Not to be called after the last output's end, or after an error.
-    pub async fn next(&mut self) -> Result<Item, Unreadable> {
+    pub async fn next(&mut self) -> Result<Fetched, Unreadable> {
         // Local blocks never wait, and a task that never yields cannot be killed.
         tokio::task::consume_budget().await;
         loop {
-            if let Some((map, item)) = self.unpacked.pop_front() {
-                return match &item {
-                    Item::Block { entry, data, .. } if crc32fast::hash(data) != entry.checksum => {
+            if let Some((map, fetched)) = self.unpacked.pop_front() {
+                return match &fetched {
+                    Fetched::Block { entry, data, .. }
+                        if crc32fast::hash(data) != entry.checksum =>
+                    {
                         Err(Unreadable { map, reason: "a block's checksum is wrong".into() })
                     }
-                    _ => Ok(item),
+                    _ => Ok(fetched),
                 };
             }
             let page = self.page().await?;
@@ -107,7 +109,7 @@ impl Cursor {
             let mut blocks = self.rest.resume.take().unwrap_or_default().blocks;
             for entry in output.blocks {
                 if let Some(data) = self.assemble(entry.length as usize, &mut data) {
-                    self.unpacked.push_back((map, Item::Block { attempt, entry, data }));
+                    self.unpacked.push_back((map, Fetched::Block { attempt, entry, data }));
                     blocks += 1;
                 }
             }
@@ -115,7 +117,7 @@ impl Cursor {
                 if !self.partial.is_empty() {
                     return Err(Unreadable { map, reason: "a block was cut short".into() });
                 }
-                self.unpacked.push_back((map, Item::End { attempt }));
+                self.unpacked.push_back((map, Fetched::End { attempt }));
             } else {
                 let bytes = self.partial.len() as u32;
                 self.rest.resume = Some(Resume { attempt, blocks, bytes });

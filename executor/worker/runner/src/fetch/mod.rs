@@ -34,7 +34,7 @@ pub struct Fetcher {
     store: Arc<Store>,
     pub cache: Arc<Cache>,
     /// This executor, as its peers reach it.
-    pub own: control::Peer,
+    pub this_executor: control::Peer,
     membership: Membership,
     /// Network calls run here, so they go on while a task computes.
     io: Handle,
@@ -57,12 +57,12 @@ impl Fetcher {
         bytes_in_flight: u64,
     ) -> Self {
         let executor = if let Role::Executor(id) = membership.identity.role { id } else { 0 };
-        let (own, io) = (control::Peer { executor, address }, Handle::current());
+        let (this_executor, io) = (control::Peer { executor, address }, Handle::current());
         let (locations, directories, clients, shunned) = Default::default();
         Self {
             store,
             cache,
-            own,
+            this_executor,
             membership,
             io,
             bytes_in_flight,

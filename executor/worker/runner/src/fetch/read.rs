@@ -16,7 +16,7 @@ use futures::{StreamExt, TryStreamExt};
 use tokio::sync::watch;
 
 use super::Fetcher;
-use super::cursor::{Cursor, Holder, Item};
+use super::cursor::{Cursor, Fetched, Holder};
 use crate::store::MAX_PAGE_BYTES;
 use crate::{FetchFailure, TaskError};
 
@@ -25,13 +25,14 @@ const MIN_PAGE_BYTES: u64 = 64 << 10;
 /// Small enough to be in the processor's cache still when the task decodes it.
 const LOCAL_PAGE_BYTES: u32 = 256 << 10;
 
-/// A loaded stage's way to its input.
+/// Lets a loaded stage read the shuffles that it depends on.
 #[derive(Clone)]
 pub struct StageContext(pub(crate) Arc<Fetcher>);
 
 impl StageContext {
-    /// Whole blocks: by map, then by reduce partition, then as written. They are not aligned in
-    /// memory. Nothing is fetched before the first poll.
+    /// Streams the blocks that `maps` wrote for `reduces`: by map, then by reduce partition, then
+    /// as written. They are not aligned in memory, and nothing is fetched before the first poll. A
+    /// lost output gives [`TaskError::FetchFailed`].
     pub fn read(
         &self,
         shuffle: u64,
@@ -91,20 +92,20 @@ impl Read {
             let cursor = self.cursors.get_mut(&holder_id(&self.planned, map));
             let cursor = cursor.ok_or_else(|| not_an_input(self.planned.shuffle))?;
             let moved = self.latest.wait_for(|latest| has_moved(&self.planned, latest, map));
-            let item = tokio::select! {
+            let fetched = tokio::select! {
                 biased;
-                item = cursor.next() => Some(item),
+                fetched = cursor.next() => Some(fetched),
                 released = async { moved.await.is_err() } => match released {
                     true => return Err(not_an_input(self.planned.shuffle)),
                     false => None,
                 },
             };
-            match item {
-                Some(Ok(Item::Block { attempt, data, .. })) => {
+            match fetched {
+                Some(Ok(Fetched::Block { attempt, data, .. })) => {
                     self.resume.get_or_insert(Resume { attempt, ..Resume::default() }).blocks += 1;
                     return Ok(Some(data));
                 }
-                Some(Ok(Item::End { .. })) => {
+                Some(Ok(Fetched::End { .. })) => {
                     self.resume = None;
                     self.maps.pop_front();
                 }

@@ -43,7 +43,7 @@ impl Fetcher {
         let Ok(Some(pairs)) = directory.pairs.get_or_try_init(|| self.list(locations)).await else {
             return maps.collect();
         };
-        let first = |reduce| pairs.partition_point(|(own, _)| *own < reduce);
+        let first = |reduce| pairs.partition_point(|(listed, _)| *listed < reduce);
         let listed = pairs[first(reduces.start)..first(reduces.end)].iter().map(|(_, map)| *map);
         let mut listed: Vec<_> = listed.filter(|map| maps.contains(map)).collect();
         listed.sort_unstable();
@@ -85,7 +85,9 @@ impl Fetcher {
         });
         let listings = try_join_all(listings).await?;
         Ok(listings.iter().all(|listing| listing.complete).then(|| {
-            let pairs = listings.into_iter().flat_map(|own| own.reduces.into_iter().zip(own.maps));
+            let pairs = listings
+                .into_iter()
+                .flat_map(|listing| listing.reduces.into_iter().zip(listing.maps));
             let mut pairs: Vec<_> = pairs.collect();
             pairs.sort_unstable();
             pairs

@@ -6,7 +6,7 @@ use firesteel_protocol::control::{MapOutput, MapOutputs, Peer, TakeOver, TookOve
 use firesteel_protocol::data::PageRequest;
 
 use super::Fetcher;
-use super::cursor::{Cursor, Item};
+use super::cursor::{Cursor, Fetched};
 use crate::Block;
 use crate::store::{MAX_PAGE_BYTES, Output};
 
@@ -47,11 +47,11 @@ impl Fetcher {
             let (mut blocks, mut bytes) = (Vec::new(), 0);
             output.attempt = loop {
                 match cursor.next().await.map_err(|unreadable| unreadable.reason)? {
-                    Item::Block { entry, data, .. } => {
+                    Fetched::Block { entry, data, .. } => {
                         bytes += data.len();
                         blocks.push(Block { reduce: entry.reduce, rows: 0, data });
                     }
-                    Item::End { attempt } => break attempt,
+                    Fetched::End { attempt } => break attempt,
                 }
                 if bytes >= WRITE_BYTES {
                     files.append(&std::mem::take(&mut blocks), &mut output)?;

@@ -142,7 +142,7 @@ mod tests {
         let index = outputs.iter().flat_map(Output::to_record).collect::<Vec<_>>();
         for damaged in firesteel_testing::mutations(&[index], 20_000) {
             let (found, length) = parse(&damaged);
-            assert!(found.iter().all(|own| outputs.contains(own)) && length <= damaged.len());
+            assert!(found.iter().all(|output| outputs.contains(output)) && length <= damaged.len());
         }
     }
 

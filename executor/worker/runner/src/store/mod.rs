@@ -93,7 +93,8 @@ impl Store {
         let room = request.maps.len() * MAX_LISTED_BLOCKS_PER_MAP;
         for &map in &request.maps {
             let output = files.as_ref().and_then(|files| files.output(request.generation, map));
-            let Some(output) = output.filter(|own| listing.maps.len() + own.blocks.len() <= room)
+            let Some(output) =
+                output.filter(|output| listing.maps.len() + output.blocks.len() <= room)
             else {
                 return Listing::default();
             };

@@ -54,17 +54,17 @@ impl Pace {
             others = running;
             others.add(work, -1.0);
         }
-        let (own, theirs) = match others.records > 0.0 {
+        let (amount, theirs) = match others.records > 0.0 {
             true => (work.records as f64, others.records),
             false => (work.bytes as f64, others.bytes),
         };
         let (seconds, comparable) = (measured.as_secs_f64(), theirs > 0.0 && others.micros > 0.0);
-        let lag = theirs / others.micros * 1e6 * seconds / own;
+        let lag = theirs / others.micros * 1e6 * seconds / amount;
         Self {
             seconds,
-            lag: if comparable && own > 0.0 { lag } else { f64::INFINITY },
+            lag: if comparable && amount > 0.0 { lag } else { f64::INFINITY },
             read: (comparable && peers.successes() > 0)
-                .then(|| own * peers.successes() as f64 / theirs),
+                .then(|| amount * peers.successes() as f64 / theirs),
             size: (bytes > 0).then(|| bytes as f64 / peers.usual_bytes as f64),
             comparable,
         }

@@ -121,11 +121,12 @@ impl TaskSetManager {
             _ if !self.failures.admits(env, &self.spec, index, offer) => Fit::Skip,
             _ => Fit::Take,
         };
-        let own = stragglers.marks.iter().find(|(_, mark)| pod.is_some() && mark.pod == pod);
-        let own = own.map(|(index, _)| *index).filter(|index| matches!(fit(*index), Fit::Take));
-        let own =
-            own.map(|index| (index, self.spec.places_of(index).locality_at(offer, &env.cluster)));
-        let found = own.or_else(|| queue.take(offer, allowed, fit));
+        let reserved = stragglers.marks.iter().find(|(_, mark)| pod.is_some() && mark.pod == pod);
+        let reserved =
+            reserved.map(|(index, _)| *index).filter(|index| matches!(fit(*index), Fit::Take));
+        let reserved = reserved
+            .map(|index| (index, self.spec.places_of(index).locality_at(offer, &env.cluster)));
+        let found = reserved.or_else(|| queue.take(offer, allowed, fit));
         self.stragglers.as_mut()?.queue = queue;
         found.map(|(index, locality)| Pick { index, locality, speculative: true })
     }

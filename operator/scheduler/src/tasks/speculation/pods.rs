@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Mark, Stragglers};
 use crate::config::Speculation;
-use crate::env::{Env, Executor, HostId, Mint};
+use crate::env::{Env, Executor, HostId, IdGenerator};
 use crate::tasks::offers::WorkerOffer;
 use crate::tasks::{TaskRef, TaskScheduler, TaskSetManager};
 use crate::{Action, ExecutorId, Locality, PodRequest, Removal, Set, SpeculationPod};
@@ -17,13 +17,13 @@ const LINGER: Duration = Duration::from_secs(5);
 
 /// The requests that the host has not answered.
 pub(crate) struct PodRequests {
-    ids: Mint,
+    ids: IdGenerator,
     open: Set<PodRequest>,
 }
 
 impl PodRequests {
     pub(in crate::tasks) fn new(term: u32) -> Self {
-        Self { ids: Mint::new(term, 1), open: Set::default() }
+        Self { ids: IdGenerator::new(term, 1), open: Set::default() }
     }
 
     pub fn count(&self) -> usize {

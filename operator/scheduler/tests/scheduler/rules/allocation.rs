@@ -71,11 +71,12 @@ fn alloc_05_an_executor_stays_for_its_shuffle_output_until_that_is_released_or_t
     for released in [true, false] {
         let settings = elastic("executorIdleTimeout=1 shuffleTracking.timeout=20s");
         let mut rig = Rig::new(&settings, &[("a", 1)]);
-        let mut job = shuffled(1, 1, 1);
-        job.datasets[1].preferred = vec![Hosts { hosts: vec!["b".into()] }];
-        rig.submit(job);
-        rig.add("b", 1);
+        rig.submit(shuffled(1, 1, 1));
+        // An older job takes the first executor's slot, so that the reducer goes to the second.
+        rig.submit(flat(0, 1));
         rig.succeed("m1.0");
+        rig.add("b", 1);
+        rig.succeed("r0.0");
         rig.wait(30_000);
         rig.succeed("r1.0");
         rig.wait(19_000);

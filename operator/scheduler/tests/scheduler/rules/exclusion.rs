@@ -61,7 +61,7 @@ fn excl_03_a_successful_sets_failures_exclude_executors_and_hosts_for_the_timeou
     rig.submit(flat(1, 2));
     rig.add("b", 2);
     rig.fail("r1.0 r1.1");
-    rig.cancel(firesteel_protocol::control::cancel::Target::Job(1));
+    rig.cancel(1);
     assert_eq!(rig.warnings("Excluded").len(), 0);
 }
 

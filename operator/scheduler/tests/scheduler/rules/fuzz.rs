@@ -4,8 +4,9 @@ use firesteel_protocol::control::*;
 use firesteel_testing::mutations;
 use prost::Message;
 
+use super::placement::placed;
 use super::rig::Rig;
-use super::{placed, shuffled};
+use super::shuffled;
 use crate::lineage::{dataset, job_of, narrow};
 
 const SETTINGS: [&str; 3] = [
@@ -41,9 +42,9 @@ fn from_drivers() -> Vec<Vec<u8>> {
     let messages = [
         Submit(sliced),
         Submit(gang),
-        Submit(placed(5, &["a", "b c"])),
+        Submit(placed(5, &["a", "b"])),
         Report(report),
-        Cancelled(Cancel { target: Some(cancel::Target::Stage(1)) }),
+        Cancelled(Cancel { job: 1 }),
         Answered(Recorded { serial: 1 }),
         from_driver::Message::Release(Release { shuffles: vec![1], datasets: vec![1] }),
     ];

@@ -1,7 +1,7 @@
 //! What one application may take of the operator, from just under each limit to just over it.
 
 use firesteel_protocol::control::dependency::Kind;
-use firesteel_protocol::control::{Dependency, DriverReport, Narrow, cancel, from_driver};
+use firesteel_protocol::control::{Dependency, DriverReport, Narrow, from_driver};
 use firesteel_settings::limits::MAX_TASKS;
 
 use super::flat;
@@ -34,7 +34,7 @@ fn memory_in_the_operator() {
     rig.submit(flat(5, 20_000));
     assert!(rig.is_active(4));
     rig.assert_failed(5, "256 MiB");
-    rig.cancel(cancel::Target::Job(1));
+    rig.cancel(1);
     rig.submit(flat(6, 20_000));
     assert!(rig.is_active(6));
 }

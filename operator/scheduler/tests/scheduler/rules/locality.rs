@@ -1,21 +1,21 @@
 //! Locality and delay scheduling.
 
 use firesteel_protocol::control::Job;
-use firesteel_protocol::control::cancel::Target;
 use firesteel_scheduler::Event;
 use firesteel_scheduler::Locality::{Any, Node, Process, Rack};
 
+use super::placement::{placed, rig_with_sources};
 use super::rig::Rig;
-use super::{flat, placed, shuffled};
+use super::{flat, shuffled};
 use crate::lineage::{job_of, narrow};
 
-/// Executor 1 caches all of job 2's dataset, whose source prefers host `b1`. Job 2 then starts.
+/// Executor 1 caches all of job 2's dataset, whose input lies on host `b1`. Job 2 then starts.
 fn cached(settings: &str, tasks: u32, executors: &[(&str, u32)]) -> Rig {
-    let mut rig = Rig::new(settings, executors);
+    let mut rig = rig_with_sources(settings, executors);
     let job = placed(1, &vec!["b1"; tasks as usize]);
     rig.submit(job.clone());
     rig.cache(1, 101, &Vec::from_iter(0..tasks));
-    rig.cancel(Target::Job(1));
+    rig.cancel(1);
     rig.confirm_kills();
     rig.submit(Job { id: 2, ..job });
     rig
@@ -29,12 +29,13 @@ fn busy(rig: &Rig) -> Vec<u32> {
 }
 
 #[test]
-fn loc_01_a_task_prefers_its_cache_then_its_source_then_its_narrow_parents() {
+fn loc_01_a_task_prefers_its_cache_then_its_input_then_its_narrow_parents() {
     assert_eq!(busy(&cached("", 1, OUTWARDS)), [1]);
 
     let mut job = placed(1, &["b1"]);
-    job = job_of(1, 1, vec![job.datasets.remove(0), narrow(7, 1, 101)]);
-    let mut rig = Rig::new("", OUTWARDS);
+    job.datasets.push(narrow(7, 1, 101));
+    job = job_of(1, 1, job.datasets);
+    let mut rig = rig_with_sources("", OUTWARDS);
     rig.submit(job);
     assert_eq!(busy(&rig), [4]);
 }
@@ -58,8 +59,7 @@ fn loc_02_a_reducer_prefers_hosts_with_a_fifth_of_its_input_in_a_small_shuffle()
 
 #[test]
 fn loc_03_a_level_that_no_executor_could_satisfy_is_not_waited_for() {
-    let mut rig = Rig::new("", &[("a1", 1), ("b1", 1)]);
-    rig.introduce("a9");
+    let mut rig = rig_with_sources("", &[("a1", 1), ("b1", 1)]);
     rig.submit(placed(1, &["a9"]));
     rig.submit(placed(2, &["z9"]));
     rig.succeed("r1.0 r2.0");
@@ -68,13 +68,12 @@ fn loc_03_a_level_that_no_executor_could_satisfy_is_not_waited_for() {
 
 #[test]
 fn loc_04_an_offer_takes_its_host_then_no_preference_then_its_rack_then_any() {
-    let mut rig = Rig::new("locality.wait=0", &[("a1", 1)]);
-    rig.introduce("a9");
+    let mut rig = rig_with_sources("locality.wait=0", &[("a1", 1)]);
     rig.submit(placed(1, &["z9", "a9", "", "a1"]));
     rig.succeed("r1.3 r1.2 r1.1 r1.0");
     assert_eq!(rig.localities(), [Node, Process, Rack, Any]);
 
-    let mut rig = Rig::new("", &[("a1", 1), ("b1", 1)]);
+    let mut rig = rig_with_sources("", &[("a1", 1), ("b1", 1)]);
     rig.submit(placed(1, &["a1", "a1", ""]));
     assert_eq!(rig.running(), "r1.0 r1.2");
 }
@@ -82,7 +81,7 @@ fn loc_04_an_offer_takes_its_host_then_no_preference_then_its_rack_then_any() {
 #[test]
 fn loc_05_every_offer_is_seen_at_the_nearest_level_first() {
     let hosts = ["a", "b", "c", "d", "e"];
-    let mut rig = Rig::new("locality.wait=0", &hosts.map(|host| (host, 1)));
+    let mut rig = rig_with_sources("locality.wait=0", &hosts.map(|host| (host, 1)));
     rig.submit(placed(1, &["e", "c"]));
     assert_eq!([rig.executors_of("r1.0"), rig.executors_of("r1.1")], [[5], [3]]);
 }
@@ -110,7 +109,7 @@ fn loc_07_a_level_with_no_pending_task_is_left_at_once() {
 #[test]
 fn loc_08_a_launch_restarts_the_wait_only_if_no_offer_was_declined() {
     let launches_far_at_3s = |settings, idle_from_start| {
-        let mut rig = Rig::new(settings, &[("a", 1)]);
+        let mut rig = rig_with_sources(settings, &[("a", 1)]);
         rig.submit(placed(1, &["a"; 4]));
         if idle_from_start {
             rig.add("b", 1);
@@ -134,7 +133,7 @@ fn loc_08_a_launch_restarts_the_wait_only_if_no_offer_was_declined() {
 
 #[test]
 fn loc_09_levels_follow_executors_as_they_come_and_go() {
-    let mut rig = Rig::new("", &[("b", 1)]);
+    let mut rig = rig_with_sources("", &[("b", 1)]);
     rig.submit(flat(1, 1));
     rig.submit(placed(2, &["a"; 3]));
     let near = rig.add("a", 1);

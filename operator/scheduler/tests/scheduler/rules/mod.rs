@@ -7,6 +7,7 @@ mod fuzz;
 mod ladder;
 mod limits;
 mod locality;
+mod placement;
 mod pools;
 mod restarts;
 mod rig;
@@ -15,7 +16,7 @@ mod speculation;
 mod stages;
 mod tasks;
 
-use firesteel_protocol::control::{Hosts, Job};
+use firesteel_protocol::control::Job;
 
 use crate::lineage::{dataset, job_of};
 
@@ -27,13 +28,4 @@ fn flat(id: u64, tasks: u32) -> Job {
 /// A job that reads shuffle 1.
 fn shuffled(id: u64, maps: u32, reduces: u32) -> Job {
     job_of(id, reduces, vec![dataset(1, maps, &[]), dataset(100 + id, reduces, &[1])])
-}
-
-/// A job of one stage with a task for each host that is to be preferred. "" prefers none.
-fn placed(id: u64, hosts: &[&str]) -> Job {
-    let mut job = flat(id, hosts.len() as u32);
-    let preference =
-        |host: &&str| Hosts { hosts: host.split_whitespace().map(Into::into).collect() };
-    job.datasets[0].preferred = hosts.iter().map(preference).collect();
-    job
 }

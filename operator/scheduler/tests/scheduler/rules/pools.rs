@@ -2,8 +2,9 @@
 
 use firesteel_protocol::control::{DriverReport, Job, Pool, from_driver};
 
+use super::flat;
+use super::placement::{placed, rig_with_sources};
 use super::rig::Rig;
-use super::{flat, placed};
 
 /// How many slots jobs of ten tasks each get, given their pools.
 fn shares(mode: &str, pools: &[Pool], chosen: &[&str], slots: u32) -> Vec<usize> {
@@ -29,7 +30,7 @@ fn pool(name: &str, min_share: u32, weight: u32) -> Pool {
 fn pool_01_fifo_serves_the_oldest_job_and_later_ones_get_what_it_leaves() {
     assert_eq!(shares("FIFO", &[pool("y", 5, 9)], &["x", "y"], 12), [10, 2]);
 
-    let mut rig = Rig::new("", &[("a", 1), ("b", 1)]);
+    let mut rig = rig_with_sources("", &[("a", 1), ("b", 1)]);
     rig.submit(placed(1, &["a", "a"]));
     rig.submit(flat(2, 1));
     assert_eq!(rig.running(), "r1.0 r2.0");

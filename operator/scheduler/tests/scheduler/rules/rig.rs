@@ -86,12 +86,6 @@ impl Rig {
         executor
     }
 
-    /// The scheduler learns a host's rack from an executor that was placed there.
-    pub fn introduce(&mut self, host: &str) {
-        let executor = self.add(host, 1);
-        self.lose(executor, false);
-    }
-
     pub fn report(&mut self, id: ExecutorId, report: ExecutorReport) {
         self.alive.insert(id);
         let report = ExecutorReport { slots: self.slots[&id], address: format!("e{id}"), ..report };
@@ -115,8 +109,10 @@ impl Rig {
                     });
                 }
                 Action::ToExecutor(_, to_executor::Message::Kill(kill)) => {
-                    let victims =
-                        self.open.iter_mut().filter(|own| own.launch.attempt == kill.attempt);
+                    let victims = self
+                        .open
+                        .iter_mut()
+                        .filter(|attempt| attempt.launch.attempt == kill.attempt);
                     victims.for_each(|victim| victim.killed = true);
                 }
                 Action::RemoveExecutor(id, _) => self.silence(*id),
@@ -142,8 +138,8 @@ impl Rig {
         self.driver(from_driver::Message::Submit(job));
     }
 
-    pub fn cancel(&mut self, target: cancel::Target) {
-        self.driver(from_driver::Message::Cancel(Cancel { target: Some(target) }));
+    pub fn cancel(&mut self, job: u64) {
+        self.driver(from_driver::Message::Cancel(Cancel { job }));
     }
 
     /// Has an executor cache blocks of a dataset that a job is using.
@@ -174,8 +170,8 @@ impl Rig {
                 .filter(|_| self.now.as_millis().is_multiple_of(100))
                 .collect::<Vec<_>>()
             {
-                let own = self.open.iter().filter(|attempt| attempt.executor == id);
-                let running = own.map(|attempt| self.work(attempt)).collect();
+                let on_executor = self.open.iter().filter(|attempt| attempt.executor == id);
+                let running = on_executor.map(|attempt| self.work(attempt)).collect();
                 self.executor(
                     id,
                     from_executor::Message::Heartbeat(Heartbeat { running, usage: None }),
@@ -202,7 +198,8 @@ impl Rig {
 
     #[track_caller]
     fn place_of(&self, name: &str, on: Option<ExecutorId>) -> usize {
-        let fits = |own: &Attempt| own.name == name && on.is_none_or(|id| id == own.executor);
+        let fits =
+            |attempt: &Attempt| attempt.name == name && on.is_none_or(|id| id == attempt.executor);
         let Some(place) = self.open.iter().position(fits) else {
             panic!("{name} is not among: {}", self.running())
         };

@@ -1,8 +1,9 @@
 //! Indeterminate output.
 
-use firesteel_protocol::control::{Dataset, Determinism, Hosts, Job};
+use firesteel_protocol::control::{Dataset, Determinism, Job};
 use firesteel_scheduler::Observation;
 
+use super::placement::{prefer, rig_with_sources};
 use super::rig::Rig;
 use crate::lineage::{dataset, job_of};
 
@@ -17,10 +18,10 @@ fn chain(determinism: Determinism, checksummed: bool) -> Job {
 
 /// Each task has had an executor of its own, so that a loss takes only one output.
 fn past_second_shuffle(mut job: Job) -> Rig {
-    for (dataset, hosts) in job.datasets.iter_mut().zip([["a", "b"], ["c", "d"], ["e", "f"]]) {
-        dataset.preferred = hosts.map(|host| Hosts { hosts: vec![host.into()] }).into();
+    for (index, hosts) in [["a", "b"], ["c", "d"], ["e", "f"]].iter().enumerate() {
+        prefer(&mut job, index, hosts);
     }
-    let mut rig = Rig::new("", &["a", "b", "c", "d", "e", "f"].map(|host| (host, 1)));
+    let mut rig = rig_with_sources("", &["a", "b", "c", "d", "e", "f"].map(|host| (host, 1)));
     rig.submit(job);
     rig.succeed("m1.0 m1.1 m2.0 m2.1");
     rig

@@ -3,8 +3,9 @@
 use firesteel_protocol::control::Job;
 use firesteel_scheduler::{Action, Event, Observation, SpeculationPod};
 
+use super::flat;
+use super::placement::{placed, rig_with_sources};
 use super::rig::Rig;
-use super::{flat, placed};
 
 /// Tasks are judged by time alone, and no pod is waited for.
 const BY_TIME: &str =
@@ -14,7 +15,9 @@ const BY_RATE: &str = "speculation=true firesteel.speculation.podStartTime=0";
 /// Every task of the job runs on host `a`, and all but the first `slow` end after a second.
 fn straggling(settings: &str, job: Job, slow: u32) -> Rig {
     let tasks = job.datasets[0].partitions;
-    let mut rig = Rig::new(settings, &[("a", tasks)]);
+    let reads_shuffles = !job.datasets[0].dependencies.is_empty();
+    let new_rig = if reads_shuffles { rig_with_sources } else { Rig::new };
+    let mut rig = new_rig(settings, &[("a", tasks)]);
     rig.submit(job);
     rig.wait(1_000);
     (slow..tasks).for_each(|task| rig.succeed(&format!("r1.{task}")));
@@ -118,7 +121,6 @@ fn spec_07_a_copy_yields_to_a_regular_task_and_preempts_nothing() {
 fn spec_08_copies_are_taken_nearest_first() {
     let settings = format!("{BY_TIME} speculation.quantile=0.2 locality.wait=0");
     let mut rig = straggling(&settings, placed(1, &["b1", "", "b9", "z9", ""]), 4);
-    rig.introduce("b9");
     rig.wait(2_100);
     let spare = rig.add("b1", 4);
     let copies = rig.open.iter().filter(|attempt| attempt.executor == spare);

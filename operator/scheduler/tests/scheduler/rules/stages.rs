@@ -1,6 +1,5 @@
 //! Stages and jobs.
 
-use firesteel_protocol::control::cancel::Target;
 use firesteel_protocol::control::dependency::Kind;
 use firesteel_protocol::control::job::Goal;
 use firesteel_protocol::control::*;
@@ -282,35 +281,17 @@ fn dag_21_cancelling_a_job_stops_only_the_stages_that_no_other_needs() {
     let mut rig = Rig::new("", THREE);
     rig.submit(job_of(1, 1, vec![dataset(1, 1, &[]), dataset(2, 1, &[]), dataset(3, 1, &[1, 2])]));
     rig.submit(shuffled(2, 1, 1));
-    [1, 1, 99].into_iter().for_each(|job| rig.cancel(Target::Job(job)));
+    [1, 1, 99].into_iter().for_each(|job| rig.cancel(job));
     assert_eq!((rig.running(), rig.killed()), ("m1.0".into(), "m2.0".into()));
     rig.assert_failed(1, "cancelled");
     assert!(rig.is_active(99));
 }
 
 #[test]
-fn dag_22_stages_groups_and_tags_cancel_their_jobs_and_a_closed_group_refuses_more() {
-    let grouped = |id| Job { group: "g".into(), tags: vec!["t".into()], ..shuffled(id, 1, 1) };
-    let (group, closed) = (Target::Group("g".into()), Target::CloseGroup("g".into()));
-    for target in [Target::Stage(0), group, Target::Tag("t".into()), closed.clone()] {
-        let mut rig = Rig::new("scheduler.numCancelledJobGroupsToTrack=1", THREE);
-        [grouped(1), grouped(2), flat(3, 1)].into_iter().for_each(|job| rig.submit(job));
-        rig.cancel(target.clone());
-        rig.submit(grouped(4));
-        rig.cancel(Target::CloseGroup("other".into()));
-        rig.submit(grouped(5));
-        assert_eq!(
-            [1, 2, 3, 4, 5].map(|job| rig.is_active(job)),
-            [false, false, true, target != closed, true]
-        );
-    }
-}
-
-#[test]
 fn dag_23_a_task_that_outlives_its_stage_frees_its_slot_and_no_state_is_left() {
     let mut rig = Rig::new("", &[("a", 1)]);
     rig.submit(flat(1, 2));
-    rig.cancel(Target::Job(1));
+    rig.cancel(1);
     rig.submit(flat(2, 1));
     assert_eq!(rig.running(), "");
     rig.succeed("r1.0 r2.0");

@@ -24,7 +24,9 @@ fn with_a_zombie() -> Rig {
 fn task_01_sets_count_from_zero_and_each_numbers_its_own_attempts() {
     let numbers = |rig: &Rig, name| {
         let launches = rig.launches(name).into_iter();
-        launches.map(|(_, own)| (own.stage_attempt, own.attempt_number)).collect::<Vec<_>>()
+        launches
+            .map(|(_, launch)| (launch.stage_attempt, launch.attempt_number))
+            .collect::<Vec<_>>()
     };
     let mut rig = with_a_zombie();
     rig.end("r1.1", None, Ending::Killed(Killed {}));
@@ -194,7 +196,7 @@ fn short_tasks_get_a_long_queue_that_other_stages_do_not_fill() {
         rig.executor(1, from_executor::Message::Ended(Ended { work, outcome }));
         assert_eq!(rig.open.len(), open);
     }
-    rig.cancel(cancel::Target::Job(1));
+    rig.cancel(1);
     rig.confirm_kills();
     assert_eq!(rig.running(), "r2.0 r2.1 r2.2");
 }

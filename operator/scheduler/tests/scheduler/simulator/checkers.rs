@@ -204,7 +204,7 @@ fn one_active_task_set() -> Checker {
             active.clear();
             Ok(())
         }
-        Fact::Did(&Action::Observe(Observation::StageStarted { stage, attempt, .. })) => {
+        Fact::Did(&Action::Observe(Observation::StageStarted { stage, attempt })) => {
             ensure(active.insert(stage, attempt).is_none(), || format!("stage {stage} has two"))
         }
         Fact::Did(&Action::Observe(Observation::StageEnded { stage, attempt, .. })) => {

@@ -52,7 +52,7 @@ impl World {
     }
 
     pub fn cancel(&mut self, job: u64) {
-        self.driver_says(Message::Cancel(Cancel { target: Some(cancel::Target::Job(job)) }));
+        self.driver_says(Message::Cancel(Cancel { job }));
         self.forget(job, Some("cancelled"));
     }
 

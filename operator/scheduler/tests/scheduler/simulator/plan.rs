@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use firesteel_protocol::control::job::Goal;
-use firesteel_protocol::control::{Determinism, Hosts, Job, StageKey};
+use firesteel_protocol::control::{Determinism, Job, StageKey};
 use firesteel_settings::Settings;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::Random;
-use super::faults::{CALM, NODES, node_name};
+use super::faults::CALM;
 use super::world::Millis;
 use crate::lineage::{dataset, job_of};
 
@@ -31,7 +31,6 @@ pub struct Step {
     pub barrier: bool,
     /// Its first partition fails wherever it runs.
     pub poisoned: bool,
-    prefers: Option<usize>,
 }
 
 #[derive(Debug)]
@@ -103,7 +102,6 @@ impl Plan {
                 cached: !varies && random.random_bool(0.15),
                 barrier,
                 poisoned: random.random_bool(0.02),
-                prefers: random.random_bool(0.2).then(|| random.random_range(0..=NODES)),
             });
         }
         let count = random.random_range(1..=5);
@@ -144,10 +142,6 @@ impl Plan {
             let mut dataset = dataset(id, step.partitions, &step.parents);
             if step.indeterminate {
                 dataset.set_determinism(Determinism::Indeterminate);
-            }
-            if let Some(node) = step.prefers {
-                dataset.preferred =
-                    vec![Hosts { hosts: vec![node_name(node)] }; step.partitions as _];
             }
             dataset.barrier = step.barrier;
             dataset

@@ -43,13 +43,14 @@ pub fn cast_to(rules: Rules, values: &ArrayRef) -> Result<ArrayRef> {
 }
 
 pub fn cast_from(rules: Rules, values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
-    let nodes = values.as_binary::<i64>().iter().map(|own| own.map(decode).transpose());
+    let nodes = values.as_binary::<i64>().iter().map(|bytes| bytes.map(decode).transpose());
     cast_nodes(rules, nodes.try_collect()?, to)
 }
 
 pub fn cast_nodes(rules: Rules, nodes: Vec<Option<Node>>, to: &DataType) -> Result<ArrayRef> {
-    let cast =
-        nodes.into_iter().map(|own| own.map_or(Ok(Node::Null), |own| cast_node(rules, own, to)));
+    let cast = nodes
+        .into_iter()
+        .map(|node| node.map_or(Ok(Node::Null), |node| cast_node(rules, node, to)));
     array_of(&cast.collect::<Result<Vec<_>>>()?.iter().collect_vec(), to, rules)
 }
 
@@ -72,20 +73,20 @@ fn cast_node<'a>(rules: Rules, node: Node<'a>, to: &DataType) -> Result<Node<'a>
             return Ok(Node::List(
                 elements
                     .into_iter()
-                    .map(|own| cast_node(rules, own, element.data_type()))
+                    .map(|child| cast_node(rules, child, element.data_type()))
                     .try_collect()?,
             ));
         }
         (Node::Object(entries), Map(..)) => {
             let entries = entries
                 .into_iter()
-                .map(|(key, own)| Ok((key, cast_node(rules, own, parts[1].data_type())?)));
+                .map(|(key, value)| Ok((key, cast_node(rules, value, parts[1].data_type())?)));
             return entries.collect::<Result<_>>().map(Node::Object);
         }
         (node @ Node::Object(_), Struct(_)) => {
-            let fields = parts.iter().map(|own| {
-                node.field(own.name()).map_or(Ok(Node::Null), |value| {
-                    cast_node(rules, value.clone(), own.data_type())
+            let fields = parts.iter().map(|field| {
+                node.field(field.name()).map_or(Ok(Node::Null), |value| {
+                    cast_node(rules, value.clone(), field.data_type())
                 })
             });
             return Ok(Node::List(fields.try_collect()?));
@@ -100,10 +101,10 @@ fn cast_node<'a>(rules: Rules, node: Node<'a>, to: &DataType) -> Result<Node<'a>
                 .then(|| convert(tries, &array_of(&[&node], &from, rules)?, to))
                 .transpose()?;
             let cast = cast
-                .filter(|own| own.is_valid(0))
-                .map(|own| Node::all(&own, rules.zone))
+                .filter(|array| array.is_valid(0))
+                .map(|array| Node::all(&array, rules.zone))
                 .transpose()?;
-            rules.mode.always().check(cast.and_then(|mut own| own.pop()), || {
+            rules.mode.always().check(cast.and_then(|mut nodes| nodes.pop()), || {
                 let message = format!(
                     "The variant {:.200} cannot be cast to {}.",
                     written(&node, rules.zone),
@@ -120,7 +121,7 @@ pub fn to_json(values: &ArrayRef, zone: Zone) -> Result<StringViewArray> {
     let texts = values
         .as_binary::<i64>()
         .iter()
-        .map(|own| own.map(|own| Ok(written(&decode(own)?, zone))).transpose());
+        .map(|bytes| bytes.map(|bytes| Ok(written(&decode(bytes)?, zone))).transpose());
     texts.collect()
 }
 

@@ -1,6 +1,14 @@
 //! Parquet's binary encoding of variants, which Spark and PySpark share.
 //!
 //! An array here holds the length of the metadata, the metadata, and the value.
+//!
+//! The crate `parquet-variant` (60.3) is not used, for these reasons:
+//! - Its builder writes other bytes. It flags a dictionary that happens to be sorted, which PySpark
+//!   never does, and orders keys by their UTF-8 bytes where Java compares UTF-16.
+//! - Its `Variant` refuses the dates and timestamps beyond chrono's range, and its validation
+//!   refuses more than 128 levels, where [`MAX_DEPTH`] are allowed here.
+//! - Its views have neither limit, but took 1.5 to 2.9 times as long as [`decode_at`] to read
+//!   records, lists, scalars and paths.
 
 use std::cmp::Ordering;
 
@@ -153,10 +161,10 @@ impl Encoder {
                 self.value.extend_from_slice(text.as_bytes());
             }
             Node::List(elements) => {
-                self.container(ARRAY, elements.iter().map(|own| (None, own)))?
+                self.container(ARRAY, elements.iter().map(|element| (None, element)))?
             }
             Node::Object(entries) if entries.is_sorted_by(|a, b| by_utf16(&a.0, &b.0).is_lt()) => {
-                self.container(OBJECT, entries.iter().map(|(name, own)| (Some(&**name), own)))?
+                self.container(OBJECT, entries.iter().map(|(name, value)| (Some(&**name), value)))?
             }
             Node::Object(entries) => {
                 let sorted = entries.iter().sorted_unstable_by(|a, b| by_utf16(&a.0, &b.0));
@@ -165,7 +173,7 @@ impl Encoder {
                     let message = format!("An object has the key `{}` twice.", pair[0].0);
                     return refuse("VARIANT_DUPLICATE_KEY", message);
                 }
-                self.container(OBJECT, sorted.map(|(name, own)| (Some(&**name), own)))?;
+                self.container(OBJECT, sorted.map(|(name, value)| (Some(&**name), value)))?;
             }
         }
         Ok(())

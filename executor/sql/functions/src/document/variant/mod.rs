@@ -61,7 +61,7 @@ pub const FAMILY: Family = (
                 values
                     .as_binary::<i64>()
                     .iter()
-                    .map(|own| Some(decode(own?).is_ok()))
+                    .map(|bytes| Some(decode(bytes?).is_ok()))
                     .collect::<arrow::array::BooleanArray>(),
             ))
         }),
@@ -71,8 +71,8 @@ pub const FAMILY: Family = (
             input.each_row(|row| -> Result<_> {
                 let Some(node) = values.get(row)? else { return Ok(None) };
                 if !has_type(&node, &last.0) {
-                    let own = type_of(&node);
-                    last = (own.clone(), describe(&own));
+                    let data_type = type_of(&node);
+                    last = (data_type.clone(), describe(&data_type));
                 }
                 Ok(Some(last.1.clone()))
             })
@@ -85,28 +85,31 @@ pub const FAMILY: Family = (
                     last = (text, path(text)?);
                 }
                 let bytes = texts.get(row).and(values.bytes(row));
-                nodes.push(bytes.map_or(Ok(None), |own| encoding::decode_at(own, &last.1))?);
+                nodes.push(bytes.map_or(Ok(None), |bytes| encoding::decode_at(bytes, &last.1))?);
             }
             cast::cast_nodes(input.rules, nodes, input.returns)
         })
         .sees_nulls()
         .planned_by(|call| {
-            let returns = call.arguments.get(2).map_or(types::VARIANT, |own| own.data_type.clone());
+            let returns =
+                call.arguments.get(2).map_or(types::VARIANT, |target| target.data_type.clone());
             if can_hold(&returns, true) { call.run(returns) } else { call.wrong_type(&returns) }
         })
         .shown(|name, texts| format!("{name}({})", texts[..2].join(", "))),
         computed("variant_entries", |input| {
-            let entry = |(at, (name, own)): (usize, (Node<'static>, Node))| -> Result<_> {
+            let entry = |(at, (name, value)): (usize, (Node<'static>, Node))| -> Result<_> {
                 Ok(Node::List(vec![
                     Node::Integer(at as i64),
                     name,
-                    Node::Bytes(encode(&own)?.into()),
+                    Node::Bytes(encode(&value)?.into()),
                 ]))
             };
             let entries = |node| match node {
-                Some(Node::List(all)) => all.into_iter().map(|own| (Node::Null, own)).collect_vec(),
+                Some(Node::List(all)) => {
+                    all.into_iter().map(|value| (Node::Null, value)).collect_vec()
+                }
                 Some(Node::Object(all)) => {
-                    all.into_iter().map(|(name, own)| (Node::Text(name).owned(), own)).collect()
+                    all.into_iter().map(|(name, value)| (Node::Text(name).owned(), value)).collect()
                 }
                 _ => Vec::new(),
             };
@@ -132,18 +135,18 @@ pub const FAMILY: Family = (
                 Ok(values
                     .get(row)?
                     .zip(in_arrays.get(row))
-                    .map(|(own, arrays)| stripped(own, arrays)))
+                    .map(|(node, arrays)| stripped(node, arrays)))
             })
         }),
         computed("variant_delete(variant, string, string...) -> variant", |input| {
             let (values, paths) = (Variants::of(input, 0), input.readers::<&str>(1)?);
             variants(input, |row| {
                 let Some(mut node) = values.get(row)? else { return Ok(None) };
-                for text in paths.iter().filter_map(|own| own.get(row)) {
+                for text in paths.iter().filter_map(|reader| reader.get(row)) {
                     let (last, above) = below_root(text)?;
                     match (find(&mut node, &above), last) {
                         (Some(Node::Object(entries)), Step::Field(name)) => {
-                            entries.retain(|(own, _)| *own != name)
+                            entries.retain(|(key, _)| *key != name)
                         }
                         (Some(Node::List(elements)), Step::Index(at)) if at < elements.len() => {
                             drop(elements.remove(at))
@@ -234,7 +237,7 @@ fn variants<'a>(
     let (mut encoder, mut all) = (Encoder::default(), LargeBinaryBuilder::new());
     let budget = Budget::default();
     for row in 0..input.rows {
-        let bytes = make(row).and_then(|own| own.map(|own| encoder.encode(&own)).transpose());
+        let bytes = make(row).and_then(|node| node.map(|node| encoder.encode(&node)).transpose());
         let bytes = input.rules.mode.rescue(bytes)?.flatten();
         budget.spend(bytes.map_or(0, <[u8]>::len))?;
         all.append_option(bytes);
@@ -264,13 +267,13 @@ fn type_of(node: &Node) -> DataType {
 fn has_type(node: &Node, known: &DataType) -> bool {
     match (node, known) {
         (Node::List(all), DataType::List(element)) => {
-            !all.is_empty() && all.iter().all(|own| has_type(own, element.data_type()))
+            !all.is_empty() && all.iter().all(|child| has_type(child, element.data_type()))
         }
         (Node::Object(all), DataType::Struct(fields)) => {
             let mut pairs = all.iter().zip(fields);
             all.len() == fields.len()
-                && pairs.all(|((name, own), field)| {
-                    name == field.name() && has_type(own, field.data_type())
+                && pairs.all(|((name, value), field)| {
+                    name == field.name() && has_type(value, field.data_type())
                 })
         }
         (Node::List(_) | Node::Object(_), _) => false,
@@ -282,7 +285,7 @@ fn describe(data_type: &DataType) -> String {
     infer::describe(data_type, "OBJECT", "VOID")
 }
 
-/// Of each array of variants.
+/// The kernel of `schema_of_variant_agg`: the schema that fits all variants of each array.
 pub fn common_schema(input: &Input) -> Result<ArrayRef> {
     let lists = input.lists(0)?;
     input.each_row(|row| {
@@ -292,16 +295,16 @@ pub fn common_schema(input: &Input) -> Result<ArrayRef> {
             .flatten()
             .map(|at| decode(lists.elements.as_binary::<i64>().value(at)));
         nodes
-            .fold_ok(DataType::Null, |all, own| match has_type(&own, &all) {
+            .fold_ok(DataType::Null, |all, node| match has_type(&node, &all) {
                 true => all,
-                false => infer::merge(all, type_of(&own), &types::VARIANT),
+                false => infer::merge(all, type_of(&node), &types::VARIANT),
             })
-            .map(|own| describe(&own))
+            .map(|data_type| describe(&data_type))
     })
 }
 
 fn path(text: &str) -> Result<Vec<Step>> {
-    let message = match steps(text).filter(|own| !own.contains(&Step::Every)) {
+    let message = match steps(text).filter(|steps| !steps.contains(&Step::Every)) {
         Some(steps) if steps.len() <= MAX_DEPTH => return Ok(steps),
         Some(_) => format!("A path into a variant may have at most {MAX_DEPTH} steps."),
         None => format!("'{text}' is no path into a variant, as $.a[0] is."),
@@ -366,17 +369,17 @@ fn child<'n, 'a>(
     }
     match (node, step) {
         (Node::Object(entries), Step::Field(name)) => {
-            let at = entries.iter().position(|(own, _)| own == name).unwrap_or(entries.len());
+            let at = entries.iter().position(|(key, _)| key == name).unwrap_or(entries.len());
             let made = creates && at == entries.len();
             entries.extend(made.then(|| (name.clone().into(), Node::Null)));
-            Ok(entries.get_mut(at).map(|(_, own)| (own, made)))
+            Ok(entries.get_mut(at).map(|(_, value)| (value, made)))
         }
         (Node::List(elements), Step::Index(at)) => {
             let made = creates && *at >= elements.len();
             if made {
                 elements.resize(at + 1, Node::Null);
             }
-            Ok(elements.get_mut(*at).map(|own| (own, made)))
+            Ok(elements.get_mut(*at).map(|element| (element, made)))
         }
         _ => Err(mismatch()),
     }
@@ -386,16 +389,55 @@ fn stripped(node: Node, arrays: bool) -> Node {
     match node {
         Node::List(all) => Node::List(
             all.into_iter()
-                .filter(|own| !arrays || *own != Node::Null)
-                .map(|own| stripped(own, arrays))
+                .filter(|element| !arrays || *element != Node::Null)
+                .map(|element| stripped(element, arrays))
                 .collect(),
         ),
         Node::Object(all) => Node::Object(
             all.into_iter()
-                .filter(|(_, own)| *own != Node::Null)
-                .map(|(name, own)| (name, stripped(own, arrays)))
+                .filter(|(_, value)| *value != Node::Null)
+                .map(|(name, value)| (name, stripped(value, arrays)))
                 .collect(),
         ),
         other => other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+
+    use super::{Node, decode, encode, halves};
+    use crate::testing::{call, eval};
+
+    #[test]
+    fn an_objects_keys_are_sorted() {
+        let variant = || call!("parse_json", r#"{"b": [], "a": 1}"#);
+        assert_eq!(eval!("to_json", variant()), r#"{"a":1,"b":[]}"#);
+        assert_eq!(eval!("schema_of_variant", variant()), "OBJECT<a: BIGINT, b: ARRAY<VOID>>");
+    }
+
+    #[test]
+    fn a_decimal_loses_its_trailing_zeros() {
+        assert_eq!(eval!("schema_of_variant", call!("parse_json", "2.50")), "DECIMAL(2,1)");
+    }
+
+    #[test]
+    fn a_path_leads_to_a_value_or_to_null() {
+        let found = |json: &str| eval!("variant_get", call!("parse_json", json), "$.b[1].z");
+        assert_eq!(found(r#"{"b": [1, {"z": 2}], "a": null}"#), "2");
+        assert_eq!(found(r#"{"b": {"1": 2}}"#), "NULL");
+    }
+
+    #[test]
+    fn the_metadata_does_not_claim_to_be_sorted() {
+        let bytes = encode(&Node::Object(vec![("a".into(), Node::Integer(1))])).unwrap();
+        assert_eq!(halves(&bytes), (&[1, 1, 0, 1, b'a'][..], &[2, 1, 0, 0, 2, 12, 1][..]));
+    }
+
+    #[test]
+    fn every_date_and_timestamp_is_read_back() {
+        for time in [Node::Date(i32::MAX), Node::Timestamp(i64::MAX, true)] {
+            assert_eq!(decode(&encode(&time).unwrap()).unwrap(), time);
+        }
     }
 }
