@@ -75,8 +75,9 @@ images:
 	  docker build --target $$name --tag $$image . && docker push $$image || exit; \
 	done
 
-bench: release $(VENV)/requirements.txt
+bench: release tools
 	python -m e2e.bench dist/firesteel $(BENCH_FLAGS)
+	python -m e2e.bench.distant dist/firesteel
 	cargo bench --locked --workspace --bench scale
 
 cluster: build
@@ -87,7 +88,7 @@ cluster-down:
 	e2e/cluster down
 
 tools: $(VENV)/requirements.txt
-	e2e/install $(TOOLS) chromium helm minio postgres prometheus promtool shellcheck
+	e2e/install $(TOOLS) azurite-blob chromium helm minio postgres prometheus promtool shellcheck
 
 # Compared by content, since every fresh checkout is newer than the cache.
 $(VENV)/requirements.txt: e2e/requirements.txt e2e/image-requirements.txt

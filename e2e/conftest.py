@@ -85,6 +85,13 @@ def s3() -> Iterator[servers.S3]:
 
 
 @pytest.fixture(scope="session")
+def azure() -> Iterator[servers.Azure]:
+    _require("azurite-blob")
+    with servers.azure() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
 def postgres() -> Iterator[servers.Postgres]:
     _require("postgres")
     with servers.postgres() as server:

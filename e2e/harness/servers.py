@@ -1,5 +1,6 @@
-"""Real S3 and PostgreSQL servers for the scenarios, on an address that pods reach too."""
+"""Real S3, Azure and PostgreSQL servers for the scenarios, on an address that pods reach too."""
 
+import base64
 import os
 import shutil
 import socket
@@ -12,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psycopg
+from azure.storage.blob import BlobServiceClient
 from pyarrow import fs
 
 from e2e.ports import free_port
@@ -25,7 +27,7 @@ def host() -> str:
     return testbed.HOST if testbed.is_current() else "127.0.0.1"
 
 
-def _listens(port: int) -> bool:
+def listens(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex((host(), port)) == 0
 
@@ -46,11 +48,11 @@ class S3:
         keys |= {"access_key_id": USER, "secret_access_key": PASSWORD, "region": "us-east-1"}
         return {f"aws_{key}": value for key, value in keys.items()}
 
-    def client(self) -> fs.S3FileSystem:
+    def client(self, region: str = "us-east-1") -> fs.S3FileSystem:
         return fs.S3FileSystem(
             access_key=USER,
             secret_key=PASSWORD,
-            region="us-east-1",
+            region=region,
             endpoint_override=f"http://{host()}:{self.port}",
             allow_bucket_creation=True,
         )
@@ -69,10 +71,12 @@ class S3:
 
 
 @contextmanager
-def s3() -> Iterator[S3]:
+def s3(region: str = "") -> Iterator[S3]:
+    """Without a `region`, it takes requests that are signed for any."""
     # No client and no server looks beyond this machine.
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     variables = {"MINIO_ROOT_USER": USER, "MINIO_ROOT_PASSWORD": PASSWORD}
+    variables |= {"MINIO_SITE_REGION": region} if region else {}
     variables |= {"MINIO_BROWSER": "off", "MINIO_UPDATE": "off", "MINIO_CALLHOME_ENABLE": "off"}
     with tempfile.TemporaryDirectory() as folder:
         server = S3(free_port(host()), Path(folder))
@@ -81,10 +85,46 @@ def s3() -> Iterator[S3]:
             line, env=os.environ | variables, stdout=subprocess.DEVNULL
         ) as running:
             try:
-                kube.until("the S3 server", lambda: _listens(server.port))
+                kube.until("the S3 server", lambda: listens(server.port))
                 yield server
             finally:
                 running.kill()
+
+
+@dataclass(frozen=True)
+class Azure:
+    """Azurite's blob service, whose namespace is flat."""
+
+    port: int
+    key = base64.b64encode(PASSWORD.encode()).decode()
+
+    def variables(self) -> dict[str, str]:
+        endpoint = f"http://{host()}:{self.port}/{USER}"
+        return {"AZURE_STORAGE_ENDPOINT": endpoint, "AZURE_ALLOW_HTTP": "true"}
+
+    def settings(self) -> dict[str, str]:
+        return {f"spark.hadoop.fs.azure.account.key.{USER}.dfs.core.windows.net": self.key}
+
+    def client(self) -> BlobServiceClient:
+        credential = {"account_name": USER, "account_key": self.key}
+        return BlobServiceClient(self.variables()["AZURE_STORAGE_ENDPOINT"], credential)
+
+    def url(self, container: str) -> str:
+        return f"abfss://{container}@{USER}.dfs.core.windows.net"
+
+
+@contextmanager
+def azure() -> Iterator[Azure]:
+    server = Azure(free_port(host()))
+    line = ["azurite-blob", "--silent", "--inMemoryPersistence", "--disableTelemetry"]
+    line += ["--skipApiVersionCheck", f"--blobHost={host()}", f"--blobPort={server.port}"]
+    environment = os.environ | {"AZURITE_ACCOUNTS": f"{USER}:{server.key}"}
+    with subprocess.Popen(line, env=environment, stdout=subprocess.DEVNULL) as running:
+        try:
+            kube.until("Azurite", lambda: listens(server.port))
+            yield server
+        finally:
+            running.kill()
 
 
 @dataclass(frozen=True)

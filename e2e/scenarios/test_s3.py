@@ -1,5 +1,6 @@
 """An S3 server, under `firesteel submit`."""
 
+import re
 import time
 
 import pyarrow as pa
@@ -7,9 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable
 
-from e2e.harness import proxy
+from e2e.harness import proxy, servers
 from e2e.harness.command import Command
-from e2e.harness.servers import PASSWORD, S3
+from e2e.harness.servers import PASSWORD, S3, USER
 
 ROWS = "spark.range(0, 400_000, 1, 4).selectExpr('id', 'id % 3 AS k', 'md5(string(id)) AS text')"
 SUMMARY = "selectExpr('count(*)', 'count(DISTINCT id)', 'sum(crc32(text) * k)').first()[:]"
@@ -137,3 +138,49 @@ def test_a_program_may_set_its_keys_itself_and_a_wrong_one_is_not_shown(
         f"sc._jsc.hadoopConfiguration().set('fs.s3a.secret.key', '{PASSWORD}'); {write}", settings
     )
     assert "t/_SUCCESS" in s3.keys(bucket)
+
+
+@pytest.mark.usefixtures("s3")
+def test_a_buckets_region_is_found_and_the_environment_may_name_its_store(
+    command: Command, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    with servers.s3(region="eu-west-3") as distant:
+        distant.client("eu-west-3").create_dir("far")
+        monkeypatch.setenv("AWS_ACCESS_KEY_ID", USER)
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", PASSWORD)
+        monkeypatch.setenv("AWS_ENDPOINT_URL_S3", f"http://{servers.host()}:{distant.port}")
+        source = "spark.range(3).write.mode('overwrite').json('s3a://far/t')"
+        command.python(source, {})
+        monkeypatch.setenv("AWS_DEFAULT_REGION", "us-west-2")
+        assert "400" in command.python_failure(source, {})
+
+
+def test_the_payer_is_named_in_every_request_and_the_acl_in_those_that_create(
+    command: Command, s3: S3
+) -> None:
+    sent: list[bytes] = []
+    keys = {"requester.pays.enabled": "true", "acl.default": "BucketOwnerFullControl"}
+    keys |= {"endpoint.region": "us-east-1"}
+    settings = {f"spark.hadoop.fs.s3a.{key}": value for key, value in keys.items()}
+    with proxy.before(s3.port) as relay:
+        relay.watch = sent.append
+        source = f"spark.range(3).write.json('s3a://{s3.new_bucket()}/t')"
+        command.python(source, s3.settings(relay.port) | settings)
+    requests = [data for data in sent if re.match(rb"[A-Z]+ /\S+ HTTP/1.1", data)]
+    assert all(b"x-amz-request-payer: requester" in request for request in requests)
+    creates = re.compile(rb"PUT [^?\s]+ |POST \S+\?uploads")
+    has_acl = [b"x-amz-acl: bucket-owner-full-control" in request for request in requests]
+    assert has_acl == [bool(creates.match(request)) for request in requests]
+    assert set(has_acl) == {True, False}
+
+
+def test_a_filter_on_a_delta_table_opens_only_the_files_that_its_statistics_allow(
+    command: Command, s3: S3
+) -> None:
+    path, sent = f"s3a://{s3.new_bucket()}/t", []
+    command.python(f"spark.range(0, 2000, 1, 20).write.save('{path}', 'delta')", s3.settings())
+    source = f"print(spark.read.load('{path}', 'delta').where('id BETWEEN 150 AND 249').count())"
+    with proxy.before(s3.port) as relay:
+        relay.watch = sent.append
+        assert command.python(source, s3.settings(relay.port)) == "100\n"
+    assert len(set(re.findall(rb"GET (\S+\.parquet)", b"".join(sent)))) == 2

@@ -1,4 +1,4 @@
-"""Each query of the workload that the argument names."""
+"""queries.py WORKLOAD [FOLDER]: each query, over the workload's tables or those in FOLDER."""
 
 import sys
 from functools import partial
@@ -11,7 +11,8 @@ from e2e.workloads import answers, load
 workload = load(sys.argv[1])
 spark = SparkSession.builder.appName(workload.name).getOrCreate()
 for table, path in workload.tables.items():
-    spark.read.load(str(path), workload.format, **workload.options).createOrReplaceTempView(table)
+    place = f"{sys.argv[2]}/{path.name}" if sys.argv[2:] else str(path)
+    spark.read.load(place, workload.format, **workload.options).createOrReplaceTempView(table)
 
 
 def run(query: str) -> object:

@@ -24,7 +24,10 @@ use crate::{KeyFilter, KeySet, KeySource, Step, StepExec};
 /// A step or a scan.
 #[derive(Message)]
 struct Node {
-    #[prost(oneof = "Step", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 15, 16, 17, 18")]
+    #[prost(
+        oneof = "Step",
+        tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 15, 16, 17, 18, 22"
+    )]
     step: Option<Step>,
     #[prost(message, optional, tag = 20)]
     scan: Option<ScanNode>,

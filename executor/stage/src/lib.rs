@@ -27,16 +27,16 @@ use futures::stream::BoxStream;
 
 pub use code::{ReceivedStage, Sink, encode_stage};
 pub use keys::{KeyFilter, KeySet, KeySource};
-pub use memory::{hash_table_bytes, join_memory};
+pub use memory::{hash_table_bytes, join_memory, read_ahead_memory};
 pub use outline::operators;
 pub use shuffle::{BlockRange, Partitioner, ReadShuffle, Repartition, RoundRobin, SortKey};
 pub use step::{
-    Columns, Contenders, Draw, Expand, Offsets, Python, Range, ReadCheckpoint, Step, StepExec,
-    StepRunner, Values, merged_into, plan_properties,
+    Columns, Contenders, Draw, Expand, Explode, Offsets, Python, Range, ReadCheckpoint, Step,
+    StepExec, StepRunner, Values, merged_into, plan_properties,
 };
 
 /// The number of rows in a full batch.
-pub const BATCH_ROWS: usize = 8192;
+pub const BATCH_ROWS: usize = firesteel_storage::batch::BATCH_ROWS;
 
 /// The rows of one partition, a batch at a time.
 pub type Batches = BoxStream<'static, Result<RecordBatch>>;

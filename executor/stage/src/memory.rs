@@ -13,3 +13,9 @@ pub fn join_memory(memory: u64) -> usize {
 pub fn hash_table_bytes(rows: usize, bytes: usize) -> usize {
     2 * bytes + 40 * rows
 }
+
+/// The bytes that a running task may have fetched ahead from an object store. A task that is next in
+/// line has half as many, and together they take up to an eighth of the executor's memory.
+pub fn read_ahead_memory(memory: u64, slots: usize) -> u64 {
+    (memory / 12 / slots.max(1) as u64).clamp(4 << 20, 128 << 20)
+}

@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arrow::datatypes::{Field, Schema};
+use datafusion_common::NullHandling;
 use datafusion_common::Result;
 use datafusion_expr::Unnest;
 use datafusion_physical_plan::union::UnionExec;
-use datafusion_physical_plan::unnest::{ListUnnest, UnnestExec};
 use firesteel_jobs::{Dependency, Determinism};
+use firesteel_stage::Explode;
 use firesteel_stage::{Columns, Expand, Partitioner, Repartition, Step, StepExec};
 use futures::future::try_join_all;
 use itertools::Itertools;
@@ -101,19 +102,13 @@ impl Fragment {
 
     pub(crate) fn unnest(self, unnest: &Unnest, inputs: &[Name], outputs: &[Name]) -> Result<Self> {
         let input = self.rename(inputs, outputs)?;
-        let lists = unnest
-            .list_type_columns
-            .iter()
-            .map(|(index, list)| ListUnnest { index_in_input_schema: *index, depth: list.depth });
+        let arrays = unnest.list_type_columns.iter().map(|(index, _)| *index as u32).collect();
+        let keeps_empty = unnest.options.null_handling != NullHandling::Drop;
         let fields = outputs.iter().zip(unnest.schema.fields());
         let fields = fields.map(|(name, field)| Field::new(name, field.data_type().clone(), true));
-        let plan = UnnestExec::new(
-            input.plan.clone(),
-            lists.collect(),
-            unnest.struct_type_columns.clone(),
-            Arc::new(Schema::new(fields.collect_vec())),
-            unnest.options.clone(),
-        )?;
-        Ok(input.under(Arc::new(plan)))
+        let (step, schema) =
+            (Step::Explode(Explode { arrays, keeps_empty }), Schema::new(fields.collect_vec()));
+        let plan = StepExec::plan(step, schema.into(), Some(input.plan.clone()));
+        Ok(input.under(plan))
     }
 }

@@ -14,7 +14,7 @@ use datafusion_physical_expr::PhysicalExpr;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::aggregate::{Fold, Sum};
+use crate::aggregate::{Approximate, Fold, Sum};
 use crate::context::Rules;
 use crate::kernel::{KernelCall, Lambda};
 
@@ -66,6 +66,9 @@ pub fn encode_aggregate(function: &AggregateUDF) -> Result<Vec<u8>> {
     if let Some(fold) = function.inner().downcast_ref::<Fold>() {
         return encode(&fold.summary, [DataType::Null]);
     }
+    if let Some(approximate) = function.inner().downcast_ref::<Approximate>() {
+        return encode(&approximate.percentiles, [DataType::Null]);
+    }
     let sum = function.inner().downcast_ref::<Sum>();
     sum.map_or(Ok(Vec::new()), |sum| encode(&sum.rules, [sum.returns.clone()]))
 }
@@ -78,6 +81,7 @@ pub fn decode_aggregate(name: &str, bytes: &[u8]) -> Result<Arc<AggregateUDF>> {
             let all = datafusion_functions_aggregate::all_default_aggregate_functions();
             find(name, all, AggregateUDF::name)
         }
+        Approximate::NAME => decode(bytes).map(|(percentiles, _)| Approximate::udaf(percentiles)),
         Fold::NAME => decode(bytes).map(|(summary, _)| Fold::udaf(summary)),
         _ => decode(bytes).map(|(rules, types)| Sum::udaf(rules, types[0].clone())),
     }

@@ -9,10 +9,12 @@ use std::sync::Arc;
 use arrow::array::{
     Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, make_array, new_empty_array,
 };
-use arrow::compute::{BatchCoalescer, interleave};
+use arrow::compute::interleave;
 use arrow::datatypes::{DataType, SchemaRef};
 use bytes::Bytes;
 use datafusion_common::{DataFusionError, Result, internal_datafusion_err};
+use firesteel_storage::batch::Batcher;
+pub use firesteel_storage::batch::used_bytes;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
@@ -81,7 +83,7 @@ pub struct Decoder(Format);
 
 enum Format {
     Flat(flat::Decoder),
-    Ipc { written: SchemaRef, columns: Vec<usize>, batches: BatchCoalescer },
+    Ipc { written: SchemaRef, columns: Vec<usize>, batches: Batcher },
 }
 
 impl Decoder {
@@ -91,8 +93,7 @@ impl Decoder {
         if flat::fits(&written) {
             return Self(Format::Flat(flat::Decoder::new(output, &columns)));
         }
-        let batches = BatchCoalescer::new(output, BATCH_ROWS)
-            .with_biggest_coalesce_batch_size(Some(BATCH_ROWS / 8));
+        let batches = Batcher::new(output, BATCH_ROWS / 8);
         Self(Format::Ipc { written, columns, batches })
     }
 
@@ -118,7 +119,7 @@ impl Decoder {
             Format::Flat(decoder) => decoder.push(block).ok_or_else(malformed),
             Format::Ipc { written, columns, batches } => {
                 let (_, columns, rows) = ipc::decode(block, written, columns)?.into_parts();
-                Ok(batches.push_batch(with_columns(batches.schema(), columns, rows)?)?)
+                batches.push(with_columns(batches.schema(), columns, rows)?)
             }
         }
     }
@@ -132,9 +133,9 @@ impl Decoder {
             }
             Format::Ipc { batches, .. } => {
                 if has_ended {
-                    batches.finish_buffered_batch()?;
+                    batches.flush()?;
                 }
-                Ok(batches.next_completed_batch())
+                Ok(batches.pop())
             }
         }
     }
@@ -144,21 +145,6 @@ impl Decoder {
 pub fn with_columns(schema: SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
     let options = RecordBatchOptions::new().with_row_count(Some(rows));
     Ok(RecordBatch::try_new_with_options(schema, columns, &options)?)
-}
-
-/// About how many bytes the batch's own rows take, whatever buffers it shares with others.
-pub fn used_bytes(batch: &RecordBatch) -> usize {
-    let of_column = |column: &ArrayRef| match column.data_type() {
-        DataType::Utf8View => 16 * column.len() + column.as_string_view().total_buffer_bytes_used(),
-        DataType::BinaryView => {
-            16 * column.len() + column.as_binary_view().total_buffer_bytes_used()
-        }
-        other => match other.primitive_width() {
-            Some(width) => width * column.len(),
-            None => column.get_buffer_memory_size(),
-        },
-    };
-    batch.columns().iter().map(of_column).sum()
 }
 
 /// The same rows, without the bytes of strings that only other slices of the batch use.

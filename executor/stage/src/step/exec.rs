@@ -114,6 +114,7 @@ impl ExecutionPlan for StepExec {
             Step::Range(_) => "Range",
             Step::Values(_) => "Values",
             Step::Expand(_) => "Expand",
+            Step::Explode(_) => "Explode",
             Step::Sample(_) => "Sample",
             Step::Draw(_) => "Draw",
             Step::Number(_) => "Number",

@@ -5,7 +5,7 @@ mod parameters;
 
 pub use exec::{StepExec, StepRunner, plan_properties};
 pub use parameters::{
-    Columns, Contenders, Draw, Expand, Offsets, Python, Range, ReadCheckpoint, Values,
+    Columns, Contenders, Draw, Expand, Explode, Offsets, Python, Range, ReadCheckpoint, Values,
 };
 
 use crate::ReadShuffle;
@@ -67,6 +67,9 @@ pub enum Step {
     /// Reads a checkpoint's files.
     #[prost(message, tag = 18)]
     ReadCheckpoint(ReadCheckpoint),
+    /// Gives a row for each element of some arrays.
+    #[prost(message, tag = 22)]
+    Explode(Explode),
     /// Runs the projection below it without DataFusion's metrics. Like `Measured`, which does that
     /// too, it is added as a plan is decoded and never sent.
     #[prost(message, tag = 19)]

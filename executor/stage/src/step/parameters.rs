@@ -140,3 +140,14 @@ pub struct Python {
     #[prost(uint32, tag = 5)]
     pub partitions: u32,
 }
+
+/// Replaces some arrays by their elements, side by side, and repeats the other columns.
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct Explode {
+    /// The positions of the arrays. Those that are shorter than the longest give nulls.
+    #[prost(uint32, repeated, tag = 1)]
+    pub arrays: Vec<u32>,
+    /// Whether a row with no elements gives one row of nulls.
+    #[prost(bool, tag = 2)]
+    pub keeps_empty: bool,
+}

@@ -7,6 +7,7 @@ use firesteel_functions::{Shape, schema, types};
 use firesteel_settings::{redact, redact_property};
 use firesteel_sql::tree::DataSource;
 use firesteel_sql::{Result, SparkError};
+use firesteel_storage::Storage;
 use serde::{Deserialize, Serialize};
 
 use crate::TableMetadata;
@@ -76,7 +77,7 @@ impl Record {
         let (location, shown) = (table.files.paths.concat(), redacted(&table.files.options));
         let (options, withheld) =
             table.files.options.clone().into_iter().partition(|(name, value)| {
-                !name.starts_with("fs.") && shown.get(name) == Some(value)
+                !Storage::is_key(name) && shown.get(name) == Some(value)
             });
         let record = Self {
             version: FORMAT_VERSION,

@@ -7,6 +7,7 @@
 
 #![deny(missing_docs)]
 
+pub mod batch;
 pub mod error;
 pub mod fence;
 pub mod file_table;
@@ -25,7 +26,7 @@ pub use file_table::FileTable;
 pub use files::folders::path as partition_path;
 pub use options::Options;
 pub use scan::packing::TaskSizes;
-pub use scan::{ReadProgress, Scan, ScanExec, ScanLeaf, ScanSource};
+pub use scan::{ReadBudget, ReadProgress, Scan, ScanExec, ScanLeaf, ScanSource};
 pub use store::pending::blocking;
 pub use store::{Location, Lock, Storage};
 pub use write::{FileWrite, Replace, SaveMode, write};

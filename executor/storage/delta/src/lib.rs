@@ -8,9 +8,12 @@ mod format;
 mod history;
 mod options;
 mod save;
+mod skipping;
 mod statistics;
 mod write;
 
+use arrow::array::AsArray;
+use delta_kernel::engine::arrow_data::ArrowEngineData;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -65,7 +68,7 @@ impl Log {
         let store = access.storage.of(&root)?;
         let client: Arc<dyn ObjectStore> = match &store {
             Store::Local => Arc::new(LocalFileSystem::new().with_fsync(true)),
-            Store::Remote(bucket) => Arc::clone(&bucket.0) as _,
+            Store::Remote(bucket) => Arc::clone(&bucket.client) as _,
         };
         let executor = Arc::new(TokioMultiThreadExecutor::new(pending::runtime().handle().clone()));
         let engine = Arc::new(DefaultEngine::builder(client).with_task_executor(executor).build());
@@ -254,13 +257,31 @@ impl Version {
             .collect()
     }
 
-    fn files(&self) -> Result<Vec<ScanFile>> {
+    /// Each with its statistics, as JSON.
+    fn files(&self) -> Result<Vec<(ScanFile, Option<Arc<str>>)>> {
         let listed = || {
-            let scan = Arc::clone(&self.snapshot).scan_builder().build()?;
-            let mut batches = scan.scan_metadata(&*self.log.engine)?;
-            batches.try_fold(Vec::new(), |all, batch| batch?.visit_scan_files(all, Vec::push))
+            let (scan, mut all) = (Arc::clone(&self.snapshot).scan_builder().build()?, Vec::new());
+            for batch in scan.scan_metadata(&*self.log.engine)? {
+                let batch = batch?;
+                let files = batch.visit_scan_files(Vec::new(), Vec::push)?;
+                let rows = ArrowEngineData::try_from_engine_data(
+                    batch.scan_files.apply_selection_vector()?,
+                )?;
+                let texts = |name| rows.record_batch().column_by_name(name)?.as_string_opt::<i32>();
+                let pairs = texts("path")
+                    .zip(texts("stats"))
+                    .into_iter()
+                    .flat_map(|(paths, stats)| paths.iter().zip(stats));
+                let summaries: HashMap<_, _> =
+                    pairs.filter_map(|(path, stats)| path.zip(stats)).collect();
+                all.extend(files.into_iter().map(|file| {
+                    let summary = summaries.get(file.path.as_str()).map(|text| Arc::from(*text));
+                    (file, summary)
+                }));
+            }
+            Ok(all)
         };
-        listed().map_err(|cause| self.log.failure(cause))
+        listed().map_err(|cause: KernelError| self.log.failure(cause))
     }
 
     pub fn content(&self) -> Result<Content> {
@@ -277,7 +298,7 @@ impl Version {
             .filter(|at| !folders.contains(at))
             .chain(folders.iter().copied())
             .collect_vec();
-        let file = |listed: &ScanFile| {
+        let file = |(listed, summary): &(ScanFile, Option<Arc<str>>)| {
             let deleted = listed
                 .dv_info
                 .get_row_indexes(&*log.engine, &log.url)
@@ -289,6 +310,7 @@ impl Version {
                 size: listed.size as u64,
                 modified: listed.modification_time * 1000,
                 version: None,
+                summary: summary.clone(),
                 folder_values: folders.iter().map(value).collect(),
                 deleted: runs
                     .coalesce(|a, b| if a.1 == b.0 { Ok((a.0, b.1)) } else { Err((a, b)) })
@@ -308,6 +330,7 @@ impl Version {
             log.zone,
             Arc::clone(&log.parquet),
         )?;
+        table.summarise = Some(skipping::summarise);
         let mapping = self.snapshot.table_configuration().column_mapping_mode();
         table.field_ids = (mapping == ColumnMappingMode::Id).then_some(stored);
         let places = (0..order.len()).sorted_by_key(|place| order[*place]).collect();

@@ -1,6 +1,7 @@
 //! What a task must know of a table's format.
 
 use firesteel_storage::file_table::{self, RowGroups};
+use firesteel_storage::files::ahead::{Extent, Need};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -17,6 +18,8 @@ use firesteel_storage::scan::window::SplitReader;
 
 const USUAL_ROW_BYTES: u64 = 80;
 const USUAL_COMPRESSION: u64 = 4;
+/// Enough for most headers, tails and records.
+const GLANCE_BYTES: u64 = 128 << 10;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Decoding {
@@ -62,6 +65,23 @@ impl file_table::Decoding for Decoding {
         let is_packed = matches!(self, Self::Avro(_) | Self::Orc(_))
             || Codec::of_file(file.location.name()) != Codec::None;
         (file.size * if is_packed { USUAL_COMPRESSION } else { 1 }).div_ceil(self.bytes_per_row())
+    }
+
+    fn extents(&self, file: &DataFile, range: Range<u64>, planned: Vec<Extent>) -> Vec<Extent> {
+        let extent = |range: Range<u64>| Extent { group: 0, range, need: Need::Once };
+        let tail = extent(file.size.saturating_sub(GLANCE_BYTES)..file.size);
+        match self {
+            Self::Parquet(_) => parquet::without_known_footer(file, planned),
+            Self::Orc(_) => vec![tail],
+            // A reader looks at the file's header, and for the end of the record at the range's end.
+            _ => {
+                let head = (range.start > 0).then(|| extent(0..GLANCE_BYTES.min(range.start)));
+                let beyond = extent(range.end..range.end + GLANCE_BYTES);
+                let mark = matches!(self, Self::Avro(_)) && range.end == file.size;
+                let mark = mark.then(|| extent(file.size - 16..file.size));
+                head.into_iter().chain(mark).chain([beyond, extent(range)]).collect()
+            }
+        }
     }
 
     fn reader(

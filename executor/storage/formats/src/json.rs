@@ -1,5 +1,6 @@
 //! JSON files: an object on each line, or with `multiLine` any number of them or an array of them.
 
+use firesteel_functions::records::JsonInference;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -46,18 +47,18 @@ pub fn survey(survey: Survey) -> Result<(Decoding, Vec<Field>)> {
         return Ok((decoding, fields));
     }
     let found = survey.each_split(&decoding, |file, range| infer(file, range, &layout))?;
-    let row = found.into_iter().fold(DataType::Null, records::merge_json);
+    let mut all = JsonInference::default();
+    found.into_iter().for_each(|row| all.add_type(row));
+    let row = all.finish();
     let row = records::settle_json(&row, &layout.spelling.compile()?).unwrap_or(DataType::Null);
     Ok((decoding, types::parts(&row).iter().map(|field| Field::clone(field)).collect()))
 }
 
 fn infer(file: &Arc<OpenFile>, range: Range<u64>, layout: &Layout) -> Result<DataType> {
     let (mut texts, options) = (Texts::new(file, range, layout)?, layout.spelling.compile()?);
-    let mut row = DataType::Null;
+    let mut row = JsonInference::default();
     while let Some((first, window)) = texts.window()? {
-        let mut bad = (first..)
-            .zip(window)
-            .filter(|(_, text)| !records::infer_json(&mut row, text, &options));
+        let mut bad = (first..).zip(window).filter(|(_, text)| !row.add(text, &options));
         let first_bad = bad.next().map(|(line, _)| line);
         bad.for_each(drop);
         match (first_bad, layout.bad.mode) {
@@ -65,15 +66,10 @@ fn infer(file: &Arc<OpenFile>, range: Range<u64>, layout: &Layout) -> Result<Dat
             (Some(line), Some(Mode::FailFast)) => {
                 return Err(texts.lines.error(line, "is no JSON object, and the mode is FAILFAST"));
             }
-            _ => {
-                row = records::merge_json(
-                    row,
-                    types::structure([(layout.bad.column.clone(), types::STRING)]),
-                )
-            }
+            _ => row.add_type(types::structure([(layout.bad.column.clone(), types::STRING)])),
         }
     }
-    Ok(row)
+    Ok(row.finish())
 }
 
 /// The texts of a split's records.

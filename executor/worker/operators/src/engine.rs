@@ -11,16 +11,18 @@ use datafusion_execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
 use datafusion_execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion_physical_plan::ExecutionPlan;
 use firesteel_functions::interchange;
-use firesteel_stage::{ReceivedStage, Sink, StepRunner, block, external, join_memory};
-use firesteel_storage::ReadProgress;
+use firesteel_stage::{
+    ReceivedStage, Sink, StepRunner, block, external, join_memory, read_ahead_memory,
+};
+use firesteel_storage::{ReadBudget, ReadProgress};
 use firesteel_worker::{
-    Engine, Resources, Stage, StageContext, Task, TaskError, TaskHandle, Usage,
+    Engine, Preparation, Resources, Stage, StageContext, Task, TaskError, TaskHandle, Usage,
 };
 use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt};
 
 use crate::memory::ExecutorPool;
-use crate::{Chunks, Interpreter, checkpoint, shuffle, step, task_error};
+use crate::{Chunks, Interpreter, checkpoint, scans, shuffle, step, task_error};
 
 /// An aggregate that merged more spilled runs at once could leave no memory for other operators.
 const MERGED_FILES: usize = 6;
@@ -48,6 +50,10 @@ impl SqlEngine {
             .build_arc()?;
         let mut config = SessionConfig::new()
             .with_target_partitions(1)
+            .with_extension(Arc::new(ReadBudget(read_ahead_memory(
+                resources.memory,
+                resources.slots,
+            ))))
             .with_extension(Arc::new(StepRunner(step::run)));
         let execution = &mut config.options_mut().execution;
         // Half of the hash tables' memory is the planner's to spend on broadcasts.
@@ -179,5 +185,12 @@ impl SqlStage {
 impl Stage for SqlStage {
     async fn run(&self, task: &mut Task) -> Result<(), TaskError> {
         self.compute(task).await.map_err(task_error)
+    }
+
+    fn prepare(&self, partition: u32) -> Preparation {
+        let budget = self.engine.config.get_extension::<ReadBudget>().map_or(0, |budget| budget.0);
+        let scan = scans::first_read(&*self.plan, partition as usize);
+        let ahead = scan.and_then(|(scan, partition)| scan.prepare(partition, budget / 2));
+        Vec::from_iter(ahead.map(|ahead| ahead as _))
     }
 }

@@ -10,6 +10,7 @@ mod engine;
 mod error;
 mod interpreter;
 mod memory;
+mod scans;
 mod shuffle;
 mod step;
 

@@ -43,7 +43,16 @@ pub trait Engine: Send + Sync + 'static {
 pub trait Stage: Send + Sync {
     /// Computes one partition. Killing a task drops this future, so long work must yield.
     async fn run(&self, task: &mut Task) -> Result<(), TaskError>;
+
+    /// Starts fetching the input of a task that is next in the queue. That goes on while the answer
+    /// is kept.
+    fn prepare(&self, _partition: u32) -> Preparation {
+        Vec::new()
+    }
 }
+
+/// What a stage has started for a task that waits. Dropping it ends that.
+pub type Preparation = Vec<Arc<dyn std::any::Any + Send + Sync>>;
 
 /// A piece of a map task's output, all bound for one reduce partition.
 #[derive(Debug, Clone)]

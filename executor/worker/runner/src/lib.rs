@@ -26,7 +26,7 @@ use firesteel_protocol::TransportError;
 use firesteel_protocol::link::LinkError;
 use firesteel_settings::InvalidSetting;
 
-pub use engine::{Block, Engine, FetchFailure, Resources, Stage, TaskError};
+pub use engine::{Block, Engine, FetchFailure, Preparation, Resources, Stage, TaskError};
 pub use executor::{raise_file_limit, run};
 pub use fetch::StageContext;
 pub use firesteel_protocol::control::ErrorDetail;

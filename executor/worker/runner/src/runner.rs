@@ -22,7 +22,10 @@ use tokio::sync::oneshot;
 use crate::courier::Courier;
 use crate::stages::{Loader, Stages};
 use crate::store::Store;
-use crate::{Engine, Progress, StageContext, Task, outcome};
+use crate::{Engine, Preparation, Progress, Stage, StageContext, Task, outcome};
+
+/// Only short tasks are queued in such numbers for each slot.
+const LONG_QUEUE: usize = 8;
 
 pub struct Runner {
     engine: Box<dyn Engine>,
@@ -30,8 +33,7 @@ pub struct Runner {
     store: Arc<Store>,
     compute: Handle,
     io: Handle,
-    /// Only short tasks are queued in such numbers.
-    long_queue: usize,
+    slots: usize,
     state: Mutex<State>,
 }
 
@@ -39,10 +41,16 @@ pub struct Runner {
 struct State {
     outbox: Outbox<Executor>,
     free_slots: u32,
-    queue: VecDeque<(Launch, Arc<Courier>)>,
+    queue: VecDeque<Queued>,
     /// By attempt: those that compute, and those that only wait for the driver's answer.
     started: BTreeMap<u64, Started>,
     stages: Stages,
+}
+
+struct Queued {
+    launch: Launch,
+    courier: Arc<Courier>,
+    preparation: Option<Preparation>,
 }
 
 struct Started {
@@ -70,7 +78,7 @@ impl Runner {
             store,
             compute,
             io: Handle::current(),
-            long_queue: 8 * slots as usize,
+            slots: slots as usize,
             state,
         }
     }
@@ -79,7 +87,7 @@ impl Runner {
     pub fn connect(&self, opening: Opening<Executor>, mut report: ExecutorReport) {
         let mut state = self.state.lock();
         let started = state.started.values().map(|started| &started.launch);
-        let queued = state.queue.iter().map(|(launch, _)| launch);
+        let queued = state.queue.iter().map(|queued| &queued.launch);
         report.attempts = started.chain(queued).cloned().collect();
         report.outputs = self.store.report();
         report.cached = self.context.0.cache.report();
@@ -101,13 +109,14 @@ impl Runner {
     pub fn launch(self: &Arc<Self>, launch: Launch, courier: Arc<Courier>) {
         let mut state = self.state.lock();
         state.stages.open(&launch);
-        state.queue.push_back((launch, courier));
+        state.queue.push_back(Queued { launch, courier, preparation: None });
         self.fill_slots(&mut state);
     }
 
     pub fn kill(&self, Kill { attempt, only_if_queued }: Kill) {
         let mut state = self.state.lock();
-        if let Some(position) = state.queue.iter().position(|(queued, _)| queued.attempt == attempt)
+        if let Some(position) =
+            state.queue.iter().position(|queued| queued.launch.attempt == attempt)
         {
             state.queue.remove(position);
             state.send_ended(Work { attempt, ..Work::default() }, outcome::KILLED);
@@ -127,10 +136,10 @@ impl Runner {
 
     fn fill_slots(self: &Arc<Self>, state: &mut State) {
         while state.free_slots > 0
-            && let Some((launch, courier)) = state.queue.pop_front()
+            && let Some(Queued { launch, courier, preparation }) = state.queue.pop_front()
         {
             state.free_slots -= 1;
-            courier.set_unhurried(state.queue.len() >= self.long_queue);
+            courier.set_unhurried(state.queue.len() >= LONG_QUEUE * self.slots);
             let (alive, killed) = oneshot::channel();
             let progress = Arc::<Progress>::default();
             let loader = state.stages.loader(&launch);
@@ -142,7 +151,27 @@ impl Runner {
                 alive: Some(alive),
             };
             state.started.insert(launch.attempt, started);
-            self.compute.spawn(Arc::clone(self).run(launch, progress, courier, loader, killed));
+            let run = Arc::clone(self).run(launch, progress, courier, loader, killed);
+            self.compute.spawn(run.map(|()| drop(preparation)));
+        }
+    }
+
+    /// Lets a stage fetch ahead for the first of its tasks that is next in line for some slot.
+    fn prepare_next(&self, key: StageKey, stage: &dyn Stage) {
+        let mut state = self.state.lock();
+        let mut next = state.queue.iter_mut().take(self.slots);
+        let is_due =
+            |queued: &&mut Queued| queued.launch.stage == Some(key) && queued.preparation.is_none();
+        let Some(queued) = next.find(is_due) else { return };
+        let Launch { attempt, partition, .. } = queued.launch;
+        queued.preparation = Some(Preparation::new());
+        drop(state);
+        let preparation = stage.prepare(partition);
+        if !preparation.is_empty()
+            && let Some(queued) =
+                self.state.lock().queue.iter_mut().find(|queued| queued.launch.attempt == attempt)
+        {
+            queued.preparation = Some(preparation);
         }
     }
 
@@ -159,6 +188,7 @@ impl Runner {
         let compute = async {
             let stage = loader.load(key, &courier, &*self.engine, &self.context).await?;
             let Some(stage) = stage else { return Ok(None) };
+            self.prepare_next(key, &*stage);
             let mut task =
                 Task::new(launch, progress, courier, &self.store, Arc::clone(&self.context.0))?;
             stage.run(&mut task).await?;

@@ -127,9 +127,13 @@ impl Translator<'_> {
     pub(super) fn quantiles(&self, quantiles: &proto::StatApproxQuantile) -> Result<Relation> {
         let shares =
             call("array", quantiles.probabilities.iter().copied().map(Expression::literal));
-        let text = "coalesce(percentile_approx(nanvl(double(:a), NULL), :b), array())";
-        let each = (0..quantiles.cols.len())
-            .map(|index| compose(text, [Expression::column(index), shares.clone()]));
+        let text = "coalesce(percentile_approx(nanvl(double(:a), NULL), :b, :c), array())";
+        // With no error allowed, the sketch keeps every one of up to a billion values.
+        let accuracy = (1.0 / quantiles.relative_error).ceil().clamp(1.0, i32::MAX.into());
+        let accuracy = Expression::literal(accuracy as i32);
+        let each = (0..quantiles.cols.len()).map(|index| {
+            compose(text, [Expression::column(index), shares.clone(), accuracy.clone()])
+        });
         let all = call("array", each.collect::<Result<Vec<_>>>()?).aliased("approx_quantile");
         Ok(self.numeric_columns(&quantiles.input, &quantiles.cols)?.grouped(Vec::new(), vec![all]))
     }

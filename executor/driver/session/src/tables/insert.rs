@@ -8,7 +8,7 @@ use firesteel_functions::StorePolicy;
 use firesteel_functions::types::same_name;
 use firesteel_sql::tree::{Expression, FieldMatch, Insert, Relation};
 use firesteel_sql::{Frame, Result, SparkError, match_fields};
-use firesteel_storage::{Replace, SaveMode};
+use firesteel_storage::{Replace, SaveMode, Storage};
 use itertools::Itertools;
 
 use super::conform::Rules;
@@ -71,7 +71,7 @@ impl Run<'_> {
                 || OF_ONE_WRITE.contains(&name.as_str())
                 // Spark ignores this here, so it may keep partitions but never remove more.
                 || name == "partitionoverwritemode" && !value.eq_ignore_ascii_case("static")
-                || name.starts_with("fs.")
+                || Storage::is_key(name)
         };
         save.target.options.extend(insert.options.clone().into_iter().filter(applies));
         let replace = self.replaced(&save)?;

@@ -1,73 +1,9 @@
-//! Statements and data that are large for their executors.
+//! Statements that are long or deep.
 
 use firesteel_sql::MAX_DEPTH;
 use itertools::Itertools;
 
 use crate::session::with_session;
-
-/// About 60 MB, which each task is made to take on whole.
-const WIDE: &str = "SET spark.sql.adaptive.advisoryPartitionSizeInBytes=1g;
-    SET spark.sql.autoBroadcastJoinThreshold=-1; SET spark.default.parallelism=1;
-    CREATE TEMPORARY VIEW t AS SELECT id, concat(id * 7919 % 60000, repeat('x', 1000)) AS s FROM range(60000)";
-
-#[test]
-fn sorts_aggregates_and_joins_spill_when_they_outgrow_memory() {
-    with_session("spark.executor.memory=64m", |session| {
-        session.rows(WIDE);
-        let sorted = "SELECT sum(id * n) FROM (SELECT id, row_number() OVER (ORDER BY substr(s, -900), id) AS n FROM t)";
-        assert_eq!(
-            session.rows(sorted),
-            [(0..60_000_i64).map(|id| id * (id + 1)).sum::<i64>().to_string()]
-        );
-        assert_eq!(
-            session.rows("SELECT count(*), max(n) FROM (SELECT count(*) AS n FROM t GROUP BY s)"),
-            ["60000 | 1"]
-        );
-        assert_eq!(
-            session.rows("SELECT count(*), sum(a.id - b.id) FROM t a JOIN t b ON a.s = b.s"),
-            ["60000 | 0"]
-        );
-    });
-}
-
-#[test]
-fn a_sort_of_narrow_rows_spills_and_keeps_ties_in_order() {
-    // The smaller pool needs several rounds of merging.
-    for memory in ["32m", "4m"] {
-        with_session(&format!("spark.executor.memory={memory}"), |session| {
-            let numbered = "SELECT id, row_number() OVER (ORDER BY id % 4, 1 - id % 4) AS n
-                FROM range(0, 440000, 1, 1)";
-            let misplaced = "count_if(n - 1 != id % 4 * 110000 + id DIV 4)";
-            assert_eq!(
-                session.rows(&format!("SELECT max(n), {misplaced} FROM ({numbered})")),
-                ["440000 | 0"]
-            );
-        });
-    }
-}
-
-#[test]
-fn nested_loops_spill_in_any_number_of_tasks() {
-    with_session("spark.executor.memory=16m", |session| {
-        let left = "range(-5, 10, 1, 5) a";
-        let right = "(SELECT id AS lo, md5(string(id)) AS s FROM range(150000)) b";
-        // The last rows of the right side lie in its last chunk.
-        let near = "a.id BETWEEN lo - 149991 AND lo - 149990 AND a.id >= 0 AND s != string(a.id)";
-        for (rows, expected) in [
-            (format!("{left} JOIN {right} ON {near}"), 19),
-            (format!("{left} LEFT JOIN {right} ON {near}"), 24),
-            (format!("{left} FULL JOIN {right} ON {near}"), 150_014),
-            (format!("{left} WHERE EXISTS (SELECT 1 FROM {right} WHERE {near})"), 10),
-            (format!("{left} WHERE NOT EXISTS (SELECT 1 FROM {right} WHERE {near})"), 5),
-            (format!("{left} WHERE id = -1 OR EXISTS (SELECT 1 FROM {right} WHERE {near})"), 11),
-        ] {
-            assert_eq!(
-                session.rows(&format!("SELECT count(*) FROM {rows}")),
-                [expected.to_string()]
-            );
-        }
-    });
-}
 
 #[test]
 fn a_sort_that_is_split_into_ranges_keeps_its_order() {

@@ -11,6 +11,7 @@ mod files;
 mod fuzz;
 mod json;
 mod limits;
+mod memory;
 mod oversize;
 mod parquet;
 mod patterns;

@@ -34,7 +34,7 @@ fn a_lambda_may_capture_a_long_array() {
 fn arrays_have_a_limit_that_counts_nested_elements() {
     with_session("", |session| {
         for query in [
-            format!("SELECT array_append(sequence(1L, 20000L), id) FROM {BATCH}"),
+            format!("SELECT size(array_append(sequence(1L, 20000L), id)) FROM {BATCH}"),
             format!("SELECT stack(13000, id) FROM {BATCH}"),
             "SELECT array_repeat(sequence(1, 20000), 20000)".into(),
         ] {

@@ -135,7 +135,7 @@ impl Parser<'_> {
             return Ok(Window::Named(self.identifier()?));
         }
         self.parenthesised(|parser| {
-            if parser.ahead(1).is(")") {
+            if !parser.sees(")") && parser.ahead(1).is(")") {
                 return Ok(Window::Named(parser.identifier()?));
             }
             let mut spec = WindowSpec { partition_by: vec![], order_by: vec![], frame: None };

@@ -3,9 +3,11 @@
 //! Many are an expression around simpler ones. `avg` is a sum over a count, so a query that asks for
 //! both the sum and the mean of a column adds it up once.
 
+mod approximate;
 mod collected;
 mod fold;
 mod quantiles;
+mod sketch;
 mod sliding;
 mod statistics;
 mod sum;
@@ -14,6 +16,7 @@ mod totals;
 
 use std::sync::Arc;
 
+pub use approximate::Approximate;
 use arrow::datatypes::DataType;
 use datafusion_common::Result;
 use datafusion_expr::expr::{AggregateFunction, NullTreatment};

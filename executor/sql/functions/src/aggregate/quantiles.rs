@@ -1,8 +1,10 @@
-//! Percentiles and histograms. The approximate percentile is exact, which is within any accuracy.
+//! Percentiles and histograms.
 
+use super::approximate::{Approximate, Percentiles};
+use arrow::compute::cast;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Float64Array, StructArray};
+use arrow::array::{ArrayRef, AsArray, Float64Array, Int64Array, StructArray};
 use arrow::datatypes::DataType;
 use datafusion_common::{Result, ScalarValue};
 use itertools::Itertools;
@@ -13,7 +15,7 @@ use crate::cast::convert;
 use crate::context::{Mode, Rules};
 use crate::error::refuse;
 use crate::interval::IntervalType;
-use crate::kernel::{Input, Lists, Reader, keys, place};
+use crate::kernel::{Input, Lists, Reader};
 use crate::registry::{Call, Family, computed};
 use crate::{Shape, Typed, coerce, ops, types};
 
@@ -46,7 +48,8 @@ pub const FAMILY: Family = (
         }),
         computed("weighted_percentiles", weighted).sees_nulls(),
         aggregate("percentile_approx|approx_percentile(any, any, bigint = 10000)", approximate)
-            .with_kernel(ranked),
+            .with_kernel(from_doubles),
+        computed("time_as_double", time_as_double),
         aggregate("histogram_numeric(any, int)", |call| {
             let given = call.data_type(0);
             if !given.is_numeric() {
@@ -94,8 +97,9 @@ fn for_fractions(
     if is_array { Ok(all) } else { context.call("get", [all, Typed::literal(0)]) }
 }
 
-fn fractions(input: &Input) -> Result<Vec<f64>> {
-    let numbers = Lists::of(&input.arrays[1])?.elements;
+/// The elements of a constant array of doubles.
+fn doubles(array: &ArrayRef) -> Result<Vec<f64>> {
+    let numbers = Lists::of(array)?.elements;
     let reader = Reader::new(&numbers)?;
     Ok((0..numbers.len()).filter_map(|at| reader.get(at)).collect())
 }
@@ -120,7 +124,7 @@ fn exact(
 }
 
 fn weighted(input: &Input) -> Result<ArrayRef> {
-    let (lists, fractions) = (input.lists(0)?, fractions(input)?);
+    let (lists, fractions) = (input.lists(0)?, doubles(&input.arrays[1])?);
     let [ascending, discrete] =
         [2, 3].map(|at| input.reader::<bool>(at).is_ok_and(|flags| flags.get(0) == Some(true)));
     let units = IntervalType::of(lists.part(0).data_type());
@@ -190,30 +194,45 @@ fn approximate(mut call: Call) -> Result<Typed> {
     } else {
         call.context.call("positive", [value])?
     };
-    let returns = types::array(value.data_type.clone());
+    let (returns, rules) = (types::array(value.data_type.clone()), call.context.rules());
+    let number = match value.data_type.is_numeric() {
+        true => ops::normalize(coerce(call.context, value, &DataType::Float64)?),
+        false => rules.kernel("time_as_double", [value], DataType::Float64)?,
+    };
     for_fractions(&call, fractions, |fractions| {
-        let arguments =
-            [collect(&call, ops::normalize(value))?, fractions, Typed::literal(accuracy)];
-        call.context.rules().kernel("percentile_approx", arguments, returns)
+        let constant = fractions.constant()?.unwrap_or(ScalarValue::Null).to_array()?;
+        let fractions = doubles(&constant)?.into_iter().map(f64::to_bits).collect();
+        let function = Approximate::udaf(Percentiles { accuracy, fractions });
+        let found = call.modifiers.apply(function, [number], types::array(DataType::Float64));
+        rules.kernel("percentile_approx", [found], returns)
     })
 }
 
-fn ranked(input: &Input) -> Result<ArrayRef> {
-    let (lists, fractions) = (input.lists(0)?, fractions(input)?);
-    let (keys, error) =
-        (keys(&lists.elements)?, 1.0 / input.reader::<i64>(2)?.get(0).unwrap_or(1) as f64);
-    let chosen = lists.choose(|_, span, picks| {
-        let sorted = span.sorted_unstable_by_key(|at| keys.row(*at)).collect_vec();
-        let rank = |fraction: f64| match fraction {
-            _ if fraction <= error => 1,
-            _ if fraction >= 1.0 - error => sorted.len(),
-            _ => (fraction * sorted.len() as f64).ceil() as usize,
-        };
-        Ok((!sorted.is_empty()).then(|| {
-            picks.extend(fractions.iter().map(|fraction| place(sorted[rank(*fraction) - 1])))
-        }))
-    });
-    chosen?.finish(input.returns)
+/// The count of days, months or microseconds behind a date, a timestamp or an interval.
+fn time_as_double(input: &Input) -> Result<ArrayRef> {
+    let values = &input.arrays[0];
+    let counts = match IntervalType::of(values.data_type()) {
+        Some(_) => {
+            let amounts = Reader::<i64>::new(values)?;
+            Arc::new((0..values.len()).map(|row| amounts.get(row)).collect::<Int64Array>())
+        }
+        None => cast(values, &DataType::Int64)?,
+    };
+    Ok(cast(&counts, &DataType::Float64)?)
+}
+
+/// As in Spark, approximate percentiles are found among doubles and then get their type back.
+fn from_doubles(input: &Input) -> Result<ArrayRef> {
+    let (lists, to) = (input.lists(0)?, types::element(input.returns));
+    let counts = || cast(&lists.elements, &DataType::Int64);
+    let elements = match IntervalType::of(to) {
+        Some(units) => units.array(counts()?.as_primitive())?,
+        None if to.is_numeric() => {
+            convert(Rules { mode: Mode::Legacy, ..input.rules }, &lists.elements, to)?
+        }
+        None => cast(&counts()?, to)?,
+    };
+    lists.with_elements(elements, input.returns)
 }
 
 /// Of the draws by which Spark chooses among pairs of bins that are equally close.

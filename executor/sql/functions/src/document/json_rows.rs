@@ -144,28 +144,66 @@ impl<'a> JsonRows<'a> {
     }
 }
 
-/// Widens the inferred type `row` to fit the text's records, and says whether the text is well
-/// formed. Start from `VOID`.
-pub fn infer_json(row: &mut DataType, text: &str, options: &Options) -> bool {
-    let inference = Inference::of(options);
-    let mut parser = Parser { rest: text, syntax: options.syntax };
-    if parser.peek() == Some(b'{')
-        && inference.fits(&mut parser, row, 0).is_some()
-        && parser.peek().is_none()
-    {
-        return true;
-    }
-    let Some(spans) = json_spans(text, options) else { return false };
-    for node in
-        spans.into_iter().filter_map(|span| super::json_text::parse_with(&text[span], options))
-    {
-        *row = merge_json(std::mem::replace(row, DataType::Null), inference.type_of(&node));
-    }
-    true
+/// The type of the JSON records that have been seen so far.
+pub struct JsonInference {
+    row: DataType,
+    /// Of records that did not fit `row`. Merging copies all of that, so they wait until they have
+    /// as many parts.
+    waiting: Vec<DataType>,
+    /// The parts of `row`, less those that wait.
+    room: usize,
 }
 
-/// Merges two types from [`infer_json`]. Parts that have no common type become strings.
-pub fn merge_json(left: DataType, right: DataType) -> DataType {
+impl Default for JsonInference {
+    fn default() -> Self {
+        Self { row: DataType::Null, waiting: Vec::new(), room: 0 }
+    }
+}
+
+fn part_count(data_type: &DataType) -> usize {
+    1 + types::parts(data_type).iter().map(|part| part_count(part.data_type())).sum::<usize>()
+}
+
+impl JsonInference {
+    /// Widens the type to fit the text's records, and says whether the text is well formed.
+    pub fn add(&mut self, text: &str, options: &Options) -> bool {
+        let inference = Inference::of(options);
+        let mut parser = Parser { rest: text, syntax: options.syntax };
+        if parser.peek() == Some(b'{')
+            && inference.fits(&mut parser, &self.row, 0).is_some()
+            && parser.peek().is_none()
+        {
+            return true;
+        }
+        let Some(spans) = json_spans(text, options) else { return false };
+        for node in
+            spans.into_iter().filter_map(|span| super::json_text::parse_with(&text[span], options))
+        {
+            self.add_type(inference.type_of(&node));
+        }
+        true
+    }
+
+    /// Widens the type to fit records of another.
+    pub fn add_type(&mut self, record: DataType) {
+        self.room = self.room.saturating_sub(part_count(&record));
+        self.waiting.push(record);
+        if self.room == 0 {
+            let row = std::mem::take(self).finish();
+            (self.room, self.row) = (part_count(&row), row);
+        }
+    }
+
+    /// `VOID` if there was no record.
+    pub fn finish(self) -> DataType {
+        itertools::Itertools::tree_reduce(self.waiting.into_iter(), merge_json)
+            .into_iter()
+            .fold(self.row, merge_json)
+    }
+}
+
+/// Parts that have no common type become strings.
+fn merge_json(left: DataType, right: DataType) -> DataType {
     infer::merge(left, right, &types::STRING)
 }
 

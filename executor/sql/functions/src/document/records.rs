@@ -6,7 +6,7 @@ use datafusion_common::Result;
 
 use super::csv_text::RowWriter;
 pub use super::csv_text::{Cells, Dialect};
-pub use super::json_rows::{JsonRows, infer_json, json_spans, merge_json, settle_json};
+pub use super::json_rows::{JsonInference, JsonRows, json_spans, settle_json};
 pub use super::json_text::SYNTAX_OPTIONS as JSON_SYNTAX;
 pub use super::options::Options;
 use super::printer::Printer;

@@ -1,5 +1,6 @@
 //! What a table of files asks of its files' format.
 
+use crate::files::ahead::{Extent, Need};
 use std::fmt::Debug;
 use std::ops::Range;
 use std::sync::Arc;
@@ -71,6 +72,10 @@ pub trait Decoding: Send + Sync + Debug {
         access: &Access,
     ) -> Result<Option<Box<dyn RowGroups>>>;
 
+    /// On an executor: the bytes that reading a range is known to take before the file is opened.
+    /// `planned` is what [`RowGroups::ranges`] has said of that.
+    fn extents(&self, file: &DataFile, range: Range<u64>, planned: Vec<Extent>) -> Vec<Extent>;
+
     /// Starts reading a range of a file, which holds the first `width` columns of the table.
     fn reader(
         &self,
@@ -90,7 +95,7 @@ pub trait RowGroups: Send + Sync {
     fn knowledge(&self, column: &Field) -> Knowledge;
 
     /// A range for each, weighed by the columns that are read.
-    fn ranges(&self, read: &[FieldRef]) -> Result<Vec<FileRange>>;
+    fn ranges(&self, read: &[(FieldRef, Need)]) -> Result<Vec<FileRange>>;
 
     /// About how many bytes a column of values that vary in size holds in all.
     fn decoded_bytes(&self, column: &Field) -> u64;
@@ -98,6 +103,9 @@ pub trait RowGroups: Send + Sync {
     /// Columns are found by name, so this refuses a file in which their ids would find others.
     fn check_ids(&self, columns: &[FieldRef]) -> Result<()>;
 }
+
+/// The row groups of a file whose footer the driver has not read: however many it has.
+pub const ALL_ROW_GROUPS: Range<u64> = 0..u64::MAX;
 
 /// A part of one file.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -108,6 +116,8 @@ pub struct FileRange {
     pub range: Range<u64>,
     /// How much reading it takes.
     pub bytes: u64,
+    /// For row groups in an object store: the bytes that are read.
+    pub extents: Vec<Extent>,
 }
 
 impl FileRange {
@@ -120,7 +130,7 @@ impl FileRange {
         let (size, step) = (file.size, step.unwrap_or(file.size).max(1));
         (0..size).step_by(step as usize).map(move |start| {
             let end = size.min(start + step);
-            Self { file: index, range: start..end, bytes: end - start }
+            Self { file: index, range: start..end, bytes: end - start, extents: Vec::new() }
         })
     }
 }

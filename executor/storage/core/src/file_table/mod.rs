@@ -6,6 +6,7 @@ mod parts;
 mod plain;
 mod survey;
 
+use crate::scan::predicate::columns_read;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::{Arc, OnceLock};
 
@@ -27,7 +28,7 @@ use crate::scan::{Scan, ScanSource, metadata};
 use crate::schema::{check_unique_names, position};
 use crate::store::Location;
 use crate::table::TableSpec;
-pub use format::{Decoding, FileFormat, FileRange, RowGroups};
+pub use format::{ALL_ROW_GROUPS, Decoding, FileFormat, FileRange, RowGroups};
 use parts::Parts;
 pub use plain::PlainFiles;
 pub use survey::Survey;
@@ -48,7 +49,9 @@ pub struct FileTable {
     decoding: Arc<dyn Decoding>,
     /// If its files go by field ids: its columns as they are stored, with those.
     pub field_ids: Option<Fields>,
-    /// Footers are read only once folder names have ruled out what they can.
+    /// If its log has statistics: what the summaries of some files say of a column.
+    pub summarise: Option<fn(&[DataFile], &Field) -> Knowledge>,
+    /// Footers are read only once folder names and summaries have ruled out what they can.
     parts: Arc<OnceLock<Result<Parts, Arc<DataFusionError>>>>,
 }
 
@@ -149,6 +152,7 @@ impl FileTable {
             folder_columns,
             decoding,
             field_ids: None,
+            summarise: None,
             parts,
         })
     }
@@ -256,10 +260,17 @@ impl ScanSource for FileTable {
     }
 
     fn narrowed(&self, filters: &[Arc<dyn PhysicalExpr>]) -> Result<Option<Arc<dyn ScanSource>>> {
-        if filters.is_empty() || self.folder_columns.places.is_empty() {
+        if filters.is_empty() || self.folder_columns.places.is_empty() && self.summarise.is_none() {
             return Ok(None);
         }
         let mut known = vec![Knowledge::Nothing; self.schema.fields().len()];
+        for index in columns_read(&[], filters) {
+            if let Some(summarise) =
+                self.summarise.filter(|_| self.folder_columns.is_in_files(index))
+            {
+                known[index] = summarise(&self.files, self.schema.field(index));
+            }
+        }
         for (index, values) in self.folder_columns.values(&self.schema, &self.files)? {
             known[index] = Knowledge::Constant(values);
         }

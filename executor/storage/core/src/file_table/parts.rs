@@ -10,8 +10,9 @@ use datafusion_physical_expr::PhysicalExpr;
 use firesteel_settings::Settings;
 
 use super::opener::FileOpener;
-use super::{FileRange, FileTable, RowGroups};
-use crate::files::DataFile;
+use super::{ALL_ROW_GROUPS, FileRange, FileTable, RowGroups};
+use crate::files::ahead::Need;
+use crate::files::{DataFile, SMALL_FILE};
 use crate::scan::predicate::columns_read;
 use crate::scan::pruning::{Knowledge, survivors};
 use crate::scan::{Scan, ScanHeader, Split, packing};
@@ -19,10 +20,25 @@ use crate::scan::{Scan, ScanHeader, Split, packing};
 /// What a value that varies in size takes in memory beside its own bytes.
 const VIEW_BYTES: u64 = 16;
 
+/// Of the small files in an object store, the driver reads the footers of so many.
+const SAMPLED_FILES: usize = 64;
+
+/// How many of the last `files`, which are the smallest, are planned without their footers. Such a
+/// footer costs a request, as reading all of its file does.
+fn unopened_count(table: &FileTable, files: &[DataFile]) -> usize {
+    let is_small = |file: &&DataFile| file.size <= SMALL_FILE && file.location.bucket().is_some();
+    match table.decoding.has_row_groups() && table.field_ids.is_none() {
+        true => files.iter().rev().take_while(is_small).count().saturating_sub(SAMPLED_FILES),
+        false => 0,
+    }
+}
+
 pub struct Parts {
     /// Without those that the program has chosen to pass over.
     files: Vec<DataFile>,
     footers: Option<Box<dyn RowGroups>>,
+    /// How many parts the footers tell of. Each later one is a whole file, whose rows are a guess.
+    opened_parts: usize,
     rows: UInt64Array,
     /// By column, and within that by part.
     knowledge: Vec<OnceLock<Knowledge>>,
@@ -34,14 +50,22 @@ impl Parts {
         // Spark reads larger files first, and programs that show a few rows get them in its order.
         let mut files = table.files.to_vec();
         files.sort_by_key(|file| std::cmp::Reverse(file.size));
+        let mut unopened = files.split_off(files.len() - unopened_count(table, &files));
         let footers = table.decoding.row_groups(&mut files, &table.access)?;
         if let (Some(footers), Some(stored)) = (&footers, &table.field_ids) {
             footers.check_ids(stored)?;
         }
-        let parts: Vec<_> = match &footers {
+        let mut parts: Vec<_> = match &footers {
             Some(footers) => footers.sizes(),
             None => files.iter().map(|file| table.decoding.guess_rows(file)).enumerate().collect(),
         };
+        let (opened_parts, opened_bytes) =
+            (parts.len(), files.iter().map(|file| file.size).sum::<u64>());
+        let rows_per_byte =
+            parts.iter().map(|(_, rows)| *rows as f64).sum::<f64>() / opened_bytes.max(1) as f64;
+        let guess = |file: &DataFile| (file.size as f64 * rows_per_byte) as u64 + 1;
+        parts.extend((files.len()..).zip(unopened.iter().map(guess)));
+        files.append(&mut unopened);
         let part_files = UInt32Array::from_iter_values(parts.iter().map(|(file, _)| *file as u32));
         let rows = UInt64Array::from_iter_values(parts.iter().map(|(_, rows)| *rows));
         let mut knowledge = vec![OnceLock::new(); table.schema.fields().len()];
@@ -49,7 +73,7 @@ impl Parts {
             knowledge[index] = Knowledge::Constant(take(&values, &part_files, None)?).into();
         }
         knowledge[table.columns().len()] = Knowledge::Nothing.into();
-        Ok(Self { files, footers, rows, knowledge, statistics: OnceLock::new() })
+        Ok(Self { files, footers, opened_parts, rows, knowledge, statistics: OnceLock::new() })
     }
 
     pub fn plan_scan(
@@ -71,8 +95,23 @@ impl Parts {
             Some(footers) => {
                 let mut read = columns_read(projection, filters);
                 read.retain(|index| table.folder_columns.is_in_files(*index));
-                let all = footers.ranges(table.schema.project(&read)?.fields())?;
-                parts.map(|part| all[part].clone()).collect()
+                let tested = columns_read(&[], filters);
+                let column = |index: usize| {
+                    let is_sure = tested.is_empty() || tested.contains(&index);
+                    let need = if is_sure { Need::Always } else { Need::IfRowsPass };
+                    (Arc::clone(&table.schema.fields()[index]), need)
+                };
+                let opened = footers.ranges(&read.into_iter().map(column).collect::<Vec<_>>())?;
+                let unopened =
+                    self.files.len() - (self.rows.len() - self.opened_parts)..self.files.len();
+                let whole = |file: usize| FileRange {
+                    file,
+                    range: ALL_ROW_GROUPS,
+                    bytes: self.files[file].size,
+                    extents: Vec::new(),
+                };
+                let all = opened.into_iter().chain(unopened.map(whole)).zip(&survives);
+                all.filter_map(|(range, survives)| survives.then_some(range)).collect()
             }
             None => {
                 let bytes: u64 = parts.clone().map(|file| self.files[file].size).sum();
@@ -92,14 +131,16 @@ impl Parts {
         let files = splits.chunk_by(|left, right| left.file == right.file).count();
         let bytes = splits.iter().map(|split| split.bytes).sum();
         let count = packing::partition_count(bytes, files, slots, settings)?;
-        let describe =
-            |part: FileRange| Split::new(&(&self.files[part.file], part.range), part.bytes);
+        let describe = |part: FileRange| {
+            Split::new(&(&self.files[part.file], part.range, part.extents), part.bytes)
+        };
         let partitions = packing::pack(splits, count).into_iter();
         let partitions = partitions.map(|ranges| ranges.into_iter().map(describe).collect());
         let opener = FileOpener {
             decoding: Arc::clone(&table.decoding),
             access: table.access.clone(),
             folder_columns: table.folder_columns.clone(),
+            is_remote: self.files.iter().any(|file| file.location.bucket().is_some()),
         };
         let header = ScanHeader {
             name: format!("{}, files={files}", table.name),
@@ -128,13 +169,20 @@ impl Parts {
         let (field, mut statistics) = (table.schema.field(index), ColumnStatistics::new_unknown());
         let bytes = match (field.data_type().primitive_width(), &self.footers) {
             (Some(width), _) => {
-                if let Some((min, max)) = self.knowledge(table, index).bounds() {
+                let known = self.knowledge(table, index);
+                let is_whole =
+                    self.opened_parts == self.rows.len() || matches!(known, Knowledge::Constant(_));
+                if let Some((min, max)) = known.bounds().filter(|_| is_whole) {
                     (statistics.min_value, statistics.max_value) =
                         (first(min, false), first(max, true));
                 }
                 width as u64 * rows
             }
-            (None, Some(footers)) => footers.decoded_bytes(field) + VIEW_BYTES * rows,
+            (None, Some(footers)) => {
+                let opened: u64 = self.rows.values()[..self.opened_parts].iter().sum();
+                let per_row = footers.decoded_bytes(field) as f64 / opened.max(1) as f64;
+                (per_row * rows as f64) as u64 + VIEW_BYTES * rows
+            }
             (None, None) => {
                 (table.decoding.bytes_per_row() / self.knowledge.len() as u64 + VIEW_BYTES) * rows
             }
@@ -144,7 +192,8 @@ impl Parts {
 
     fn knowledge(&self, table: &FileTable, index: usize) -> &Knowledge {
         let column = table.schema.field(index);
-        let of_footers = || Some(self.footers.as_ref()?.knowledge(column));
+        let unopened = self.rows.len() - self.opened_parts;
+        let of_footers = || self.footers.as_ref()?.knowledge(column).with_unknown(unopened).ok();
         self.knowledge[index].get_or_init(|| of_footers().unwrap_or(Knowledge::Nothing))
     }
 }

@@ -1,5 +1,6 @@
 //! Finding and opening files, whatever their format.
 
+pub mod ahead;
 pub mod codec;
 pub mod folders;
 pub mod lines;
@@ -12,7 +13,7 @@ use firesteel_functions::SparkError;
 use firesteel_settings::{Settings, known};
 use serde::{Deserialize, Serialize};
 
-pub use open::{OpenFile, Section};
+pub use open::{OpenFile, SMALL_FILE, Section};
 
 use crate::Options;
 use crate::store::{Location, Storage};
@@ -35,6 +36,9 @@ pub struct DataFile {
     /// The rows that the table's log has deleted, as the bounds of ascending runs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub deleted: Vec<(u64, u64)>,
+    /// What the table's log says of its values, in the log's own form. It stays in the driver.
+    #[serde(skip)]
+    pub summary: Option<std::sync::Arc<str>>,
 }
 
 /// How a table's files are reached, and which failures the program has chosen to pass over.

@@ -9,22 +9,18 @@ use std::sync::{Arc, OnceLock};
 use bytes::{Buf, Bytes};
 use datafusion_common::{DataFusionError, Result};
 use firesteel_functions::SparkError;
-use parking_lot::Mutex;
 use rustix::buffer::spare_capacity;
 
 use super::DataFile;
+use super::ahead::{Extent, Fetches, Need, Object};
 use crate::error::{io_failure, malformed, refusal};
-use crate::store::pending::Pending;
-use crate::store::remote::Bucket;
 use crate::store::{Storage, Store};
 
 pub const MISSING: &str = "FAILED_READ_FILE.FILE_NOT_EXIST";
 /// A file up to this size is read in one call.
-const SMALL_FILE: u64 = 128 << 10;
-/// How far a request to an object store grows by reading ahead, or by joining ranges.
-const REQUEST_BYTES: u64 = 8 << 20;
-/// The most that is fetched before it is needed.
-const EXPECTED_BYTES: u64 = 64 << 20;
+pub const SMALL_FILE: u64 = 128 << 10;
+/// The most that a [`Section`] reads from a disk at once.
+const LOCAL_STEP: u64 = 256 << 10;
 
 /// A file from which ranges are read, on a disk or in an object store.
 pub struct OpenFile {
@@ -38,13 +34,7 @@ pub struct OpenFile {
 enum Origin {
     Memory(Bytes),
     Local(File),
-    /// With the ranges that have been asked for ahead.
-    Remote(Bucket, Mutex<Vec<(Range<u64>, Fetch)>>),
-}
-
-enum Fetch {
-    Started(Pending<Bytes>),
-    Done(Bytes),
+    Remote(Arc<Object>, Fetches),
 }
 
 fn failure(listed: &DataFile, kind: ErrorKind, cause: impl Display) -> DataFusionError {
@@ -60,6 +50,15 @@ fn failure(listed: &DataFile, kind: ErrorKind, cause: impl Display) -> DataFusio
 impl OpenFile {
     /// Opens a file. A small one is read whole.
     pub fn open(listed: &DataFile, storage: &Storage) -> Result<Arc<Self>> {
+        Self::open_with(listed, storage, None)
+    }
+
+    /// The same, for a file of which a scan has been fetching parts ahead.
+    pub fn open_with(
+        listed: &DataFile,
+        storage: &Storage,
+        fetches: Option<Fetches>,
+    ) -> Result<Arc<Self>> {
         let local = || {
             let file = File::open(listed.location.local())?;
             if file.metadata()?.len() != listed.size {
@@ -71,7 +70,10 @@ impl OpenFile {
         };
         let origin = match storage.of(&listed.location)? {
             Store::Local => local().map_err(|cause| failure(listed, cause.kind(), cause))?,
-            Store::Remote(bucket) => Origin::Remote(bucket, Mutex::default()),
+            Store::Remote(bucket) => {
+                let object = Object { bucket, file: listed.clone() };
+                Origin::Remote(object.into(), fetches.unwrap_or_else(Fetches::alone))
+            }
         };
         let mut file = Self { listed: listed.clone(), origin, failed: OnceLock::new() };
         if listed.size <= SMALL_FILE {
@@ -85,53 +87,50 @@ impl OpenFile {
         self.listed.size
     }
 
-    /// How much is worth reading at once, given that `local` is from a disk.
-    pub fn stride(&self, local: u64) -> u64 {
-        if matches!(self.origin, Origin::Remote(..)) { REQUEST_BYTES } else { local }
+    /// Starts fetching extents that the reader will need. A disk has no need of this.
+    pub fn expect(&self, extents: Vec<Extent>) {
+        if let Origin::Remote(object, fetches) = &self.origin {
+            fetches.expect(object, extents);
+        }
     }
 
-    /// Starts fetching these ranges side by side, in place of those expected before.
-    pub fn expect(&self, mut ranges: Vec<Range<u64>>) {
-        let Origin::Remote(bucket, expected) = &self.origin else { return };
-        ranges.sort_by_key(|range| range.start);
-        let joined = itertools::Itertools::coalesce(ranges.into_iter(), |a, b| {
-            let is_near = b.start <= a.end + SMALL_FILE && b.end - a.start <= REQUEST_BYTES;
-            if is_near { Ok(a.start..b.end.max(a.end)) } else { Err((a, b)) }
-        });
-        let mut total = 0;
-        let fits = |range: &Range<u64>| {
-            total += range.end - range.start;
-            total <= EXPECTED_BYTES && range.end <= self.size()
-        };
-        let start =
-            |range: Range<u64>| (range.clone(), Fetch::Started(bucket.fetch(&self.listed, range)));
-        *expected.lock() = joined.take_while(fits).map(start).collect();
+    /// Says that the reader is done with the extents of the groups before this one.
+    pub fn enter_group(&self, group: u64) {
+        if let Origin::Remote(_, fetches) = &self.origin {
+            fetches.enter_group(group);
+        }
     }
 
     /// Waits for a range of the file's bytes.
     pub fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
+        let length = range.end.saturating_sub(range.start) as usize;
+        let first = self.read_some(range.clone())?;
+        if first.len() >= length {
+            return Ok(first.slice(..length));
+        }
+        let mut bytes = Vec::with_capacity(length);
+        bytes.extend_from_slice(&first);
+        while bytes.len() < length {
+            let more = self.read_some(range.start + bytes.len() as u64..range.end)?;
+            bytes.extend_from_slice(&more[..more.len().min(length - bytes.len())]);
+        }
+        Ok(bytes.into())
+    }
+
+    /// Bytes from the start of `range`, with no copy: those that were fetched ahead, which may be
+    /// more or fewer than the range has, or else all of it.
+    pub fn read_some(&self, range: Range<u64>) -> io::Result<Bytes> {
         if range.start > range.end || range.end > self.size() {
             return Err(io::Error::other("it refers to bytes past its end"));
         }
-        let within = |start: u64| (range.start - start) as usize..(range.end - start) as usize;
+        let (start, end) = (range.start as usize, range.end as usize);
         self.noting(match &self.origin {
-            Origin::Memory(bytes) => Ok(bytes.slice(within(0))),
-            Origin::Local(file) => read_exactly(file, range.start, within(0).len()),
-            Origin::Remote(bucket, expected) => {
-                let mut expected = expected.lock();
-                let covers = |(fetched, _): &(Range<u64>, _)| {
-                    fetched.start <= range.start && range.end <= fetched.end
-                };
-                let Some(place) = expected.iter().position(covers) else {
-                    return self.noting(bucket.fetch(&self.listed, range).wait());
-                };
-                let (fetched, bytes) = match expected.swap_remove(place) {
-                    (fetched, Fetch::Started(pending)) => (fetched, self.noting(pending.wait())?),
-                    (fetched, Fetch::Done(bytes)) => (fetched, bytes),
-                };
-                expected.push((fetched.clone(), Fetch::Done(bytes.clone())));
-                Ok(bytes.slice(within(fetched.start)))
-            }
+            _ if range.is_empty() => Ok(Bytes::new()),
+            Origin::Memory(bytes) => Ok(bytes.slice(start..end)),
+            Origin::Local(file) => read_exactly(file, range.start, end - start),
+            Origin::Remote(object, fetches) => fetches
+                .read(range.start)
+                .unwrap_or_else(|| object.bucket.fetch(&object.file, range).wait()),
         })
     }
 
@@ -162,40 +161,39 @@ impl OpenFile {
 /// A range of a file, read from its start. It reads further ahead the further it has come.
 pub struct Section {
     file: Arc<OpenFile>,
-    /// What has yet to be asked for.
+    /// What has yet to be read from the file.
     range: Range<u64>,
     step: u64,
     ready: Bytes,
-    next: Option<Pending<Bytes>>,
 }
 
 impl Section {
     /// Reads nothing until its first bytes are asked for.
     pub fn new(file: &Arc<OpenFile>, range: Range<u64>) -> Self {
-        Self { file: Arc::clone(file), range, step: 8 << 10, ready: Bytes::new(), next: None }
+        Self { file: Arc::clone(file), range, step: 8 << 10, ready: Bytes::new() }
     }
 
-    fn advance(&mut self) -> Range<u64> {
-        self.step = self.file.stride(256 << 10).min(self.step * 4);
-        let start = self.range.start.min(self.range.end);
-        self.range.start = self.range.end.min(start + self.step);
-        start..self.range.start
+    /// Once it has come so far that it is no mere look, the rest is fetched ahead.
+    fn expect_rest(&self) {
+        if let Origin::Remote(object, fetches) = &self.file.origin
+            && self.step == LOCAL_STEP
+            && !fetches.covers(self.range.start)
+        {
+            let rest = Extent { group: 0, range: self.range.clone(), need: Need::Once };
+            fetches.expect(object, vec![rest]);
+        }
     }
 }
 
 impl io::BufRead for Section {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        if self.ready.is_empty() {
-            let file = Arc::clone(&self.file);
-            self.ready = match self.next.take() {
-                Some(pending) => file.noting(pending.wait())?,
-                None => file.read(self.advance())?,
-            };
-            if let Origin::Remote(bucket, _) = &file.origin
-                && self.step > SMALL_FILE
-            {
-                self.next = Some(bucket.fetch(&file.listed, self.advance()));
-            }
+        if self.ready.is_empty() && !self.range.is_empty() {
+            self.step = LOCAL_STEP.min(self.step * 4);
+            self.expect_rest();
+            let Range { start, end } = self.range;
+            self.ready = self.file.read_some(start..end.min(start + self.step))?;
+            self.ready.truncate((end - start) as usize);
+            self.range.start += self.ready.len() as u64;
         }
         Ok(&self.ready)
     }

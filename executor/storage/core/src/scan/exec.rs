@@ -1,7 +1,10 @@
 //! A scan as a DataFusion operator, each partition of which stands alone.
 
+use crate::files::ahead::{ReadAhead, USUAL_BUDGET};
+use parking_lot::Mutex;
+use std::collections::HashMap;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use arrow::datatypes::SchemaRef;
 use datafusion_common::tree_node::TreeNodeRecursion;
@@ -20,6 +23,11 @@ use super::partition::PartitionReader;
 /// A task that wants to know adds one to its `SessionConfig` as an extension.
 pub struct ReadProgress(pub Box<dyn Fn(u64, u64) + Send + Sync>);
 
+/// How many bytes a task may hold that it has fetched ahead from an object store.
+///
+/// An executor adds one to its `SessionConfig` as an extension.
+pub struct ReadBudget(pub u64);
+
 /// Reads a scan's partitions, and applies its filters.
 #[derive(Debug, Clone)]
 pub struct ScanExec {
@@ -27,6 +35,8 @@ pub struct ScanExec {
     filters: Vec<Arc<dyn PhysicalExpr>>,
     hints: Vec<Arc<dyn PhysicalExpr>>,
     properties: Arc<PlanProperties>,
+    /// The fetches for the tasks that have yet to start, by partition.
+    prepared: Arc<Mutex<HashMap<usize, Weak<ReadAhead>>>>,
 }
 
 impl ScanExec {
@@ -40,12 +50,19 @@ impl ScanExec {
         hints: Vec<Arc<dyn PhysicalExpr>>,
     ) -> Self {
         let properties = properties(&scan, scan.output_schema());
-        Self { scan, filters, hints, properties }
+        Self { scan, filters, hints, properties, prepared: Arc::default() }
     }
 
     /// Gives the output's columns other names. Their types must stay.
     pub fn with_schema(self, schema: SchemaRef) -> Self {
         Self { properties: properties(&self.scan, schema), ..self }
+    }
+
+    /// Starts fetching for a task that will run soon. That goes on while the answer is kept.
+    pub fn prepare(&self, partition: usize, budget: u64) -> Option<Arc<ReadAhead>> {
+        let ahead = self.scan.read_ahead(partition, budget)?;
+        self.prepared.lock().insert(partition, Arc::downgrade(&ahead));
+        Some(ahead)
     }
 
     /// The splits, and how to read them.
@@ -118,7 +135,12 @@ impl ExecutionPlan for ScanExec {
             return internal_err!("{} has no partition {partition}", self.scan);
         }
         let progress = context.session_config().get_extension();
-        let reader = PartitionReader::new(self, partition, progress)?;
+        let budget = context.session_config().get_extension::<ReadBudget>();
+        let budget = budget.map_or(USUAL_BUDGET, |budget| budget.0);
+        let prepared = self.prepared.lock().remove(&partition).and_then(|ahead| ahead.upgrade());
+        let ahead = prepared.inspect(|ahead| ahead.set_budget(budget));
+        let ahead = ahead.or_else(|| self.scan.read_ahead(partition, budget));
+        let reader = PartitionReader::new(self, partition, ahead, progress)?;
         let batches = futures::stream::try_unfold(reader, |mut reader| async {
             Ok(reader.next_batch().await?.map(|batch| (batch, reader)))
         });

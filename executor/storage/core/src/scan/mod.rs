@@ -11,6 +11,7 @@ pub mod rows;
 mod source;
 pub mod window;
 
+use crate::files::ahead::{FetchPlan, Fetches, ReadAhead};
 use std::fmt;
 use std::sync::Arc;
 
@@ -21,7 +22,7 @@ use prost::Message;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use exec::{ReadProgress, ScanExec, read_here};
+pub use exec::{ReadBudget, ReadProgress, ScanExec, read_here};
 pub use source::{ScanLeaf, ScanSource};
 
 use self::window::Window;
@@ -55,8 +56,25 @@ impl Split {
 /// Opens a source's splits on an executor. It travels there with the stage's code.
 #[typetag::serde]
 pub trait SplitOpener: Send + Sync + fmt::Debug {
-    /// Starts reading the columns of `table` at the ascending places `needed`.
-    fn open(&self, split: &Split, table: &Schema, needed: &[usize]) -> Result<Window>;
+    /// Starts reading the columns of `table` at the ascending places `needed`. `fetches` is set if
+    /// the opener is remote.
+    fn open(
+        &self,
+        split: &Split,
+        table: &Schema,
+        needed: &[usize],
+        fetches: Option<Fetches>,
+    ) -> Result<Window>;
+
+    /// Whether some of its splits lie in an object store, so that they are fetched ahead.
+    fn is_remote(&self) -> bool {
+        false
+    }
+
+    /// What reading a split will need from an object store. An error shows when it is opened.
+    fn fetch_plan(&self, _split: &Split) -> FetchPlan {
+        None
+    }
 
     /// Turns an error into success if the program has chosen to skip the rest of such a split.
     fn pardon(&self, error: datafusion_common::DataFusionError) -> Result<()> {
@@ -144,6 +162,14 @@ impl Scan {
     /// All the source's columns.
     pub fn table_schema(&self) -> &SchemaRef {
         &self.header.schema
+    }
+
+    /// Starts fetching a partition's bytes, if they lie in an object store.
+    fn read_ahead(self: &Arc<Self>, partition: usize, budget: u64) -> Option<Arc<ReadAhead>> {
+        let (scan, count) = (Arc::clone(self), self.partitions.get(partition)?.splits.len());
+        let plan =
+            move |split| scan.header.opener.fetch_plan(&scan.partitions[partition].splits[split]);
+        self.header.opener.is_remote().then(|| ReadAhead::start((0..count).map(plan), budget))
     }
 
     fn output_schema(&self) -> SchemaRef {

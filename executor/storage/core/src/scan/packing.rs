@@ -65,6 +65,7 @@ pub fn pack(splits: Vec<FileRange>, count: u64) -> Vec<Vec<FileRange>> {
             Some(last) if last.file == split.file && last.range.end == split.range.start => {
                 last.range.end = split.range.end;
                 last.bytes += split.bytes;
+                last.extents.extend(split.extents);
             }
             _ => current.push(split),
         }
@@ -90,7 +91,8 @@ mod tests {
 
     #[test]
     fn equal_splits_are_shared_equally_and_in_order() {
-        let split = |at: u64| FileRange { file: 0, range: at..at + 1, bytes: MIB };
+        let split =
+            |at: u64| FileRange { file: 0, range: at..at + 1, bytes: MIB, extents: Vec::new() };
         let partitions = pack((0..12).map(split).collect(), 3);
         let ranges: Vec<_> = partitions.concat().into_iter().map(|split| split.range).collect();
         assert_eq!((partitions.len(), ranges), (3, vec![0..4, 4..8, 8..12]));

@@ -1,9 +1,10 @@
 //! Reading one partition of a scan: split by split, window by window, into full batches.
 
+use crate::batch::Batcher;
+use crate::files::ahead::ReadAhead;
 use std::sync::Arc;
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
-use arrow::compute::BatchCoalescer;
 use datafusion_common::Result;
 use datafusion_physical_plan::ExecutionPlan;
 
@@ -19,12 +20,13 @@ const WINDOWS_PER_YIELD: u64 = 32;
 
 pub struct PartitionReader {
     scan: Arc<Scan>,
-    splits: std::vec::IntoIter<Split>,
+    splits: std::iter::Enumerate<std::vec::IntoIter<Split>>,
+    ahead: Option<Arc<ReadAhead>>,
     current: Option<OpenSplit>,
     /// The table's columns that the projection or a condition reads.
     needed: Vec<usize>,
     filter: Filter,
-    output: BatchCoalescer,
+    output: Batcher,
     progress: Option<Arc<ReadProgress>>,
     windows: u64,
 }
@@ -39,19 +41,20 @@ impl PartitionReader {
     pub fn new(
         plan: &ScanExec,
         partition: usize,
+        ahead: Option<Arc<ReadAhead>>,
         progress: Option<Arc<ReadProgress>>,
     ) -> Result<Self> {
         let scan = Arc::clone(plan.scan());
         Ok(Self {
-            splits: scan.partitions[partition].splits.clone().into_iter(),
+            splits: scan.partitions[partition].splits.clone().into_iter().enumerate(),
+            ahead,
             current: None,
             needed: columns_read(
                 &scan.header.projection,
                 plan.filters().iter().chain(plan.hints()),
             ),
             filter: Filter::new(plan.filters(), plan.hints(), &scan.header.schema)?,
-            output: BatchCoalescer::new(plan.schema(), WINDOW_ROWS)
-                .with_biggest_coalesce_batch_size(Some(LARGE_BATCH)),
+            output: Batcher::new(plan.schema(), LARGE_BATCH),
             progress,
             windows: 0,
             scan,
@@ -59,7 +62,10 @@ impl PartitionReader {
     }
 
     pub async fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
-        while !self.output.has_completed_batch() {
+        loop {
+            if let Some(batch) = self.output.pop() {
+                return Ok(Some(batch));
+            }
             self.windows += 1;
             if self.windows.is_multiple_of(WINDOWS_PER_YIELD) {
                 tokio::task::yield_now().await;
@@ -72,17 +78,17 @@ impl PartitionReader {
                 self.scan.header.opener.pardon(error).map(|()| true)
             })?;
             if !has_more {
-                self.output.finish_buffered_batch()?;
-                break;
+                self.output.flush()?;
+                return Ok(self.output.pop());
             }
         }
-        Ok(self.output.next_completed_batch())
     }
 
     /// Reads a window or opens a split, and says whether either was left.
     fn step(&mut self) -> Result<bool> {
         let Some(split) = &mut self.current else {
-            self.current = self.splits.next().map(|split| self.open(&split)).transpose()?;
+            self.current =
+                self.splits.next().map(|(number, split)| self.open(number, &split)).transpose()?;
             return Ok(self.current.is_some());
         };
         let has_rows = split.window.advance()?;
@@ -102,7 +108,7 @@ impl PartitionReader {
         if rows > 0 {
             let columns = split.window.columns(&self.scan.header.projection)?;
             let values = columns.iter().map(|column| column.values(&selection));
-            self.output.push_batch(RecordBatch::try_new_with_options(
+            self.output.push(RecordBatch::try_new_with_options(
                 self.output.schema(),
                 values.collect::<Result<_>>()?,
                 &RecordBatchOptions::new().with_row_count(Some(rows)),
@@ -111,9 +117,17 @@ impl PartitionReader {
         Ok(true)
     }
 
-    fn open(&self, split: &Split) -> Result<OpenSplit> {
+    fn open(&self, number: usize, split: &Split) -> Result<OpenSplit> {
         let ScanHeader { schema, opener, .. } = &self.scan.header;
-        let window = opener.open(split, schema, &self.needed)?;
+        let fetches = self.ahead.as_ref().map(|ahead| ahead.open(number));
+        let window = opener.open(split, schema, &self.needed, fetches)?;
         Ok(OpenSplit { window, bytes: split.bytes, bytes_reported: 0 })
+    }
+}
+
+impl Drop for PartitionReader {
+    /// Whoever prepared the task may hold the fetches for longer.
+    fn drop(&mut self) {
+        self.ahead.iter().for_each(|ahead| ahead.stop());
     }
 }

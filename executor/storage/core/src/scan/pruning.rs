@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, UInt64Array};
+use arrow::array::{Array, ArrayRef, UInt64Array, new_null_array};
+use arrow::compute::concat;
 use arrow::datatypes::Schema;
 use datafusion_common::{Column, Result, ScalarValue};
 use datafusion_physical_expr::{PhysicalExpr, split_conjunction};
@@ -30,6 +31,17 @@ pub enum Knowledge {
 }
 
 impl Knowledge {
+    /// The same bounds, followed by so many `more` parts of which nothing is known.
+    pub fn with_unknown(self, more: usize) -> Result<Self> {
+        let Self::Bounds { min, max, nulls } = self else { return Ok(self) };
+        let longer = |known: &dyn Array| concat(&[known, &new_null_array(known.data_type(), more)]);
+        Ok(Self::Bounds {
+            min: longer(&min)?,
+            max: longer(&max)?,
+            nulls: longer(&nulls)?.to_data().into(),
+        })
+    }
+
     /// The least and the greatest value in each part.
     pub fn bounds(&self) -> Option<(&ArrayRef, &ArrayRef)> {
         match self {

@@ -11,7 +11,7 @@ use datafusion_common::Result;
 use crate::files::DataFile;
 
 /// The most rows in a window, and about as many as a scan puts in a batch.
-pub const WINDOW_ROWS: usize = 8192;
+pub const WINDOW_ROWS: usize = crate::batch::BATCH_ROWS;
 
 /// One format's reader of one split.
 pub trait SplitReader: Send {

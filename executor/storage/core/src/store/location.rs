@@ -70,6 +70,11 @@ impl Location {
         Self(self.bucket().unwrap_or_default().to_owned())
     }
 
+    /// Whether it lies in a container of Azure's.
+    pub(crate) fn is_on_azure(&self) -> bool {
+        self.bucket().is_some_and(|url| url.starts_with("abfs"))
+    }
+
     /// Within its bucket or its file system, with no slash at either end.
     pub fn key(&self) -> &str {
         self.0[self.bucket().map_or(0, str::len)..].trim_start_matches('/')

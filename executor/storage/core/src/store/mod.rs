@@ -4,6 +4,7 @@ mod hadoop;
 mod local;
 mod location;
 mod lock;
+mod pace;
 pub mod pending;
 pub mod remote;
 
@@ -27,14 +28,16 @@ use crate::write::staging;
 use remote::Bucket;
 
 /// For requests and syncs, which spend their time waiting.
-pub const WAITING_LANES: usize = 32;
-/// What Spark copies from its driver's environment, so that executors need not have it too.
-const INHERITED: [(&str, &str); 5] = [
+pub const WAITING_LANES: usize = 64;
+/// What goes from the driver's environment to the executors. Of two for one key, the first counts.
+const INHERITED: [(&str, &str); 7] = [
     ("AWS_ACCESS_KEY_ID", "fs.s3a.access.key"),
     ("AWS_SECRET_ACCESS_KEY", "fs.s3a.secret.key"),
     ("AWS_SESSION_TOKEN", "fs.s3a.session.token"),
+    ("AWS_ENDPOINT_URL_S3", "fs.s3a.endpoint"),
     ("AWS_ENDPOINT_URL", "fs.s3a.endpoint"),
     ("AWS_REGION", "fs.s3a.endpoint.region"),
+    ("AWS_DEFAULT_REGION", "fs.s3a.endpoint.region"),
 ];
 
 /// How to reach every store: Hadoop's `fs.` keys, in lower case. They travel with a task's code.
@@ -54,7 +57,7 @@ impl Storage {
             let prefixed = settings.iter().filter_map(move |(key, value)| {
                 Some((key.strip_prefix(prefix)?.to_lowercase(), value.to_owned()))
             });
-            prefixed.filter(|(key, _)| key.starts_with("fs."))
+            prefixed.filter(|(key, _)| Self::is_key(key))
         };
         let mut keys: BTreeMap<_, _> = under("spark.hadoop.").chain(under("")).collect();
         // One source's token must not meet another's key.
@@ -67,10 +70,15 @@ impl Storage {
         Self(keys.into())
     }
 
+    /// Whether an option, named in lower case, says how to reach a store.
+    pub fn is_key(name: &str) -> bool {
+        name.starts_with("fs.") || name.starts_with("google.cloud.auth.")
+    }
+
     /// A reader's or a writer's own `fs.` options win.
     pub fn with_options(settings: &Settings, options: &mut Options) -> Self {
         let mut storage = Self::new(settings);
-        Arc::make_mut(&mut storage.0).extend(options.take_all(|name| name.starts_with("fs.")));
+        Arc::make_mut(&mut storage.0).extend(options.take_all(Self::is_key));
         storage
     }
 

@@ -15,9 +15,16 @@ use object_store::{
 };
 use parking_lot::Mutex;
 
-use super::pending::Pending;
-use super::{Entry, Location, Storage, hadoop};
+use super::pace::Pace;
+use super::pending::{Pending, in_parallel};
+use super::{Entry, Location, Storage, WAITING_LANES, hadoop};
 use crate::files::DataFile;
+use itertools::Itertools;
+
+/// The keys in one answer to a listing.
+const PAGE_KEYS: usize = 1000;
+/// If a page spans more subfolders, a request for each would cost more than it saves.
+const FEW_FOLDERS: usize = 16;
 
 /// What Firesteel needs of an object store's client.
 pub trait Client: ObjectStore + MultipartStore {}
@@ -26,7 +33,11 @@ impl<T: ObjectStore + MultipartStore> Client for T {}
 
 /// A bucket, and the client that reaches it.
 #[derive(Clone)]
-pub struct Bucket(pub Arc<dyn Client>);
+pub struct Bucket {
+    /// For libraries that make their own requests.
+    pub client: Arc<dyn Client>,
+    pace: Arc<Pace>,
+}
 
 fn unless_missing<T>(outcome: Result<T, Error>) -> Result<Option<T>, Error> {
     match outcome {
@@ -45,7 +56,21 @@ fn listed(root: &Location, object: ObjectMeta) -> DataFile {
     }
 }
 
+/// Whether most of the objects lie in a few subfolders of `folder`.
+fn are_in_few_folders(objects: &[ObjectMeta], folder: &Path) -> bool {
+    let subfolders = objects.iter().filter_map(|object| {
+        let mut parts = object.location.prefix_match(folder)?;
+        parts.next().filter(|_| parts.next().is_some())
+    });
+    let counts = subfolders.counts();
+    counts.len() <= FEW_FOLDERS && counts.values().sum::<usize>() > objects.len() / 2
+}
+
 impl Bucket {
+    pub(crate) fn new(client: Arc<dyn Client>) -> Self {
+        Self { client, pace: Arc::default() }
+    }
+
     /// Connections and credentials are kept for as long as the process lasts.
     pub fn open(url: &str, storage: &Storage) -> Result<Self> {
         static OPEN: LazyLock<Mutex<HashMap<(String, Storage), Bucket>>> =
@@ -54,7 +79,7 @@ impl Bucket {
         if let Some(bucket) = open.get(&key) {
             return Ok(bucket.clone());
         }
-        Ok(open.entry(key).or_insert(Self(hadoop::client(url, &storage.0)?)).clone())
+        Ok(open.entry(key).or_insert(Self::new(hadoop::client(url, &storage.0)?)).clone())
     }
 
     /// Starts requests about one key.
@@ -67,19 +92,26 @@ impl Bucket {
         T: Send + 'static,
         F: Future<Output = Result<T, Error>> + Send,
     {
-        let (client, key) = (Arc::clone(&self.0), Path::parse(location.key()));
+        let (client, key) = (Arc::clone(&self.client), Path::parse(location.key()));
         Pending::start(async move { Ok(work(client, key.map_err(io::Error::other)?).await?) })
     }
 
-    /// Fails if the file is no longer the one that was listed.
+    /// Starts reading a range. Fails if the file is no longer the one that was listed.
     pub fn fetch(&self, file: &DataFile, range: Range<u64>) -> Pending<Bytes> {
-        let if_match = file.version.clone();
+        let (if_match, pace) = (file.version.clone(), Arc::clone(&self.pace));
+        let length = range.end - range.start;
+        let options = GetOptions { if_match, range: Some(range.into()), ..Default::default() };
         self.start(&file.location, async move |client, key| {
-            if range.is_empty() {
-                return Ok(Bytes::new());
+            let request = || {
+                let (client, key, options) = (Arc::clone(&client), key.clone(), options.clone());
+                async move { client.get_opts(&key, options).await?.bytes().await }
+            };
+            let bytes = pace.hedged(length, request).await?;
+            if bytes.len() as u64 == length {
+                return Ok(bytes);
             }
-            let options = GetOptions { if_match, range: Some(range.into()), ..Default::default() };
-            client.get_opts(&key, options).await?.bytes().await
+            let source = "it has changed since it was listed; run REFRESH TABLE".into();
+            Err(Error::Precondition { path: key.to_string(), source })
         })
     }
 
@@ -89,16 +121,19 @@ impl Bucket {
         Ok(found.wait()?.map(|object| listed(&file.root(), object)))
     }
 
-    /// The object with this key, or else the folder if any key lies below it.
+    /// The object with this key, or else the folder if any key lies below it. An empty object with
+    /// keys below it only marks a folder.
     pub fn look_up(&self, location: &Location) -> io::Result<Option<Entry>> {
-        if !location.key().is_empty()
-            && let Some(file) = self.head(location)?
-        {
-            return Ok(Some(Entry::File(file)));
-        }
         let first =
             self.start(location, async |client, key| client.list(Some(&key)).try_next().await);
-        Ok(first.wait()?.map(|_| Entry::Folder(location.clone())))
+        let file = if location.key().is_empty() { None } else { self.head(location)? };
+        let is_folder = match &file {
+            Some(file) if file.size > 0 => false,
+            // Whoever may read an object need not be allowed to list.
+            Some(_) => first.wait().is_ok_and(|first| first.is_some()),
+            None => first.wait()?.is_some(),
+        };
+        Ok(if is_folder { Some(Entry::Folder(location.clone())) } else { file.map(Entry::File) })
     }
 
     /// The objects and the folders directly in a folder.
@@ -108,8 +143,11 @@ impl Bucket {
         let (found, root) = (found.wait()?, folder.root());
         let folders =
             found.common_prefixes.iter().map(|key| Entry::Folder(root.child(key.as_ref())));
-        let files = found.objects.into_iter().map(|object| Entry::File(listed(&root, object)));
         // Some tools mark a folder with an empty object of its name.
+        let names: HashSet<_> = found.common_prefixes.iter().collect();
+        let files = found.objects.into_iter();
+        let files = files.filter(|object| object.size > 0 || !names.contains(&object.location));
+        let files = files.map(|object| Entry::File(listed(&root, object)));
         Ok(folders.chain(files).filter(|entry| entry.location() != folder).collect())
     }
 
@@ -119,24 +157,51 @@ impl Bucket {
         folder: &Location,
         enters: &dyn Fn(&str) -> bool,
     ) -> io::Result<Vec<DataFile>> {
-        let all =
-            self.start(folder, async |client, key| client.list(Some(&key)).try_collect().await);
-        let (all, root): (Vec<_>, _) = (all.wait()?, folder.root());
-        let is_reached = |file: &DataFile| {
-            let path = file.location.below(folder).unwrap_or_default();
+        let is_reached = |location: &Location| {
+            let path = location.below(folder).unwrap_or_default();
             !path.is_empty() && path.rsplit('/').skip(1).all(enters)
         };
-        let mut files: Vec<_> = all.into_iter().map(|object| listed(&root, object)).collect();
-        // The object that marks a folder is listed just before the folder's files.
+        let (mut files, mut folders) = (Vec::new(), vec![folder.clone()]);
+        while !folders.is_empty() {
+            let found = in_parallel(&folders, WAITING_LANES, |folder| self.explore(folder))?;
+            folders.clear();
+            for entry in found.into_iter().flatten() {
+                match entry {
+                    Entry::File(file) => files.push(file),
+                    Entry::Folder(inner) => folders.extend(enters(inner.name()).then_some(inner)),
+                }
+            }
+        }
+        // So that a folder's files follow its own name at once.
+        files.sort_by(|a, b| a.location.key().split('/').cmp(b.location.key().split('/')));
+        // The object that marks a folder comes just before the folder's files.
         let markers = files.windows(2).filter(|pair| {
             pair[0].size == 0
                 && pair[1].location.below(&pair[0].location).is_some_and(|path| !path.is_empty())
         });
         let markers: HashSet<_> = markers.map(|pair| pair[0].location.clone()).collect();
         files.retain(|file| {
-            is_reached(file) && (file.size > 0 || !markers.contains(&file.location))
+            is_reached(&file.location) && (file.size > 0 || !markers.contains(&file.location))
         });
         Ok(files)
+    }
+
+    /// All the objects below a folder or, if its subfolders are large enough to be listed side by
+    /// side, only its children.
+    fn explore(&self, folder: &Location) -> io::Result<Vec<Entry>> {
+        let flat = self.start(folder, async |client, key| {
+            let mut rest = client.list(Some(&key)).fuse();
+            let mut objects: Vec<_> = rest.by_ref().take(PAGE_KEYS).try_collect().await?;
+            if objects.len() == PAGE_KEYS && are_in_few_folders(&objects, &key) {
+                return Ok(None);
+            }
+            objects.extend(rest.try_collect::<Vec<_>>().await?);
+            Ok(Some(objects))
+        });
+        let (Some(objects), root) = (flat.wait()?, folder.root()) else {
+            return self.children(folder);
+        };
+        Ok(objects.into_iter().map(|object| Entry::File(listed(&root, object))).collect())
     }
 
     /// A small object's content, if there is such an object.
@@ -199,9 +264,27 @@ impl Bucket {
 
     /// Removes an object, and all that lie below its key.
     pub fn remove_tree(&self, location: &Location) -> io::Result<()> {
-        let files = self.tree(location, &|_| true)?.into_iter().map(|file| file.location);
-        let marker = (!location.key().is_empty()).then(|| location.clone());
-        self.remove(location, &files.chain(marker).collect::<Vec<_>>())
+        let mut levels = vec![vec![location.clone()]];
+        let mut files = Vec::new();
+        if location.is_on_azure() {
+            // Its folders are objects too, and with a hierarchical namespace only an empty one can go.
+            while let Some(folders) = levels.last().filter(|folders| !folders.is_empty()) {
+                let found = in_parallel(folders, WAITING_LANES, |folder| self.children(folder))?;
+                let mut inner = Vec::new();
+                for entry in found.into_iter().flatten() {
+                    match entry {
+                        Entry::File(file) => files.push(file.location),
+                        Entry::Folder(folder) => inner.push(folder),
+                    }
+                }
+                levels.push(inner);
+            }
+            levels.push(files);
+        } else {
+            levels[0].extend(self.tree(location, &|_| true)?.into_iter().map(|file| file.location));
+        }
+        levels[0].retain(|object| !object.key().is_empty());
+        levels.iter().rev().try_for_each(|objects| self.remove(location, objects))
     }
 
     /// An upload that has already ended is no failure.

@@ -4,6 +4,7 @@
 //! or writer, finishes its work: the new files go in, and only then do the old ones go.
 
 use std::collections::{BTreeMap, HashSet};
+use std::time::{Duration, Instant};
 
 use datafusion_common::Result;
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,7 @@ const JOURNAL: &str = "_publishing";
 /// The last version that each `txnAppId` has written here.
 const TRANSACTIONS: &str = "_transactions";
 const SUCCESS: &str = "_SUCCESS";
+const READER_PATIENCE: Duration = Duration::from_secs(30);
 
 /// The record of a committed write, from which anyone can finish publishing it.
 #[derive(Serialize, Deserialize)]
@@ -37,10 +39,21 @@ pub struct Journal {
     pub transaction: Option<Transaction>,
 }
 
-/// Finishes the journals among these files, and says whether there were any.
+/// For a reader: finishes the journals among these files, and says whether there were any. One who
+/// cannot, as with no right to write, waits a while for their writers to do so.
 pub fn settle_any<'a>(store: &Store, files: impl Iterator<Item = &'a Location>) -> Result<bool> {
     let mut folders = files.filter(|file| file.name() == JOURNAL).filter_map(Location::parent);
-    folders.try_fold(false, |_, folder| settle(store, &folder).map(|()| true))
+    folders.try_fold(false, |_, folder| {
+        let Err(failure) = settle(store, &folder) else { return Ok(true) };
+        let began = Instant::now();
+        while store.read(&folder.child(JOURNAL))?.is_some() {
+            if began.elapsed() > READER_PATIENCE {
+                return Err(failure);
+            }
+            std::thread::sleep(Duration::from_millis(200));
+        }
+        Ok(true)
+    })
 }
 
 /// Finishes the write whose journal lies in `target`, if there is one.
@@ -273,9 +286,24 @@ mod tests {
     }
 
     #[test]
-    fn a_driver_publishes_nothing_until_its_run_is_confirmed_again() {
-        use std::time::{Duration, Instant};
+    fn a_reader_that_cannot_finish_a_write_waits_for_its_writer() {
+        let target = tempfile::tempdir().unwrap();
+        fs::write(target.path().join("k=1"), "in the way").unwrap();
+        let (staging, journal) = staged(target.path(), &["a"]);
+        let folder = staging.area.target.clone();
+        journal.create(&staging.area).unwrap();
+        let place = folder.child(JOURNAL);
+        std::thread::scope(|scope| {
+            let reader = scope.spawn(|| settle_any(&Store::Local, [&place].into_iter()));
+            std::thread::sleep(Duration::from_millis(300));
+            fs::remove_file(target.path().join("k=1")).unwrap();
+            settle(&Store::Local, &folder).unwrap();
+            assert!(reader.join().unwrap().unwrap());
+        });
+    }
 
+    #[test]
+    fn a_driver_publishes_nothing_until_its_run_is_confirmed_again() {
         let target = tempfile::tempdir().unwrap();
         let (staging, journal) = staged(target.path(), &["a"]);
         fence::open_until(Instant::now());

@@ -3,9 +3,12 @@
 //! On a file system it lies in the staging folder. On an object store it is an upload left open,
 //! and the staging folder has a note of it, by which it can be aborted.
 
+use futures::future::{BoxFuture, Shared};
+use futures::{FutureExt, TryFutureExt};
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use object_store::ObjectStoreExt;
@@ -18,6 +21,8 @@ use crate::store::{self, Location, Store};
 
 const LOCAL_BYTES: usize = 1 << 20;
 const PART_BYTES: usize = 8 << 20;
+/// The parts that may still be on their way when the encoder has more.
+const UPLOADS_BEHIND: usize = 3;
 /// A file that grows past this is ended, and its rows go on in another.
 pub const MAX_FILE_BYTES: u64 = 64 << 30;
 
@@ -49,8 +54,11 @@ pub struct Output {
     store: Store,
     target: Location,
     staged: Location,
+    upload: Option<Upload>,
     uploading: VecDeque<Pending<PartId>>,
 }
+
+type Upload = Shared<BoxFuture<'static, Result<String, Arc<io::Error>>>>;
 
 impl Output {
     /// Creates nothing until there are bytes to pass on.
@@ -62,6 +70,7 @@ impl Output {
             store: store.clone(),
             target,
             staged,
+            upload: None,
             uploading: VecDeque::new(),
         }
     }
@@ -71,10 +80,16 @@ impl Output {
         match self.store.clone() {
             Store::Local if self.buffer.len() >= LOCAL_BYTES => self.append().map(drop),
             Store::Remote(bucket) if self.buffer.len() >= self.part_bytes() => {
+                // These bytes are in memory already, so only earlier ones are waited for.
+                while self.uploading.len() > UPLOADS_BEHIND
+                    && let Some(oldest) = self.uploading.pop_front()
+                {
+                    self.written.parts.push(oldest.wait()?.content_id);
+                }
                 let mut rest = Bytes::from(std::mem::take(&mut self.buffer));
                 while rest.len() >= self.part_bytes() {
                     let part = rest.split_to(self.part_bytes());
-                    self.upload_part(&bucket, part)?;
+                    self.start_part(&bucket, part);
                 }
                 self.buffer = rest.to_vec();
                 Ok(())
@@ -100,27 +115,26 @@ impl Output {
         file.write_all(&std::mem::take(&mut self.buffer))
     }
 
-    fn upload_part(&mut self, bucket: &Bucket, part: Bytes) -> io::Result<()> {
-        if self.written.upload.is_none() {
-            self.written.upload = Some(Pending::start(self.begin(bucket)).wait()?);
-        }
-        if self.uploading.len() > 1
-            && let Some(oldest) = self.uploading.pop_front()
-        {
-            self.written.parts.push(oldest.wait()?.content_id);
-        }
-        let pending = self.start_part(bucket, part);
-        self.uploading.push_back(pending);
-        Ok(())
+    /// The upload's id. The first call begins it.
+    fn upload(&mut self, bucket: &Bucket) -> Upload {
+        let begun = self
+            .upload
+            .take()
+            .unwrap_or_else(|| self.begin(bucket).map_err(Arc::new).boxed().shared());
+        self.upload.insert(begun).clone()
     }
 
-    fn start_part(&mut self, bucket: &Bucket, part: Bytes) -> Pending<PartId> {
-        let index = self.parts_started();
-        let upload = self.written.upload.clone().unwrap_or_default();
+    fn start_part(&mut self, bucket: &Bucket, part: Bytes) {
+        let (index, upload) = (self.parts_started(), self.upload(bucket));
+        let (bucket, target) = (bucket.clone(), self.target.clone());
         self.written.size += part.len() as u64;
-        bucket.start(&self.target, async move |client, key| {
-            client.put_part(&key, &upload, index, part.into()).await
-        })
+        self.uploading.push_back(Pending::start(async move {
+            let id = upload.await.map_err(io::Error::other)?;
+            let put = bucket.start(&target, async move |client, key| {
+                client.put_part(&key, &id, index, part.into()).await
+            });
+            put.done().await
+        }));
     }
 
     /// Goes on until the bytes are safely stored.
@@ -132,16 +146,14 @@ impl Output {
                 store::sync(&self.staged).map(|()| self.written)
             }));
         };
+        // Azure refuses a part of no bytes, and the other stores an upload of no parts.
+        if !self.buffer.is_empty() || self.written.size == 0 && !self.target.is_on_azure() {
+            let last = std::mem::take(&mut self.buffer).into();
+            self.start_part(&bucket, last);
+        }
+        let upload = self.upload(&bucket);
         Ok(Pending::start(async move {
-            if self.written.upload.is_none() {
-                let begun = self.begin(&bucket);
-                self.written.upload = Some(begun.await?);
-            }
-            if !self.buffer.is_empty() || self.written.size == 0 {
-                let last = std::mem::take(&mut self.buffer).into();
-                let pending = self.start_part(&bucket, last);
-                self.uploading.push_back(pending);
-            }
+            self.written.upload = Some(upload.await.map_err(io::Error::other)?);
             for part in self.uploading {
                 self.written.parts.push(part.done().await?.content_id);
             }

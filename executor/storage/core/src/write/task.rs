@@ -32,7 +32,7 @@ use crate::store::{Location, Storage, Store};
 const WAITING_BYTES: usize = 32 << 20;
 /// What the files that are not finished may hold together.
 const HELD_BYTES: usize = 64 << 20;
-const MAX_CLOSING: usize = 32;
+const MAX_CLOSING: usize = 64;
 
 /// What each task of a write of files is told.
 #[derive(Serialize, Deserialize)]

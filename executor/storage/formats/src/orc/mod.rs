@@ -1,5 +1,6 @@
 //! Reading ORC files.
 
+mod extents;
 mod stripe;
 mod tail;
 mod values;
@@ -100,8 +101,10 @@ impl Reader {
             names = table.iter().map(|field| field.name().clone()).collect();
         }
         let columns = row.children.iter().copied().zip(names);
-        let columns =
+        let columns: Vec<_> =
             columns.filter(|(_, name)| position(&needed.fields, name).is_some()).collect();
+        let numbers: Vec<_> = columns.iter().map(|(column, _)| *column).collect();
+        guarded(&file, || extents::expect(&file, &tail, &stripes, &numbers))?;
         Ok(Self {
             file,
             tail,
@@ -125,6 +128,7 @@ impl Reader {
                 return self.understood(&stored, writer_zone).map(Some);
             }
             let Some(stripe) = self.stripes.next() else { return Ok(None) };
+            self.file.enter_group(stripe.offset);
             let columns: Vec<_> = self.columns.iter().map(|(column, _)| *column as usize).collect();
             self.batches = Some(Batches::open(&self.file, &self.tail, stripe, &columns)?);
         }

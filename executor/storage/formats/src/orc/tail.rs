@@ -143,9 +143,14 @@ impl Tail {
     /// Fails unless the types form a tree whose root is a struct.
     pub fn read(file: &Arc<OpenFile>) -> Decoded<Self> {
         let size = file.size();
-        file.expect(std::iter::once(size.saturating_sub(USUAL_TAIL_BYTES)..size).collect());
+        let last_start = size.saturating_sub(USUAL_TAIL_BYTES);
+        let last = file.read(last_start..size)?;
         let before = |end: u64, length: u64| -> Decoded<Bytes> {
-            Ok(file.read(end.checked_sub(length).ok_or("it is too short")?..end)?)
+            let start = end.checked_sub(length).ok_or("it is too short")?;
+            Ok(match start.checked_sub(last_start) {
+                Some(within) => last.slice(within as usize..(within + length) as usize),
+                None => file.read(start..end)?,
+            })
         };
         let length = u64::from(before(size, 1)?[0]);
         let postscript = Postscript::decode(before(size - 1, length)?)?;

@@ -27,6 +27,8 @@ pub struct RowGroup {
     pub footer: Arc<Footer>,
     pub times: Times,
     pub index: usize,
+    /// How many of its rows are decoded at a time.
+    pub window_rows: usize,
 }
 
 impl RowGroup {
@@ -91,16 +93,20 @@ impl ChunkBytes {
         Self { file, end: range.end, ahead: Arc::new(Mutex::new((range.start, Bytes::new()))) }
     }
 
+    /// All of a file, of which the last `bytes` are read at once.
+    pub fn last(file: Arc<OpenFile>, bytes: u64) -> io::Result<Self> {
+        let (start, end) = (file.size().saturating_sub(bytes), file.size());
+        Ok(Self { ahead: Arc::new(Mutex::new((start, file.read(start..end)?))), file, end })
+    }
+
     /// At least `length` bytes from `start`.
     fn at_least(&self, start: u64, length: usize) -> io::Result<Bytes> {
         let mut ahead = self.ahead.lock();
         let end = start.saturating_add(length as u64);
         if start < ahead.0 || end > ahead.0 + ahead.1.len() as u64 {
-            let limit = start
-                .saturating_add(self.file.stride(READ_AHEAD))
-                .min(self.end)
-                .min(self.file.size());
-            *ahead = (start, self.file.read(start..end.max(limit))?);
+            let limit = start.saturating_add(READ_AHEAD).min(self.end).min(self.file.size());
+            let some = self.file.read_some(start..end.max(limit))?;
+            *ahead = (start, if some.len() < length { self.file.read(start..end)? } else { some });
         }
         Ok(ahead.1.slice((start - ahead.0) as usize..))
     }

@@ -1,5 +1,8 @@
 //! A file's footer, parsed once per process for as long as the file stays the same.
 
+use bytes::Buf;
+use firesteel_storage::files::ahead::{Extent, Need};
+use parquet::file::reader::ChunkReader;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
@@ -27,6 +30,8 @@ const MAX_ROWS_PER_BYTE: i128 = 1 << 27;
 
 pub struct Footer {
     pub location: Location,
+    /// The bytes that reading it takes.
+    pub range: Range<u64>,
     pub metadata: ParquetMetaData,
     /// The top-level columns, with the types that they are decoded to.
     pub fields: Fields,
@@ -46,6 +51,16 @@ type Key = (Location, u64, i64, Option<String>);
 
 fn key(file: &DataFile) -> Key {
     (file.location.clone(), file.size, file.modified, file.version.clone())
+}
+
+/// A split's extents. The driver has put the footer before those of each row group, and it stays only
+/// before the first, and only if this process has not read it.
+pub fn without_known_footer(file: &DataFile, planned: Vec<Extent>) -> Vec<Extent> {
+    let is_known = CACHE.lock().footers.contains_key(&key(file));
+    let extents = planned.into_iter().enumerate();
+    let kept =
+        extents.filter(|(place, extent)| extent.need != Need::Once || *place == 0 && !is_known);
+    kept.map(|(_, extent)| extent).collect()
 }
 
 /// A scan that needs no column has only these counts to go by.
@@ -91,9 +106,6 @@ impl Footer {
         if let Some(footer) = CACHE.lock().footers.get(&key) {
             return Ok(Arc::clone(footer));
         }
-        file.expect(
-            std::iter::once(file.size().saturating_sub(USUAL_BYTES)..file.size()).collect(),
-        );
         let unreadable = |cause| file.error(format!("it is not a whole Parquet file ({cause})"));
         let footer = Arc::new(Self::read(file).map_err(unreadable)?);
         let mut cache = CACHE.lock();
@@ -106,7 +118,10 @@ impl Footer {
     }
 
     fn read(file: &Arc<OpenFile>) -> parquet::errors::Result<Self> {
-        let bytes = ChunkBytes::new(Arc::clone(file), 0..file.size());
+        let bytes = ChunkBytes::last(Arc::clone(file), USUAL_BYTES)?;
+        let stored = file.size().checked_sub(8).map(|end| bytes.get_bytes(end, 4)).transpose()?;
+        let length = stored.map_or(0, |mut length| u64::from(length.get_u32_le())) + 8;
+        let range = file.size().saturating_sub(length.max(USUAL_BYTES))..file.size();
         let metadata = ParquetMetaDataReader::new().parse_and_finish(&bytes);
         let metadata =
             without_zero_offsets(metadata.or_else(|cause| of_dremio(file).ok_or(cause))?)?;
@@ -122,7 +137,7 @@ impl Footer {
             Some(*start - same_root.len()..*start)
         });
         let (fields, leaves) = (decoded_fields(schema)?, leaves.collect());
-        Ok(Self { location: file.listed.location.clone(), metadata, fields, leaves })
+        Ok(Self { location: file.listed.location.clone(), range, metadata, fields, leaves })
     }
 
     /// The value that its writer noted under a key. A key without one gives the empty string.

@@ -14,6 +14,7 @@ mod timestamps;
 mod types;
 mod writer;
 
+pub use footer::without_known_footer;
 pub use options::ReadOptions;
 pub use reader::Reader;
 pub use table::{Footers, survey};

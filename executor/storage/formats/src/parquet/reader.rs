@@ -1,5 +1,7 @@
 //! Reading row groups window by window. A column is not touched until a window needs it.
 
+use firesteel_storage::batch::rows_per_batch;
+use firesteel_storage::file_table::ALL_ROW_GROUPS;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -13,7 +15,7 @@ use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::errors::ParquetError;
 use parquet::schema::types::SchemaDescriptor;
 
-use super::chunk::{RowGroup, byte_range};
+use super::chunk::RowGroup;
 use super::footer::Footer;
 use super::keys::{KeyReader, holds_only_keys};
 use super::options::ReadOptions;
@@ -23,8 +25,8 @@ use firesteel_storage::files::OpenFile;
 use firesteel_storage::nested::with_leaves;
 use firesteel_storage::scan::window::{Column, SplitReader, WINDOW_ROWS};
 
-/// Over a longer gap, a new decoder that skips pages is cheaper than decoding what lies between.
-const MAX_DECODED_GAP: usize = 3 * WINDOW_ROWS;
+/// Over a gap of more windows, a new decoder that skips pages is cheaper than decoding what lies between.
+const MAX_DECODED_GAP: usize = 3;
 
 pub struct Reader {
     group: RowGroup,
@@ -64,7 +66,10 @@ impl Reader {
         needed: &[usize],
     ) -> Result<Self> {
         let footer = Footer::of(&file)?;
-        let groups = groups.start as usize..groups.end as usize;
+        let groups = match groups == ALL_ROW_GROUPS {
+            true => 0..footer.metadata.num_row_groups(),
+            false => groups.start as usize..groups.end as usize,
+        };
         if groups.end > footer.metadata.num_row_groups() {
             return Err(file.error("it has changed since it was listed"));
         }
@@ -83,21 +88,29 @@ impl Reader {
             column.sought = Some(options.sought(field).data_type().clone())
                 .filter(|sought| *sought != column.wanted);
         }
-        let group = RowGroup { times: options.times(&footer), file, footer, index: groups.start };
+        let group = RowGroup {
+            times: options.times(&footer),
+            file,
+            footer,
+            index: groups.start,
+            window_rows: WINDOW_ROWS,
+        };
         Ok(Self { group, groups, rows: 0..0, columns })
     }
 }
 
 impl Reader {
-    fn fetch_ahead(&self) {
-        let leaves = self
-            .columns
-            .iter()
-            .filter_map(|column| column.source)
-            .flat_map(|at| self.group.footer.leaves[at].clone());
-        self.group.file.expect(
-            leaves.filter_map(|leaf| byte_range(self.group.facts().column(leaf)).ok()).collect(),
-        );
+    /// About what a row of the current group takes once the needed columns are decoded.
+    fn row_bytes(&self) -> usize {
+        let sources = self.columns.iter().filter_map(|column| column.source);
+        let leaves = sources.flat_map(|source| self.group.footer.leaves[source].clone());
+        let bytes = leaves.map(|leaf| {
+            let chunk = self.group.facts().column(leaf);
+            let stored =
+                chunk.unencoded_byte_array_data_bytes().unwrap_or(chunk.uncompressed_size());
+            stored.max(chunk.num_values().saturating_mul(8)).max(0) as usize
+        });
+        bytes.fold(0, usize::saturating_add) / self.group.num_rows().max(1)
     }
 }
 
@@ -113,11 +126,12 @@ impl SplitReader for Reader {
     fn advance(&mut self) -> Result<Option<usize>> {
         while self.group.index < self.groups.end {
             let start = self.rows.end;
-            self.rows = start..self.group.num_rows().min(start + WINDOW_ROWS);
+            if start == 0 {
+                self.group.file.enter_group(self.group.index as u64);
+                self.group.window_rows = rows_per_batch(self.row_bytes());
+            }
+            self.rows = start..self.group.num_rows().min(start + self.group.window_rows);
             if !self.rows.is_empty() {
-                if start == 0 {
-                    self.fetch_ahead();
-                }
                 return Ok(Some(self.rows.len()));
             }
             self.group.index += 1;
@@ -141,7 +155,7 @@ impl SplitReader for Reader {
             0 => 0.0,
             rows => rows as f64 / self.group.num_rows() as f64,
         };
-        ((self.group.index - self.groups.start) as f64 + within) / self.groups.len() as f64
+        ((self.group.index - self.groups.start) as f64 + within) / self.groups.len().max(1) as f64
     }
 }
 
@@ -151,7 +165,9 @@ impl ColumnReader {
             return Ok(Column::Plain(new_null_array(&self.wanted, rows.len())));
         };
         let decoder = match self.decoder.take() {
-            Some(Decoder::General { next_row, .. }) if rows.start > next_row + MAX_DECODED_GAP => {
+            Some(Decoder::General { next_row, .. })
+                if rows.start > next_row + MAX_DECODED_GAP * group.window_rows =>
+            {
                 Decoder::general(group, source, rows.start, self.has_bad_text)?
             }
             Some(decoder) => decoder,
@@ -171,7 +187,7 @@ impl ColumnReader {
                 let mut batch = None;
                 while *next_row < rows.end {
                     batch = batches.next().transpose()?;
-                    *next_row += WINDOW_ROWS;
+                    *next_row += group.window_rows;
                 }
                 let batch = batch.filter(|batch| batch.num_rows() == rows.len());
                 let short = || ParquetError::EOF("a column has too few rows".to_owned());
@@ -232,7 +248,7 @@ impl Decoder {
         let batches = ParquetRecordBatchReader::try_new_with_row_groups(
             &levels,
             group,
-            WINDOW_ROWS.min(group.num_rows()),
+            group.window_rows.min(group.num_rows()),
             Some(rest),
         )?;
         Ok(Self::General { batches, next_row: first_row })

@@ -1,5 +1,7 @@
 //! What the driver knows of a table of Parquet files.
 
+use super::chunk::byte_range;
+use firesteel_storage::files::ahead::{Extent, Need};
 use std::sync::Arc;
 
 use arrow::datatypes::{Field, FieldRef, Fields};
@@ -89,24 +91,37 @@ impl RowGroups for Footers {
         statistics::knowledge(&self.all, field, &self.options)
     }
 
-    fn ranges(&self, read: &[FieldRef]) -> Result<Vec<FileRange>> {
+    fn ranges(&self, read: &[(FieldRef, Need)]) -> Result<Vec<FileRange>> {
         let mut splits = Vec::new();
         for (file, footer) in self.all.iter().enumerate() {
             let mut leaves = Vec::new();
-            for field in read {
+            for (field, need) in read {
                 leaves.extend(
                     self.options
                         .find(footer, field)?
                         .into_iter()
-                        .flat_map(|at| footer.leaves[at].clone()),
+                        .flat_map(|at| footer.leaves[at].clone())
+                        .map(|leaf| (leaf, *need)),
                 );
             }
             for (index, group) in (0..).zip(footer.metadata.row_groups()) {
                 let stored: i64 =
-                    leaves.iter().map(|&leaf| group.column(leaf).compressed_size()).sum();
+                    leaves.iter().map(|(leaf, _)| group.column(*leaf).compressed_size()).sum();
                 // A row costs time however well it is compressed.
                 let bytes = stored.max(group.num_rows()) as u64;
-                splits.push(FileRange { file, range: index..index + 1, bytes });
+                let mut extents = Vec::new();
+                if footer.location.bucket().is_some() {
+                    let chunk = |(leaf, need): &(usize, Need)| {
+                        Some((byte_range(group.column(*leaf)).ok()?, *need))
+                    };
+                    extents.push(Extent {
+                        group: index,
+                        range: footer.range.clone(),
+                        need: Need::Once,
+                    });
+                    extents.extend(Extent::of_group(index, leaves.iter().filter_map(chunk)));
+                }
+                splits.push(FileRange { file, range: index..index + 1, bytes, extents });
             }
         }
         Ok(splits)

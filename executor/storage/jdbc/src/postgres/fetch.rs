@@ -1,6 +1,7 @@
 //! A task's side of a read: one statement's rows, window by window.
 
 use crate::dialect::Database;
+use firesteel_storage::files::ahead::Fetches;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
@@ -38,7 +39,13 @@ impl Database for Server {
 
 #[typetag::serde(name = "postgres")]
 impl SplitOpener for Queries {
-    fn open(&self, split: &Split, table: &Schema, needed: &[usize]) -> Result<Window> {
+    fn open(
+        &self,
+        split: &Split,
+        table: &Schema,
+        needed: &[usize],
+        _: Option<Fetches>,
+    ) -> Result<Window> {
         let needed = Needed::new(table, needed.to_vec())?;
         let rows = Box::new(self.start(split.description()?, needed.fields.clone()));
         Ok(Window::new(

@@ -2,6 +2,7 @@
 
 mod contenders;
 mod expand;
+mod explode;
 mod join;
 mod measure;
 mod nested_loop;
@@ -9,10 +10,12 @@ mod numbering;
 mod project;
 mod python;
 mod range;
+mod range_join;
 mod replay;
 mod runs;
 mod sort;
 mod spill;
+mod spool;
 mod window;
 
 use std::future;
@@ -28,6 +31,7 @@ use firesteel_stage::block::{self, used_bytes};
 use firesteel_stage::{Batches, Step, StepExec, merged_into};
 use futures::{StreamExt, TryStreamExt, stream};
 
+use self::range_join::RangeJoin;
 use crate::engine::TaskScope;
 use crate::{checkpoint, shuffle};
 
@@ -51,6 +55,7 @@ pub(crate) fn run(exec: &StepExec, partition: usize, context: Arc<TaskContext>) 
             stream::once(future::ready(block::decode(&rows.blocks[partition], &schema))).boxed()
         }
         Step::Expand(expand) => expand::batches(expand, input_rows(context)?, schema),
+        Step::Explode(explode) => explode::batches(explode, input_rows(context)?, schema),
         Step::Sample(stride) => sample(input_rows(context)?, *stride as usize),
         Step::Draw(draw) => numbering::draw(draw, input_rows(context)?, partition, schema)?,
         Step::Number(offsets) => {
@@ -75,14 +80,17 @@ pub(crate) fn run(exec: &StepExec, partition: usize, context: Arc<TaskContext>) 
         }
         Step::Measured(operator) => {
             let task = Arc::clone(&TaskScope::of(&context)?.task);
-            measure::measured(project::execute(&*input()?, partition, context)?, *operator, task)
+            measure::measured(project::execute(exec, partition, context)?, *operator, task)
         }
-        Step::Project(()) => project::execute(&*input()?, partition, context)?,
+        Step::Project(()) => project::execute(exec, partition, context)?,
         Step::Window(()) => window::batches(input()?, partition, context)?,
         Step::Contenders(contenders) => contenders::batches(contenders, input_rows(context)?)?,
         Step::PerTask(()) => input()?.reset_state()?.execute(partition, context)?,
         Step::Spillable(()) => {
             stream::once(spill::start(input()?, partition, context)).try_flatten().boxed()
+        }
+        Step::NestedLoop(()) if let Some(join) = RangeJoin::of(&*input()?) => {
+            join.batches(exec.shared()?, partition, context)
         }
         Step::NestedLoop(()) => {
             let start = nested_loop::start(input()?, exec.shared()?, partition, context);

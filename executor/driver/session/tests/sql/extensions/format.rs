@@ -1,5 +1,6 @@
 //! A format of one table, whose rows lie in the driver as pages of Arrow bytes.
 
+use firesteel_storage::files::ahead::Fetches;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
@@ -144,7 +145,13 @@ struct PageCodec;
 
 #[typetag::serde]
 impl SplitOpener for PageCodec {
-    fn open(&self, split: &Split, table: &Schema, needed: &[usize]) -> Result<Window> {
+    fn open(
+        &self,
+        split: &Split,
+        table: &Schema,
+        needed: &[usize],
+        _: Option<Fetches>,
+    ) -> Result<Window> {
         let (name, bytes): (String, Vec<u8>) = split.description()?;
         let batch = StreamReader::try_new(&bytes[..], None)?.next().unwrap()?;
         let count = batch.num_rows();

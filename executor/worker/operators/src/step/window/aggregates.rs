@@ -57,7 +57,8 @@ pub(super) fn evaluate(window: &dyn WindowExpr, chunk: &Chunk) -> Result<Option<
     })
 }
 
-fn unfiltered(window: &dyn WindowExpr) -> Option<&AggregateFunctionExpr> {
+/// The aggregate that the window function applies, unless it is none or has a `FILTER`.
+pub(super) fn unfiltered(window: &dyn WindowExpr) -> Option<&AggregateFunctionExpr> {
     let window = window.as_any();
     let (call, filter) = match window.downcast_ref::<PlainAggregateWindowExpr>() {
         Some(aggregate) => (aggregate.get_aggregate_expr(), aggregate.filter_expr()),

@@ -25,7 +25,8 @@ pub(super) fn partitions(window: &dyn WindowExpr, rows: &RecordBatch) -> Result<
     runs(window.partition_by().iter(), rows)
 }
 
-fn runs<'a>(
+/// The runs of rows whose keys are equal.
+pub(super) fn runs<'a>(
     keys: impl Iterator<Item = &'a Arc<dyn PhysicalExpr>>,
     rows: &RecordBatch,
 ) -> Result<Vec<Span>> {

@@ -5,8 +5,11 @@
 
 mod aggregates;
 mod chunk;
+mod large;
 mod positions;
 
+use datafusion_execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use std::future;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
@@ -24,6 +27,10 @@ use itertools::Itertools;
 use super::replay::replay_ordered;
 use crate::engine::TaskScope;
 use chunk::Chunk;
+use large::Method;
+
+/// The functions' work takes several times their rows, so these get only a part of a task's share.
+const CHUNKS_PER_SHARE: usize = 8;
 
 struct Windows {
     /// One of DataFusion's two operators.
@@ -32,9 +39,10 @@ struct Windows {
     context: Arc<TaskContext>,
     unread: Batches,
     /// The start of a partition whose end has not been seen.
-    open: Vec<RecordBatch>,
-    /// A partition that is larger goes to DataFusion's operator, if that need not hold it.
+    open: Option<RecordBatch>,
+    /// A partition that is larger is streamed or goes to disk, if its functions allow that.
     max_open_bytes: usize,
+    memory: MemoryReservation,
 }
 
 pub(super) fn batches(
@@ -42,40 +50,42 @@ pub(super) fn batches(
     partition: usize,
     context: Arc<TaskContext>,
 ) -> Result<Batches> {
-    let (functions, max_open_bytes) =
-        if let Some(window) = plan.downcast_ref::<BoundedWindowAggExec>() {
-            (window.window_expr().to_vec(), TaskScope::of(&context)?.hash_table_share / 8)
-        } else if let Some(window) = plan.downcast_ref::<WindowAggExec>() {
-            (window.window_expr().to_vec(), usize::MAX)
-        } else {
-            return internal_err!("{} is no window operator", plan.name());
-        };
+    let functions = if let Some(window) = plan.downcast_ref::<BoundedWindowAggExec>() {
+        window.window_expr().to_vec()
+    } else if let Some(window) = plan.downcast_ref::<WindowAggExec>() {
+        window.window_expr().to_vec()
+    } else {
+        return internal_err!("{} is no window operator", plan.name());
+    };
+    let max_open_bytes = TaskScope::of(&context)?.hash_table_share / CHUNKS_PER_SHARE;
+    let memory = MemoryConsumer::new("window").register(context.memory_pool());
     let unread = plan.children()[0].execute(partition, Arc::clone(&context))?.fuse().boxed();
-    let windows = Windows { plan, functions, context, unread, open: Vec::new(), max_open_bytes };
+    let windows = Windows { plan, functions, context, unread, open: None, max_open_bytes, memory };
     Ok(stream::try_unfold(windows, Windows::next).try_flatten().boxed())
 }
 
 impl Windows {
     async fn next(mut self) -> Result<Option<(Batches, Self)>> {
-        let (mut whole, mut bytes) = (std::mem::take(&mut self.open), 0);
-        while let Some(batch) = self.unread.try_next().await? {
-            if batch.num_rows() == 0 {
-                continue;
-            }
-            if let Some(start) = self.last_start(whole.last(), &batch)? {
-                whole.push(batch.slice(0, start));
-                self.open.push(batch.slice(start, batch.num_rows() - start));
-                break;
-            }
-            bytes += used_bytes(&batch);
+        let (mut whole, mut may_leave_memory) = (Vec::from_iter(self.open.take()), true);
+        self.memory.free();
+        while let Some(batch) = self.next_of_partition(whole.last().cloned()).await? {
+            // The rows, and their copy in one batch.
+            self.memory.grow(2 * used_bytes(&batch));
             whole.push(batch);
-            if bytes > self.max_open_bytes {
-                let unread = std::mem::replace(&mut self.unread, stream::empty().boxed());
-                let rest = stream::iter(whole).map(Ok).chain(unread).boxed();
-                let order = self.plan.children()[0].properties().eq_properties.clone();
-                let input = vec![replay_ordered(order, rest)];
-                let plan = replace_children_if_necessary(Arc::clone(&self.plan), input)?;
-                return Ok(Some((plan.execute(0, Arc::clone(&self.context))?, self)));
+            if self.open.is_none()
+                && may_leave_memory
+                && self.memory.size() > 2 * self.max_open_bytes
+            {
+                if self.plan.is::<BoundedWindowAggExec>() {
+                    return Ok(Some((self.stream_rest(whole)?, self)));
+                }
+                let methods = self.functions.iter().map(|function| Method::of(&**function));
+                match methods.collect::<Result<Option<_>>>()? {
+                    Some(methods) => {
+                        return Ok(Some((self.through_disk(whole, methods).await?, self)));
+                    }
+                    None => may_leave_memory = false,
+                }
             }
         }
         let rows = concat_batches(&self.plan.children()[0].schema(), &whole)?;
@@ -89,23 +99,59 @@ impl Windows {
         Ok(Some((stream::iter((0..all).step_by(2 * BATCH_ROWS).map(piece)).boxed(), self)))
     }
 
-    /// Where the last partition starts, if it follows another in `batch`. Neither batch is empty.
-    fn last_start(
-        &self,
-        before: Option<&RecordBatch>,
-        batch: &RecordBatch,
-    ) -> Result<Option<usize>> {
-        let window = &*self.functions[0];
-        let partitions = chunk::partitions(window, batch)?;
-        if let [_, .., last] = &partitions[..] {
-            return Ok(Some(last.start));
+    /// The next rows, up to the start of the last partition among them, which then stays `open`.
+    /// `None` once there is such a start. `before` has the rows before them.
+    async fn next_of_partition(
+        &mut self,
+        before: Option<RecordBatch>,
+    ) -> Result<Option<RecordBatch>> {
+        while self.open.is_none()
+            && let Some(batch) = self.unread.try_next().await?
+        {
+            if batch.num_rows() > 0 {
+                let start = starts(&*self.functions[0], before.as_ref(), &batch)?.pop();
+                self.open = start.map(|start| batch.slice(start, batch.num_rows() - start));
+                return Ok(Some(batch.slice(0, start.unwrap_or(batch.num_rows()))));
+            }
         }
-        let Some(before) = before.filter(|_| !window.partition_by().is_empty()) else {
-            return Ok(None);
-        };
-        let edge = [before.slice(before.num_rows() - 1, 1), batch.slice(0, 1)];
-        let edge = concat_batches(&self.plan.children()[0].schema(), &edge)?;
-        Ok((chunk::partitions(window, &edge)?.len() > 1).then_some(0))
+        Ok(None)
+    }
+
+    /// Leaves these rows and all later ones to DataFusion's operator, which holds only a few.
+    fn stream_rest(&mut self, first: Vec<RecordBatch>) -> Result<Batches> {
+        let unread = std::mem::replace(&mut self.unread, stream::empty().boxed());
+        let rest = stream::iter(first).map(Ok).chain(unread).boxed();
+        let order = self.plan.children()[0].properties().eq_properties.clone();
+        let plan = replace_children_if_necessary(
+            Arc::clone(&self.plan),
+            vec![replay_ordered(order, rest)],
+        )?;
+        Ok(plan.execute(0, Arc::clone(&self.context))?)
+    }
+
+    /// The partition that starts with the rows `first`.
+    async fn through_disk(
+        &mut self,
+        first: Vec<RecordBatch>,
+        methods: Vec<Method>,
+    ) -> Result<Batches> {
+        let (window, last) = (&*self.functions[0], first.last().cloned());
+        let rest = stream::try_unfold((&mut self.unread, last), async |(unread, last)| {
+            let Some(last) = last else { return Ok(None) };
+            let mut filled = unread.try_filter(|batch| future::ready(batch.num_rows() > 0));
+            let Some(batch) = filled.try_next().await? else { return Ok(None) };
+            let Some(&end) = starts(window, Some(&last), &batch)?.first() else {
+                return Ok(Some((batch.clone(), (unread, Some(batch)))));
+            };
+            let later = stream::iter([Ok(batch.slice(end, batch.num_rows() - end))]);
+            *unread = later.chain(std::mem::replace(unread, stream::empty().boxed())).boxed();
+            Ok(Some((batch.slice(0, end), (unread, None))))
+        });
+        let rows = stream::iter(first).map(Ok).chain(rest).boxed();
+        let batches =
+            large::batches(&self.plan, &self.functions, methods, rows, &self.context).await;
+        self.memory.free();
+        batches
     }
 
     fn evaluate(&self, rows: RecordBatch) -> Result<RecordBatch> {
@@ -116,6 +162,27 @@ impl Windows {
         }
         with_columns(self.plan.schema(), columns, chunk.rows.num_rows())
     }
+}
+
+/// Where partitions start in `batch`, if they follow other rows. Neither batch is empty.
+fn starts(
+    window: &dyn WindowExpr,
+    before: Option<&RecordBatch>,
+    batch: &RecordBatch,
+) -> Result<Vec<usize>> {
+    let mut starts =
+        chunk::partitions(window, batch)?.into_iter().map(|run| run.start).collect_vec();
+    let edge = before.filter(|_| !window.partition_by().is_empty());
+    let edge = edge.map(|before| [before.slice(before.num_rows() - 1, 1), batch.slice(0, 1)]);
+    let edge = edge.map(|rows| concat_batches(batch.schema_ref(), &rows)).transpose()?;
+    if edge
+        .map(|edge| chunk::partitions(window, &edge))
+        .transpose()?
+        .is_none_or(|runs| runs.len() == 1)
+    {
+        starts.remove(0);
+    }
+    Ok(starts)
 }
 
 fn evaluate(function: &dyn WindowExpr, chunk: &Chunk) -> Result<ArrayRef> {

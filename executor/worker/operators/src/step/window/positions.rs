@@ -13,16 +13,31 @@ use datafusion_physical_plan::windows::WindowUDFExpr;
 
 use super::chunk::{Chunk, Span};
 
-/// `None` if it is another function.
-pub(super) fn evaluate(window: &dyn WindowExpr, chunk: &Chunk) -> Result<Option<ArrayRef>> {
-    let call = window.as_any().downcast_ref::<StandardWindowExpr>();
-    let call = call.and_then(|call| call.get_standard_func_expr().as_any().downcast_ref());
-    let Some(call): Option<&WindowUDFExpr> = call else { return Ok(None) };
-    let constant = |index: usize| Some(call.args().get(index)?.downcast_ref::<Literal>()?.value());
-    let number = |index| match constant(index)? {
+/// `None` for an aggregate.
+pub(super) fn call_of(window: &dyn WindowExpr) -> Option<&WindowUDFExpr> {
+    window
+        .as_any()
+        .downcast_ref::<StandardWindowExpr>()?
+        .get_standard_func_expr()
+        .as_any()
+        .downcast_ref()
+}
+
+fn constant(call: &WindowUDFExpr, index: usize) -> Option<&ScalarValue> {
+    Some(call.args().get(index)?.downcast_ref::<Literal>()?.value())
+}
+
+/// An argument that is a constant integer.
+pub(super) fn number(call: &WindowUDFExpr, index: usize) -> Option<isize> {
+    match constant(call, index)? {
         ScalarValue::Int64(number) => isize::try_from((*number)?).ok(),
         _ => None,
-    };
+    }
+}
+
+/// `None` if it is another function.
+pub(super) fn evaluate(window: &dyn WindowExpr, chunk: &Chunk) -> Result<Option<ArrayRef>> {
+    let Some(call) = call_of(window) else { return Ok(None) };
     let values = || call.args()[0].evaluate(&chunk.rows)?.into_array(chunk.rows.num_rows());
     let with_peers = || chunk.peers(window).map(|peers| chunk.each_row().zip(peers));
     let nth = |pick: &dyn Fn(Span) -> Option<usize>| {
@@ -45,17 +60,19 @@ pub(super) fn evaluate(window: &dyn WindowExpr, chunk: &Chunk) -> Result<Option<
             with_peers()?
                 .map(|((_, partition), peers)| (peers.end - partition.start, partition.len())),
         ),
-        "ntile" if let Some(tiles @ 1..) = number(0) => {
+        "ntile" if let Some(tiles @ 1..) = number(call, 0) => {
             from_one(chunk.each_row().map(|(row, partition)| {
                 tile(row - partition.start, partition.len(), tiles as usize)
             }))
         }
         "first_value" => nth(&|mut frame| frame.next())?,
         "last_value" => nth(&|mut frame| frame.next_back())?,
-        "nth_value" if let Some(n @ 1..) = number(1) => {
+        "nth_value" if let Some(n @ 1..) = number(call, 1) => {
             nth(&|mut frame| frame.nth(n as usize - 1))?
         }
-        name @ ("lag" | "lead") if let Some(rows) = number(1).filter(|_| !call.ignore_nulls()) => {
+        name @ ("lag" | "lead")
+            if let Some(rows) = number(call, 1).filter(|_| !call.ignore_nulls()) =>
+        {
             let (values, shift) = (values()?, if name == "lag" { -rows } else { rows });
             let from = chunk.each_row().map(|(row, partition)| {
                 row.checked_add_signed(shift)
@@ -64,7 +81,7 @@ pub(super) fn evaluate(window: &dyn WindowExpr, chunk: &Chunk) -> Result<Option<
             });
             let from: UInt64Array = from.collect();
             let shifted = take(&values, &from, None)?;
-            match constant(2).filter(|default| !default.is_null()) {
+            match constant(call, 2).filter(|default| !default.is_null()) {
                 Some(default) => zip(&is_null(&from)?, &default.to_scalar()?, &shifted)?,
                 None => shifted,
             }
@@ -73,16 +90,16 @@ pub(super) fn evaluate(window: &dyn WindowExpr, chunk: &Chunk) -> Result<Option<
     }))
 }
 
-fn from_one(numbers: impl Iterator<Item = usize>) -> ArrayRef {
+pub(super) fn from_one(numbers: impl Iterator<Item = usize>) -> ArrayRef {
     Arc::new(UInt64Array::from_iter_values(numbers.map(|number| number as u64 + 1)))
 }
 
-fn shares(parts: impl Iterator<Item = (usize, usize)>) -> ArrayRef {
+pub(super) fn shares(parts: impl Iterator<Item = (usize, usize)>) -> ArrayRef {
     Arc::new(Float64Array::from_iter_values(parts.map(|(part, all)| part as f64 / all as f64)))
 }
 
 /// The first tiles have one row more than the others.
-fn tile(row: usize, rows: usize, tiles: usize) -> usize {
+pub(super) fn tile(row: usize, rows: usize, tiles: usize) -> usize {
     let (size, larger) = (rows / tiles, rows % tiles);
     if row < larger * (size + 1) { row / (size + 1) } else { (row - larger) / size }
 }
