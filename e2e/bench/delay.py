@@ -1,4 +1,4 @@
-"""delay.py PORT SERVER_PORT: a proxy on loopback that makes a server as slow as `distant_store.py`."""
+"""delay.py PORT SERVER_PORT: a proxy that makes a local server as slow as `distant_store.py`."""
 
 import asyncio
 import sys
@@ -10,7 +10,7 @@ DELAY, BANDWIDTH, CHUNK = 0.03, 80e6, 1 << 20
 
 
 async def relay(source: StreamReader, sink: StreamWriter, is_answer: bool, asked: set[int]) -> None:
-    """Passes one direction on. `asked` holds an item from a request's first byte to its answer's."""
+    """Passes one direction on. `asked` holds an item while a request awaits its answer."""
     free = 0.0
     with closing(sink), suppress(ConnectionError):
         while data := await source.read(CHUNK):

@@ -1,4 +1,4 @@
-"""Times the same jobs on local files and on a store as slow as a cloud's, and compares the answers."""
+"""Times jobs on local files and on a store as slow as a cloud's, and compares the answers."""
 
 import argparse
 import json
@@ -36,7 +36,7 @@ def run(settings: Mapping[str, str], program: str, *words: str | Path) -> Outcom
 
 @contextmanager
 def serving(script: str, port: int, *words: object) -> Iterator[None]:
-    line = [sys.executable, Path(__file__).with_name(script), *map(str, words)]
+    line = [sys.executable, str(Path(__file__).with_name(script)), *map(str, words)]
     with subprocess.Popen(line, stderr=subprocess.DEVNULL) as server:
         try:
             kube.until(script, lambda: servers.listens(port))

@@ -81,3 +81,16 @@ coin = sf.udf(lambda: uuid.uuid4().hex).asNondeterministic()
 spark.udf.register("coin", coin)
 shared = "WITH s AS (SELECT coin() c FROM range(4)) SELECT count(*) FROM s x JOIN s y USING (c)"
 show("a shared function", lambda: spark.sql(shared))
+
+wide = spark.range(3)
+for place in range(70):
+    wide = wide.withColumn(f"c{place}", sf.col("id") + place)
+numbered = wide.withColumns({"n": sf.expr("rank() OVER (ORDER BY c69 DESC)"), "m": sf.lit(1)})
+doubled = numbered.withColumn("x", sf.explode(sf.array("n", "m")))
+print(doubled.columns[:2], doubled.columns[-4:], sorted(row[-3:] for row in doubled.collect()))
+print(wide.join(numbered, wide.c0 == numbered.n).select(wide.id, numbered.n).sort("n").collect())
+print(numbered.schema["c5"], numbered.drop("c5").where("c5 = 6").select("id").collect())
+try:
+    wide.withColumn("total", sf.sum("id"))
+except Exception as error:
+    print(error.getCondition())

@@ -27,9 +27,10 @@ def test_rows_come_back(
         for mode in ["append", "overwrite"]:
             rows.write.save(path + "/parts", "{kind}", mode, "k")
         rows.limit(0).write.save(path + "/none", "{kind}")
+        schema = None if "{kind}" == "delta" else rows.schema
         for name in ["/whole", "/parts", "/none"]:
-            found = spark.read.load(path + name, "{kind}", None if "{kind}" == "delta" else rows.schema)
-            print(*found.selectExpr("count(*)", "count_if(text = md5(string(id)))", "sum(k)").first())
+            found = spark.read.load(path + name, "{kind}", schema).where("text = md5(string(id))")
+            print(*found.selectExpr("count(*)", "count(DISTINCT id)", "sum(k)").first())
     """
     expected = "300000 300000 300000\n" * 2 + "0 0 None\n"
     assert command.python(source, azure.settings()) == expected

@@ -127,6 +127,20 @@ def test_a_full_cache_evicts_and_recomputes(command: Command) -> None:
         assert done.stderr.count("made") in made
 
 
+def test_a_damaged_cached_partition_is_computed_again(command: Command) -> None:
+    source = (
+        "rows = sc.range(0, 1000, 1, 1).cache()\n"
+        "rows.count()\n"
+        "from pathlib import Path\n"
+        "(block,) = [it for it in Path('local').rglob('block-*') if it.stat().st_size > 1000]\n"
+        "block.write_bytes(block.read_bytes().replace(b'M\\xe7\\x03', b'M\\x00\\x00'))\n"
+        "print(rows.sum())"
+    )
+    Path("local").mkdir()
+    done = submit(command, source, "--master=local[1,2]", f"-cspark.local.dir={Path.cwd()}/local")
+    assert done.stdout == "499500\n"
+
+
 def test_workers_can_run_in_a_packed_environment(command: Command) -> None:
     venv.create("env", symlinks=True)
     [packages] = Path("env").glob("lib/*/site-packages")

@@ -177,7 +177,8 @@ def test_the_payer_is_named_in_every_request_and_the_acl_in_those_that_create(
 def test_a_filter_on_a_delta_table_opens_only_the_files_that_its_statistics_allow(
     command: Command, s3: S3
 ) -> None:
-    path, sent = f"s3a://{s3.new_bucket()}/t", []
+    path = f"s3a://{s3.new_bucket()}/t"
+    sent: list[bytes] = []
     command.python(f"spark.range(0, 2000, 1, 20).write.save('{path}', 'delta')", s3.settings())
     source = f"print(spark.read.load('{path}', 'delta').where('id BETWEEN 150 AND 249').count())"
     with proxy.before(s3.port) as relay:

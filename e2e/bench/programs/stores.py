@@ -1,4 +1,4 @@
-"""stores.py INPUT OUTPUT: jobs whose time goes to requests. With no OUTPUT, it writes their input."""
+"""stores.py INPUT OUTPUT: jobs of many requests. With no OUTPUT, it writes their input."""
 
 import sys
 from collections.abc import Callable

@@ -26,7 +26,7 @@ use crate::{KeyFilter, KeySet, KeySource, Step, StepExec};
 struct Node {
     #[prost(
         oneof = "Step",
-        tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 15, 16, 17, 18, 22"
+        tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 15, 16, 17, 18, 22, 23"
     )]
     step: Option<Step>,
     #[prost(message, optional, tag = 20)]

@@ -33,13 +33,16 @@ pub struct Client {
     pub(crate) blobs: Mutex<HashMap<String, Bytes>>,
 }
 
+/// Up to this width, describing a DataFrame costs less than a second request.
+const DESCRIBED_COLUMNS: usize = 64;
+
 /// A DataFrame that has been analysed, and that the client can now name by a number.
 #[derive(serde::Serialize)]
 pub struct Pinned {
     /// The number, which holds until [`Client::forget`] is called with it.
     pub id: u64,
-    /// The DataFrame's schema, in Spark's JSON.
-    pub schema: String,
+    /// The DataFrame's schema, in Spark's JSON. A wide one is left until the client asks for it.
+    pub schema: Option<String>,
 }
 
 /// Runs `work` on a thread that may block, and whose stack is deep enough for any request. A panic
@@ -128,8 +131,11 @@ impl Client {
             Err(_) if translator.saw_outer.get() => return Ok(None),
             frame => frame?,
         };
-        let (row, shape) = frame.row_type();
-        Ok(Some(Pinned { schema: to_json(&row, &shape).to_string(), id: self.hold(frame) }))
+        let schema = (frame.columns().count() <= DESCRIBED_COLUMNS).then(|| {
+            let (row, shape) = frame.row_type();
+            to_json(&row, &shape).to_string()
+        });
+        Ok(Some(Pinned { schema, id: self.hold(frame) }))
     }
 
     /// Runs a query or a command. Responses that are ready while it still runs go to `send`, in

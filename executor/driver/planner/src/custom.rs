@@ -66,6 +66,10 @@ impl Query<'_> {
                 Ok(Fragment { stored: None, ..self.shuffle(rows, how).await?.read_each()? })
             }
             Operation::Coalesce(count) => Ok(self.coalesce(rows, *count)),
+            Operation::Parse(parser) => {
+                let lines = Fragment { layout: None, ..rows.keep(arguments)? };
+                Ok(lines.step(Step::Parse(parser.clone()), false, made))
+            }
             Operation::Python(work) => self.python(rows, work, custom).await,
             Operation::Shared(name) => internal_err!("{name} was planned for one of its uses"),
         }

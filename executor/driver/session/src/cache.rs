@@ -14,7 +14,7 @@ use datafusion_expr::LogicalPlan;
 use firesteel_planner::Kept;
 use firesteel_sql::plan::RecursiveTable;
 use firesteel_sql::tree::Name;
-use firesteel_sql::{Frame, Result};
+use firesteel_sql::{Frame, Result, check_size};
 use itertools::Itertools;
 use parking_lot::Mutex;
 
@@ -91,6 +91,10 @@ impl Cached {
     }
 }
 
+fn check_uncached_size(plan: &LogicalPlan, caches: &[Arc<Cached>]) -> Result<()> {
+    check_size(plan, |node| caches.iter().any(|cached| cached.is_of(node)))
+}
+
 impl Run<'_> {
     /// The session's caches, none of which has stale rows.
     pub(crate) fn caches(&self) -> Vec<Arc<Cached>> {
@@ -106,6 +110,7 @@ impl Run<'_> {
         level: Option<StorageLevel>,
         caches: &[Arc<Cached>],
     ) -> Result<Arc<Cached>> {
+        check_uncached_size(plan, caches)?;
         let known = |node: &LogicalPlan| {
             caches.iter().find(|cached| cached.is_of(node)).map(|cached| cached.tables.clone())
         };
@@ -140,6 +145,7 @@ impl Run<'_> {
         plan: LogicalPlan,
         caches: &[Arc<Cached>],
     ) -> Result<LogicalPlan> {
+        check_uncached_size(&plan, caches)?;
         if caches.is_empty() {
             return Ok(plan);
         }

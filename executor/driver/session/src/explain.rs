@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use datafusion_common::tree_node::TreeNodeRecursion;
 use datafusion_expr::{LogicalPlan, TableScan};
 use firesteel_sql::plan::{Custom, Operation, RangeTable, RecursiveTable};
-use firesteel_sql::{Frame, Result};
+use firesteel_sql::{Frame, Result, check_size};
 use firesteel_storage::ScanLeaf;
 use regex::{Captures, Regex};
 
@@ -37,6 +37,7 @@ impl Run<'_> {
     /// Joins are ordered and placed while the query runs, so no plan shows how.
     pub fn explain(&self, frame: &Frame, extended: bool) -> Result<String> {
         let (plan, cache) = (frame.query()?.plan, self.caches());
+        check_size(&plan, |_| !extended)?;
         let analysed = extended.then(|| format!("== Analyzed Logical Plan ==\n{plan}\n\n"));
         let optimised = self.optimise(plan, &cache)?.to_string();
         let optimised = optimised.replace(
@@ -49,6 +50,7 @@ impl Run<'_> {
     /// The addresses of the files of the tables that a DataFrame reads, as `inputFiles()` gives
     /// them.
     pub fn input_files(&self, frame: &Frame) -> Result<BTreeSet<String>> {
+        check_size(&frame.plan, |_| false)?;
         let mut files = BTreeSet::new();
         for_each_node(&self.refreshed(frame.plan.clone())?, &mut |node| {
             if let LogicalPlan::TableScan(scan) = node {
@@ -60,6 +62,7 @@ impl Run<'_> {
 
     /// Equal for plans that differ only in their columns' names.
     pub fn fingerprint(&self, frame: &Frame) -> Result<u64> {
+        check_size(&frame.plan, |_| false)?;
         static NAME: LazyLock<Option<Regex>> =
             LazyLock::new(|| Regex::new(r#"Utf8View\(".*?"\)|(\w*#\d+)"#).ok());
         let (plan, mut hasher) = (self.optimise(frame.query()?.plan, &[])?, DefaultHasher::new());

@@ -181,6 +181,10 @@ impl Run<'_> {
 }
 
 impl firesteel_sql::Catalog for Run<'_> {
+    fn is_cached(&self, frame: &firesteel_sql::Frame) -> bool {
+        self.session.storage_level(frame).is_some()
+    }
+
     fn view(
         &self,
         name: &[String],

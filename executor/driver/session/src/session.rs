@@ -155,7 +155,26 @@ pub struct Run<'a> {
     pub(crate) loaded: Mutex<BTreeMap<TableIdent, Option<Entry>>>,
     /// While set, it gathers the names that are looked up.
     pub(crate) bindings: Mutex<Option<Vec<Binding>>>,
+    pub(crate) waiter: Waiter,
+}
+
+/// Waits for work on behalf of one request, until that is cancelled.
+#[derive(Clone)]
+pub(crate) struct Waiter {
+    runtime: Handle,
     cancel: CancellationToken,
+}
+
+impl Waiter {
+    pub(crate) fn wait<T>(
+        &self,
+        work: impl Future<Output = datafusion_common::Result<T>>,
+    ) -> Result<T> {
+        let outcome = self.runtime.block_on(self.cancel.run_until_cancelled(work));
+        Ok(outcome.ok_or_else(|| {
+            SparkError::new("OPERATION_CANCELED", "The operation has been cancelled.")
+        })??)
+    }
 }
 
 impl Session {
@@ -196,7 +215,7 @@ impl Session {
             loaded: Mutex::default(),
             bindings: Mutex::default(),
             planner: Planner { runner: Arc::new(jobs), settings, python_prelude },
-            cancel,
+            waiter: Waiter { runtime: self.application.runtime.clone(), cancel },
         })
     }
 
@@ -246,10 +265,6 @@ impl Run<'_> {
         &self,
         work: impl Future<Output = datafusion_common::Result<T>>,
     ) -> Result<T> {
-        let outcome =
-            self.session.application.runtime.block_on(self.cancel.run_until_cancelled(work));
-        Ok(outcome.ok_or_else(|| {
-            SparkError::new("OPERATION_CANCELED", "The operation has been cancelled.")
-        })??)
+        self.waiter.wait(work)
     }
 }

@@ -6,6 +6,7 @@ import contextlib
 import importlib
 import os
 import pickle
+import struct
 import sys
 import threading
 import traceback
@@ -27,6 +28,9 @@ from ..stage import Stage
 from ..steps import Extent
 from ..wire import Connection, Header
 from .memory import measure_live_memory
+
+# The length of a cached block's frames, and the checksum of those and its updates.
+_TRAILER = struct.Struct("<QI")
 
 # What was added to an accumulator, and the cached block that it was added in, if any.
 Update = tuple[Optional[tuple[int, int]], int, object]
@@ -200,7 +204,7 @@ class Task:
     def read_cached(
         self, cache: int, partition: int, evictable: bool, compute: Callable[[], Iterable[bytes]]
     ) -> Iterator[bytes]:
-        """A block is its frames, the updates of accumulators that made it, and their length.
+        """A block is its frames, the updates of accumulators that made it, and a trailer.
 
         Every reader reports those updates and the driver counts them once, so they stay exact if
         the block is lost, or if the attempt that made it fails later.
@@ -210,8 +214,7 @@ class Task:
             file.close()
             file, answer = self._open("cached", cache, partition)
         with file:
-            end = file.seek(-frames.LENGTH.size, os.SEEK_END)
-            left = file.seek(end - frames.LENGTH.unpack(file.read())[0])
+            left = file.seek(_verified_length(file))
             self._updates += pickle.load(file)
             file.seek(0)
             while chunk := file.read(min(left, frames.CHUNK_BYTES)):
@@ -236,7 +239,7 @@ class Task:
 
         updates = self._isolated(block, write)
         fingerprint = (file.tell() & 0xFFFFFFFF) << 32 | checksum
-        file.write(updates + frames.LENGTH.pack(len(updates)))
+        file.write(updates + _TRAILER.pack(file.tell(), zlib.crc32(updates, checksum)))
         file.flush()
         request = {"op": "keep", "dataset": block[0], "partition": block[1]}
         answer, _ = self.ask({**request, "fingerprint": fingerprint, "evictable": evictable})
@@ -253,6 +256,19 @@ class Task:
         _accumulatorRegistry.update(outer[0])
         self._updates = outer[1]
         return pickle.dumps(updates)
+
+
+def _verified_length(block: BinaryIO) -> int:
+    """The bytes of a cached block's frames. A damaged block is removed, and fails the task."""
+    left, found = block.seek(0, os.SEEK_END) - _TRAILER.size, 0
+    block.seek(0)
+    while left > 0 and (chunk := block.read(min(left, frames.CHUNK_BYTES))):
+        left, found = left - len(chunk), zlib.crc32(chunk, found)
+    length, checksum = (0, None) if left else _TRAILER.unpack(block.read())
+    if checksum != found:
+        Path(block.name).unlink(missing_ok=True)
+        raise OSError(f"the cached partition {block.name} is damaged")
+    return int(length)
 
 
 def _registered_updates(block: tuple[int, int] | None) -> list[Update]:

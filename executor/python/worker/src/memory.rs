@@ -14,6 +14,8 @@ use rustix::process::{Pid, Signal, kill_process_group};
 const INTERVAL: Duration = Duration::from_millis(25);
 /// The rest is room for what can be allocated between two looks.
 const USABLE_PERCENT: u64 = 90;
+/// From this share of the limit on, the executor keeps no free memory for itself.
+const THRIFTY_PERCENT: u64 = 75;
 /// Some ARM kernels have pages of 16 or 64 KiB.
 static PAGE_BYTES: LazyLock<u64> = LazyLock::new(|| page_kib().unwrap_or(4) << 10);
 
@@ -90,7 +92,7 @@ impl Watchdog {
         thread::spawn(move || {
             let executor = Usage::of("self").ok();
             while let Some(watch) = weak.upgrade() {
-                watch.enforce(executor.as_ref().map_or(0, Usage::bytes));
+                watch.enforce(|| executor.as_ref().map_or(0, Usage::bytes));
                 thread::sleep(INTERVAL);
             }
         });
@@ -104,7 +106,7 @@ impl Watchdog {
         Ok(process)
     }
 
-    fn enforce(&self, executor_bytes: u64) {
+    fn enforce(&self, executor_bytes: impl Fn() -> u64) {
         let mut workers = self.workers.lock();
         workers.retain(|worker| worker.strong_count() > 0);
         let live = workers
@@ -112,7 +114,12 @@ impl Watchdog {
             .filter_map(Weak::upgrade)
             .filter(|worker| worker.killed_at.get().is_none());
         let sizes: Vec<_> = live.map(|worker| (worker.bytes(), worker)).collect();
-        let all = executor_bytes + sizes.iter().map(|(bytes, _)| bytes).sum::<u64>();
+        let of_workers: u64 = sizes.iter().map(|(bytes, _)| bytes).sum();
+        if executor_bytes() + of_workers > self.limit / 100 * THRIFTY_PERCENT {
+            // The allocator would keep what is free until the executor next allocates.
+            mimalloc::collect(true);
+        }
+        let all = executor_bytes() + of_workers;
         self.bytes.store(all, Ordering::Relaxed);
         if all > self.limit / 100 * USABLE_PERCENT
             && let Some((bytes, largest)) = sizes.iter().max_by_key(|(bytes, _)| *bytes)

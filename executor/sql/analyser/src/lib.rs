@@ -14,6 +14,9 @@ pub mod plan;
 mod testing;
 pub mod tree;
 
+use datafusion_common::tree_node::TreeNodeRecursion;
+use datafusion_expr::LogicalPlan;
+
 pub use analyser::{
     Catalog, Frame, Namespace, Observation, Query, QueryView, View, function_names, match_fields,
 };
@@ -44,6 +47,21 @@ pub const STACK_BYTES: usize = 256 << 20;
 pub fn too_deep(at: Position) -> SparkError {
     let message = format!("The statement is nested more than {MAX_DEPTH} levels deep.");
     at.error("FAILED_TO_PARSE_TOO_COMPLEX", message)
+}
+
+/// Refuses a plan that stands for a vast one. That takes frames which were cached when they were
+/// built on, and no longer are. A part that `is_leaf` counts as one.
+pub fn check_size(plan: &LogicalPlan, is_leaf: impl Fn(&LogicalPlan) -> bool) -> Result<()> {
+    let mut nodes = 0;
+    plan.apply_with_subqueries(|node| {
+        nodes += 1;
+        Ok(match nodes > MAX_NODES {
+            true => TreeNodeRecursion::Stop,
+            false if is_leaf(node) => TreeNodeRecursion::Jump,
+            false => TreeNodeRecursion::Continue,
+        })
+    })?;
+    if nodes > MAX_NODES { Err(too_large()) } else { Ok(()) }
 }
 
 fn too_large() -> SparkError {

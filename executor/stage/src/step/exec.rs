@@ -115,6 +115,7 @@ impl ExecutionPlan for StepExec {
             Step::Values(_) => "Values",
             Step::Expand(_) => "Expand",
             Step::Explode(_) => "Explode",
+            Step::Parse(_) => "Parse",
             Step::Sample(_) => "Sample",
             Step::Draw(_) => "Draw",
             Step::Number(_) => "Number",

@@ -70,6 +70,9 @@ pub enum Step {
     /// Gives a row for each element of some arrays.
     #[prost(message, tag = 22)]
     Explode(Explode),
+    /// Reads its one column as the lines of a file, by storage's parser with this spec.
+    #[prost(bytes = "bytes", tag = 23)]
+    Parse(bytes::Bytes),
     /// Runs the projection below it without DataFusion's metrics. Like `Measured`, which does that
     /// too, it is added as a plan is decoded and never sent.
     #[prost(message, tag = 19)]

@@ -61,6 +61,7 @@ impl TableMetadata {
     /// What its format is told.
     pub fn spec(&self) -> TableSpec {
         TableSpec {
+            executors: None,
             paths: self.files.paths.clone(),
             options: self.files.options.clone(),
             columns: self.columns.clone(),

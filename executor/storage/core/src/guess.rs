@@ -3,9 +3,10 @@
 use arrow::datatypes::DataType;
 use firesteel_functions::records::Options;
 use firesteel_functions::{Zone, parse, types};
+use serde::{Deserialize, Serialize};
 
 /// The narrowest type that fits the values seen so far. Numbers come in order of width.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Guess {
     /// Only nulls so far.
     Nothing,

@@ -5,14 +5,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, FieldRef, Fields};
-use datafusion_common::Result;
+use datafusion_common::{Result, internal_datafusion_err};
 use firesteel_functions::records::{self, JsonRows};
 use firesteel_functions::types;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::Decoding;
 use crate::text::{BadRecords, Mode, Spelling, Tally};
-use firesteel_storage::file_table::Survey;
+use firesteel_storage::file_table::{Inference, Survey};
 use firesteel_storage::files::OpenFile;
 use firesteel_storage::files::lines::{LineFormat, Lines};
 use firesteel_storage::scan::rows::{Needed, RowReader, Rows};
@@ -46,15 +47,61 @@ pub fn survey(survey: Survey) -> Result<(Decoding, Vec<Field>)> {
     if let Some(fields) = survey.given {
         return Ok((decoding, fields));
     }
-    let found = survey.each_split(&decoding, |file, range| infer(file, range, &layout))?;
     let mut all = JsonInference::default();
-    found.into_iter().for_each(|row| all.add_type(row));
+    for parts in survey.infer::<Vec<TypePart>>(&decoding, layout.clone())? {
+        all.add_type(TypePart::join(&mut parts.into_iter())?.1);
+    }
     let row = all.finish();
     let row = records::settle_json(&row, &layout.spelling.compile()?).unwrap_or(DataType::Null);
     Ok((decoding, types::parts(&row).iter().map(|field| Field::clone(field)).collect()))
 }
 
-fn infer(file: &Arc<OpenFile>, range: Range<u64>, layout: &Layout) -> Result<DataType> {
+/// An inferred type travels as a flat list of these, since it may nest deeper than a message can.
+#[derive(Serialize, Deserialize)]
+enum TypePart {
+    Leaf(String, String),
+    /// Its element follows.
+    Array(String),
+    /// So many fields follow.
+    Struct(String, usize),
+}
+
+impl TypePart {
+    fn list(name: &str, data_type: &DataType, parts: &mut Vec<Self>) {
+        let name = name.to_owned();
+        parts.push(match data_type {
+            DataType::List(_) => Self::Array(name),
+            DataType::Struct(fields) => Self::Struct(name, fields.len()),
+            leaf => Self::Leaf(name, leaf.to_string()),
+        });
+        for field in types::parts(data_type) {
+            Self::list(field.name(), field.data_type(), parts);
+        }
+    }
+
+    /// The name and the type with which `parts` starts.
+    fn join(parts: &mut impl Iterator<Item = Self>) -> Result<(String, DataType)> {
+        Ok(match parts.next().ok_or_else(|| internal_datafusion_err!("a type is cut short"))? {
+            Self::Leaf(name, leaf) => (name, leaf.parse()?),
+            Self::Array(name) => (name, types::array(Self::join(parts)?.1)),
+            Self::Struct(name, count) => {
+                let fields = (0..count).map(|_| Self::join(parts)).collect::<Result<Vec<_>>>()?;
+                (name, types::structure(fields))
+            }
+        })
+    }
+}
+
+#[typetag::serde(name = "JsonInference")]
+impl Inference for Layout {
+    fn infer(&self, file: &Arc<OpenFile>, range: Range<u64>) -> Result<Value> {
+        let mut parts = Vec::new();
+        TypePart::list("", &row_type(file, range, self)?, &mut parts);
+        Ok(json!(parts))
+    }
+}
+
+fn row_type(file: &Arc<OpenFile>, range: Range<u64>, layout: &Layout) -> Result<DataType> {
     let (mut texts, options) = (Texts::new(file, range, layout)?, layout.spelling.compile()?);
     let mut row = JsonInference::default();
     while let Some((first, window)) = texts.window()? {

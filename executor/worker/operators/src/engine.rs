@@ -7,7 +7,7 @@ use bytes::Bytes;
 use datafusion_common::{Result, internal_datafusion_err};
 use datafusion_execution::TaskContext;
 use datafusion_execution::config::SessionConfig;
-use datafusion_execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
+use datafusion_execution::disk_manager::DiskManagerBuilder;
 use datafusion_execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion_physical_plan::ExecutionPlan;
 use firesteel_functions::interchange;
@@ -22,6 +22,7 @@ use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt};
 
 use crate::memory::ExecutorPool;
+use crate::spill_files::SpillFiles;
 use crate::{Chunks, Interpreter, checkpoint, scans, shuffle, step, task_error};
 
 /// An aggregate that merged more spilled runs at once could leave no memory for other operators.
@@ -32,18 +33,18 @@ const MERGED_FILES: usize = 6;
 pub struct SqlEngine {
     config: SessionConfig,
     runtime: Arc<RuntimeEnv>,
+    spill_files: Arc<SpillFiles>,
     hash_table_share: usize,
     pub(crate) interpreter: Option<Arc<dyn Interpreter>>,
 }
 
 impl SqlEngine {
-    /// An engine that stays within the executor's memory and spills to its folders. Fails if it
-    /// cannot use one of them.
+    /// An engine that stays within the executor's memory and spills to its folders.
     pub fn new(resources: &Resources) -> Result<Self> {
+        let spill_files = Arc::new(SpillFiles::new(resources.spill_dirs.clone()));
         let disk = DiskManagerBuilder::default()
-            .with_mode(DiskManagerMode::Directories(resources.spill_dirs.clone()))
-            .with_max_spill_merge_fan_in(MERGED_FILES)
-            .with_max_temp_directory_size(u64::MAX);
+            .with_temp_file_factory(spill_files.clone())
+            .with_max_spill_merge_fan_in(MERGED_FILES);
         let runtime = RuntimeEnvBuilder::new()
             .with_memory_pool(Arc::new(ExecutorPool::new(resources.memory)))
             .with_disk_manager_builder(disk)
@@ -60,7 +61,7 @@ impl SqlEngine {
         let hash_table_share = join_memory(resources.memory) / 2 / resources.slots.max(1);
         execution.sort_spill_reservation_bytes =
             execution.sort_spill_reservation_bytes.min(hash_table_share / 8);
-        Ok(Self { config, runtime, hash_table_share, interpreter: None })
+        Ok(Self { config, runtime, spill_files, hash_table_share, interpreter: None })
     }
 
     /// The same engine, able to run Python steps. Without an interpreter they fail their task.
@@ -96,7 +97,7 @@ impl Engine for SqlEngine {
     }
 
     fn usage(&self) -> Usage {
-        Usage { spilled: self.runtime.disk_manager.used_disk_space(), ..Usage::default() }
+        Usage { spilled: self.spill_files.bytes(), ..Usage::default() }
     }
 }
 

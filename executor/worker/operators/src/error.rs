@@ -32,12 +32,7 @@ pub fn task_error(error: DataFusionError) -> TaskError {
         }
         DataFusionError::External(cause) => (cause.to_string(), false),
         DataFusionError::ArrowError(cause, _) if !matches!(**cause, ArrowError::IoError(..)) => {
-            // A damaged spill file gives any of these, and another attempt writes a new one.
-            let may_be_damage = matches!(
-                **cause,
-                ArrowError::IpcError(_) | ArrowError::MemoryError(_) | ArrowError::ParseError(_)
-            );
-            (cause.to_string(), !may_be_damage)
+            (cause.to_string(), true)
         }
         root @ (DataFusionError::Plan(_) | DataFusionError::NotImplemented(_)) => {
             (root.strip_backtrace(), true)
@@ -45,18 +40,4 @@ pub fn task_error(error: DataFusionError) -> TaskError {
         _ => (error.strip_backtrace(), false),
     };
     TaskError::Failed { message, repeats, detail: None }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_damaged_spill_file_is_worth_another_attempt() {
-        let repeats = |error: ArrowError| {
-            matches!(task_error(error.into()), TaskError::Failed { repeats: true, .. })
-        };
-        assert!(!repeats(ArrowError::IpcError("Unexpected End of Stream".into())));
-        assert!(repeats(ArrowError::DivideByZero));
-    }
 }

@@ -12,6 +12,7 @@ mod interpreter;
 mod memory;
 mod scans;
 mod shuffle;
+mod spill_files;
 mod step;
 
 pub use engine::{SqlEngine, SqlStage};

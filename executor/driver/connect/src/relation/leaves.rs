@@ -127,7 +127,7 @@ impl Translator<'_> {
             .transpose()?
             .map(|(row, _)| types::parts(&row).into());
         self.run.parse_lines(
-            &*self.frame(&parse.input)?,
+            &self.frame(&parse.input)?,
             format,
             files(self.run, None, Vec::new(), &parse.options).options,
             schema,

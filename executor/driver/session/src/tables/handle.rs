@@ -184,7 +184,12 @@ impl Run<'_> {
         self.load_spec(&table.files, table.spec())
     }
 
-    fn load_spec(&self, files: &DataSource, mut spec: TableSpec) -> Result<Arc<dyn Snapshot>> {
+    pub(super) fn load_spec(
+        &self,
+        files: &DataSource,
+        mut spec: TableSpec,
+    ) -> Result<Arc<dyn Snapshot>> {
+        spec.executors.get_or_insert_with(|| self.executors(None));
         spec.options.retain(|name, _| !WRITERS_OPTIONS.contains(&name.as_str()));
         let format = Arc::clone(self.formats().named(&files.format)?);
         let settings = self.settings().clone();

@@ -4,6 +4,7 @@ mod alter;
 mod conform;
 mod create;
 mod drop;
+mod executors;
 mod handle;
 mod held;
 mod insert;

@@ -65,3 +65,25 @@ fn a_bad_record_is_kept_dropped_or_fatal_as_the_mode_says() {
             .assert_fails(&view(session, content, ", mode 'FAILFAST'"), "line 2 is no JSON object");
     });
 }
+
+#[test]
+fn the_executors_infer_the_types_of_many_files() {
+    with_session("", |session| {
+        for number in 0..600 {
+            let (json, csv) = match number {
+                400 => (r#"{"n": 0.5, "s": {"a": [[true]]}}"#, "0.5"),
+                _ => (r#"{"n": 1, "s": {"a": []}}"#, "1"),
+            };
+            session.save(&format!("json/{number}"), json);
+            session.save(&format!("csv/{number}"), format!("n\n{csv}"));
+        }
+        for view in [
+            "j USING json OPTIONS (path '${here}/json')",
+            "c USING csv OPTIONS (path '${here}/csv', header true, inferSchema true)",
+        ] {
+            assert!(session.plans(&format!("CREATE TEMPORARY VIEW {view}")).contains("Range"));
+        }
+        let found = "SELECT typeof(j.n), typeof(s), typeof(c.n) FROM j, c LIMIT 1";
+        assert_eq!(session.rows(found), ["double | struct<a:array<array<boolean>>> | double"]);
+    });
+}

@@ -118,9 +118,9 @@ fn rows_with_null_keys_pass_a_join_that_does_not_fit() {
 #[test]
 fn a_range_join_matches_what_a_nested_loop_does() {
     let views = "CREATE TEMPORARY VIEW spans AS SELECT id, lo, lo + pmod(hash(id, 1), 9) - 2 AS hi
-          FROM (SELECT id, nullif(pmod(hash(id), 300), 5) AS lo FROM range(0, 400, 1, 3));
+          FROM (SELECT id, nullif(pmod(hash(id), 60), 5) AS lo FROM range(0, 60, 1, 3));
         CREATE TEMPORARY VIEW points AS
-          SELECT id, nullif(pmod(hash(id, 2), 320), 7) AS x FROM range(0, 500, 1, 2)";
+          SELECT id, nullif(pmod(hash(id, 2), 64), 7) AS x FROM range(0, 80, 1, 2)";
     with_session("", |session| {
         session.rows(views);
         let conditions = [

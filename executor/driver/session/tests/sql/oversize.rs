@@ -35,7 +35,7 @@ fn arrays_have_a_limit_that_counts_nested_elements() {
     with_session("", |session| {
         for query in [
             format!("SELECT size(array_append(sequence(1L, 20000L), id)) FROM {BATCH}"),
-            format!("SELECT stack(13000, id) FROM {BATCH}"),
+            format!("SELECT id FROM {BATCH} WHERE size(array_repeat(id, 13000)) = 0"),
             "SELECT array_repeat(sequence(1, 20000), 20000)".into(),
         ] {
             session.assert_fails(&query, "at most 100000000 elements");

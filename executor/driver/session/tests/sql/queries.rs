@@ -62,3 +62,10 @@ fn a_delta_table_keeps_the_lengths_of_its_chars() {
         assert_eq!(session.rows(found), ["ab  . | [x ]"]);
     });
 }
+
+#[test]
+fn an_empty_window_may_end_a_parenthesis() {
+    with_session("", |session| {
+        assert_eq!(session.rows("SELECT abs(count(*) OVER ()) FROM range(2)"), ["2", "2"]);
+    });
+}

@@ -76,7 +76,7 @@ def _schema(frame: DataFrame) -> StructType:
 
 
 def _described(frame: DataFrame) -> str:
-    if "_described" not in vars(frame):
+    if not vars(frame).get("_described"):
         client = frame._session.client
         frame._described = client.schema(frame._plan.to_proto(client)).json()
     return str(frame._described)

@@ -21,6 +21,9 @@ use crate::tree::{
 };
 use crate::{Position, Result, SparkError};
 
+/// From so many columns on, it pays to pass them on as they are when others are added.
+const WIDE_COLUMNS: usize = 16;
+
 fn is_unresolved(error: &SparkError) -> bool {
     error.is("UNRESOLVED_COLUMN") || error.is("CANNOT_RESOLVE_DATAFRAME_COLUMN")
 }
@@ -130,15 +133,20 @@ impl Analyser<'_> {
                         format!("The column `{name}` is given twice."),
                     ));
                 }
+                let is_new = |name: &str| !shown().any(|(_, column)| same_name(name, &column.name));
+                if rows.attributes.len() >= WIDE_COLUMNS
+                    && added.iter().all(|(name, _)| is_new(name))
+                    && let Some(rows) = self.append(&rows, &added, at)?
+                {
+                    return Ok(rows);
+                }
                 let replaced = shown().map(|(index, column)| {
                     match added.iter().find(|(name, _)| same_name(name, &column.name)) {
                         Some((_, item)) => (*item).clone(),
                         None => ExpressionKind::Column(index).at(at),
                     }
                 });
-                let new = added
-                    .iter()
-                    .filter(|(name, _)| !shown().any(|(_, column)| same_name(name, &column.name)));
+                let new = added.iter().filter(|(name, _)| is_new(name));
                 let items = replaced.chain(new.map(|(_, item)| (*item).clone())).collect_vec();
                 return self.project(rows, &items, at);
             }
@@ -185,6 +193,17 @@ impl Analyser<'_> {
             FrameOperation::Sample { bounds, with_replacement, seed } => {
                 self.sample(rows.plan, *bounds, *with_replacement, *seed)?
             }
+            FrameOperation::Parse { parser, row } => {
+                let lines = shown().take(1).map(|(_, column)| column.expr()).collect();
+                let fields = firesteel_functions::types::parts(row).iter();
+                let attributes = fields
+                    .map(|field| self.attribute(field.name(), field.data_type()))
+                    .collect_vec();
+                let made = attributes.iter().map(|it| (it.column.clone(), it.data_type.clone()));
+                let operation = Operation::Parse(parser.clone());
+                let plan = Custom::plan(rows.plan, operation, lines, made.collect())?;
+                return Ok(Resolved { plan, attributes });
+            }
             FrameOperation::Tail(count) => {
                 Custom::plan(rows.plan, Operation::Tail(*count), Vec::new(), Vec::new())?
             }
@@ -211,6 +230,33 @@ impl Analyser<'_> {
             }
         };
         Ok(Resolved { plan, attributes: rows.attributes })
+    }
+
+    /// Adds columns, and passes the others on without resolving each again. `None` if that would
+    /// not give what a projection of them all gives.
+    fn append(
+        &mut self,
+        rows: &Resolved,
+        added: &[(String, &Expression)],
+        at: Position,
+    ) -> Result<Option<Resolved>> {
+        if self.keeps_dropped || rows.attributes.iter().any(|column| column.hidden) {
+            return Ok(None);
+        }
+        let items = added.iter().map(|(_, item)| (*item).clone()).collect_vec();
+        let input = Resolved { plan: rows.plan.clone(), attributes: rows.attributes.clone() };
+        self.count_cells(rows.attributes.len())?;
+        self.keeps_dropped = true;
+        let mut output = self.project(input, &items, at)?;
+        // An aggregate passes nothing on.
+        let Some(first) = output.attributes.iter().position(|column| column.dropped) else {
+            return Ok(None);
+        };
+        output.attributes.rotate_left(first);
+        for column in &mut output.attributes {
+            (column.hidden, column.dropped) = (false, false);
+        }
+        Ok(Some(output))
     }
 
     fn ordering(

@@ -200,7 +200,7 @@ impl Analyser<'_> {
             self.context = context;
             return resolved;
         }
-        self.count_nodes(frame.nodes)?;
+        self.count_nodes(if self.catalog.is_cached(frame) { 1 } else { frame.nodes })?;
         self.reach_depth(self.depth + frame.depth, at)?;
         for observation in &frame.observations {
             if !self.observations.iter().any(|known| Arc::ptr_eq(known, observation)) {

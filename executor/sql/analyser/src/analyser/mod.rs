@@ -73,6 +73,11 @@ pub trait Catalog {
     /// The current database, in which names with no database are looked up.
     fn database(&self) -> String;
 
+    /// Whether the frame's rows are cached, so that its plan counts as one table.
+    fn is_cached(&self, _frame: &Frame) -> bool {
+        false
+    }
+
     /// Runs a plan and gives its rows. The analyser needs this only to ask a Python table function
     /// for its columns.
     fn run(&self, plan: LogicalPlan) -> Result<Vec<RecordBatch>>;

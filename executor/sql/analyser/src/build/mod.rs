@@ -2,6 +2,7 @@
 
 mod expression;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Metadata};
@@ -15,6 +16,8 @@ use firesteel_functions::Typed;
 pub use expression::*;
 
 use crate::Result;
+
+const MANY_COLUMNS: usize = 32;
 
 pub fn columns(plan: &LogicalPlan) -> Vec<Expr> {
     plan.schema().columns().into_iter().map(Expr::Column).collect()
@@ -37,7 +40,28 @@ pub fn one_row() -> LogicalPlan {
 }
 
 pub fn project(input: LogicalPlan, exprs: Vec<Expr>) -> Result<LogicalPlan> {
-    Ok(LogicalPlan::Projection(Projection::try_new(exprs, Arc::new(input))?))
+    if exprs.len() < MANY_COLUMNS {
+        return Ok(LogicalPlan::Projection(Projection::try_new(exprs, Arc::new(input))?));
+    }
+    // DataFusion would search the whole input for each column.
+    let given = input.schema();
+    let by_name: HashMap<_, _> = given.iter().map(|it| (it.1.name().as_str(), it)).collect();
+    let passed = |expr: &Expr| {
+        let column = expr.try_as_col()?;
+        by_name.get(column.name()).filter(|(qualifier, _)| *qualifier == column.relation.as_ref())
+    };
+    let field = |expr: &Expr| match expr {
+        _ if let Some((qualifier, field)) = passed(expr) => {
+            Ok((qualifier.cloned(), Arc::clone(field)))
+        }
+        Expr::Alias(alias) if let Some((_, field)) = passed(&alias.expr) => {
+            Ok((alias.relation.clone(), Field::clone(field).with_name(&alias.name).into()))
+        }
+        _ => expr.to_field(given),
+    };
+    let fields = exprs.iter().map(field).collect::<datafusion_common::Result<_>>()?;
+    let schema = Arc::new(DFSchema::new_with_metadata(fields, Metadata::default())?);
+    Ok(LogicalPlan::Projection(Projection::try_new_with_schema(exprs, Arc::new(input), schema)?))
 }
 
 /// Adds columns after those of `input`.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use arrow::compute::SortOptions;
 use arrow::datatypes::{DataType, Field};
+use bytes::Bytes;
 use datafusion_common::{DFSchema, DFSchemaRef, Result, internal_datafusion_err};
 use datafusion_expr::{Expr, Extension, LogicalPlan, UserDefinedLogicalNodeCore};
 use firesteel_functions::random::Draw;
@@ -46,6 +47,8 @@ pub enum Operation {
     Place(usize),
     /// Merges partitions until there are at most so many.
     Coalesce(usize),
+    /// Reads its argument as the lines of a file, by storage's parser with this spec.
+    Parse(Bytes),
     /// Sends the arguments to a Python function.
     Python(PythonWork),
     /// Gives its arguments as new columns. A query computes the rows of each name once, so all the
@@ -105,7 +108,7 @@ impl Operation {
     pub fn keeps_input(&self) -> bool {
         match self {
             Self::Python(work) => matches!(work.mode, PythonMode::Scalar | PythonMode::Window),
-            Self::Shared(_) => false,
+            Self::Parse(_) | Self::Shared(_) => false,
             _ => true,
         }
     }
@@ -189,6 +192,7 @@ impl UserDefinedLogicalNodeCore for Custom {
             Operation::Python(work) => {
                 write!(f, "Python {:?} {}", work.mode, work.call.function.name)?
             }
+            Operation::Parse(_) => write!(f, "Parse")?,
             other => write!(f, "{other:?}")?,
         }
         let made = self.made.iter().map(|(name, _)| name);

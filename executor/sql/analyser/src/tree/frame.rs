@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
+use bytes::Bytes;
 use firesteel_functions::Shape;
 
 use super::{Expression, Relation, SortKey};
@@ -43,6 +44,13 @@ pub enum FrameOperation {
         with_replacement: bool,
         /// The seed of the random numbers.
         seed: i64,
+    },
+    /// Reads the first column's strings as the lines of a file.
+    Parse {
+        /// What storage needs to parse them.
+        parser: Bytes,
+        /// The type of the rows that they give.
+        row: DataType,
     },
     /// `tail`: the last so many rows.
     Tail(usize),

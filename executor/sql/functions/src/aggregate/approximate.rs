@@ -50,6 +50,7 @@ impl Approximate {
             fractions,
             groups: Vec::new(),
             bytes: 0,
+            peak_bytes: 0,
         }
     }
 }
@@ -96,6 +97,8 @@ struct Sketches {
     groups: Vec<Sketch>,
     /// What the sketches hold on the heap.
     bytes: usize,
+    /// The most that they have held.
+    peak_bytes: usize,
 }
 
 impl Sketches {
@@ -104,6 +107,7 @@ impl Sketches {
         let others = self.bytes - sketch.bytes();
         change(sketch, self.error);
         self.bytes = others + sketch.bytes();
+        self.peak_bytes = self.peak_bytes.max(self.bytes);
     }
 
     fn emit(&mut self, emit_to: EmitTo) -> Vec<Sketch> {
@@ -183,7 +187,8 @@ impl GroupsAccumulator for Sketches {
         filter: Option<&BooleanArray>,
     ) -> Result<Vec<ArrayRef>> {
         let (fractions, rows) = (Arc::clone(&self.fractions), values[0].len());
-        let mut each = Self { error: self.error, fractions, groups: Vec::new(), bytes: 0 };
+        let mut each =
+            Self { error: self.error, fractions, groups: Vec::new(), bytes: 0, peak_bytes: 0 };
         GroupsAccumulator::update_batch(&mut each, values, &Vec::from_iter(0..rows), filter, rows)?;
         GroupsAccumulator::state(&mut each, EmitTo::All)
     }
@@ -211,7 +216,8 @@ impl Accumulator for Sketches {
         Ok(vec![ScalarValue::BinaryView(Some(words.to_byte_slice().to_vec()))])
     }
 
+    /// Without groups, DataFusion reserves each growth and gives back nothing.
     fn size(&self) -> usize {
-        GroupsAccumulator::size(self)
+        self.peak_bytes
     }
 }

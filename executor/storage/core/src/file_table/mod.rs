@@ -1,6 +1,8 @@
 //! A table of files as the driver sees it: listed once, then scanned any number of times.
 
 mod format;
+mod inference;
+mod lines;
 mod opener;
 mod parts;
 mod plain;
@@ -29,6 +31,8 @@ use crate::schema::{check_unique_names, position};
 use crate::store::Location;
 use crate::table::TableSpec;
 pub use format::{ALL_ROW_GROUPS, Decoding, FileFormat, FileRange, RowGroups};
+pub use inference::{Executors, Inference};
+pub use lines::{Framing, LineParser};
 use parts::Parts;
 pub use plain::PlainFiles;
 pub use survey::Survey;
@@ -100,6 +104,7 @@ impl FileTable {
             options: &mut options,
             settings,
             zone,
+            executors: table.executors.as_deref(),
         };
         let (decoding, fields) = format.survey(survey)?;
         options.finish(&format.option_rules(), Direction::Reading)?;

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, FieldRef, Fields};
+use bytes::Bytes;
 use datafusion_common::Result;
 use firesteel_settings::Settings;
 
-use super::{FileFormat, FileTable};
+use super::{FileFormat, FileTable, Framing, LineParser};
 use crate::FileWrite;
 use crate::table::{
     Capabilities, Rows, Snapshot, TableFormat, TableSpec, TableWrite, WriteRequest,
@@ -59,6 +60,10 @@ impl Snapshot for Listing {
 
     fn rows(&self) -> Result<Rows> {
         Ok(Rows { source: self.0.clone(), places: None })
+    }
+
+    fn line_parser(&self, framing: Framing) -> Result<Bytes> {
+        LineParser::spec(&self.0, framing)
     }
 
     /// As the folders are named, which is not always how their values would be spelt.

@@ -1,22 +1,18 @@
 //! Finding a table's columns from its files.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Fields};
 use datafusion_common::Result;
 use firesteel_functions::{Zone, types};
-use firesteel_settings::{MIB, Settings};
+use firesteel_settings::Settings;
 
-use super::{Decoding, FileRange};
+use super::Executors;
 use crate::Options;
 use crate::error::refusal;
 use crate::files::{Access, DataFile, OpenFile};
 use crate::schema::position;
 use crate::store::pending::in_parallel;
-
-/// The bytes of which one thread finds the types at a time.
-const INFERENCE_BYTES: u64 = 8 * MIB;
 
 /// What a format is given.
 pub struct Survey<'a> {
@@ -32,6 +28,8 @@ pub struct Survey<'a> {
     pub settings: &'a Settings,
     /// The zone of times that name none.
     pub zone: Zone,
+    /// Without them, the driver does all the work.
+    pub executors: Option<&'a dyn Executors>,
 }
 
 impl Survey<'_> {
@@ -62,30 +60,6 @@ impl Survey<'_> {
                 Ok(merged.iter().map(|field| Field::clone(field)).collect())
             }
         }
-    }
-
-    /// For formats whose values must all be looked at.
-    pub fn each_split<T: Send>(
-        &self,
-        decoding: &dyn Decoding,
-        work: impl Fn(&Arc<OpenFile>, Range<u64>) -> Result<T> + Sync,
-    ) -> Result<Vec<T>> {
-        let Self { files, access, .. } = self;
-        let cut = |(index, file)| {
-            FileRange::cut(index, file, decoding.can_cut(file).then_some(INFERENCE_BYTES))
-        };
-        let splits: Vec<_> = files.iter().enumerate().flat_map(cut).collect();
-        let found = in_parallel(
-            &splits,
-            access.lanes(files)?.min(8.max(crate::store::pending::cores())),
-            |split| {
-                access.pardon(
-                    OpenFile::open(&files[split.file], &access.storage)
-                        .and_then(|file| work(&file, split.range.clone())),
-                )
-            },
-        );
-        Ok(found?.into_iter().flatten().collect())
     }
 }
 

@@ -14,7 +14,7 @@ use rustix::buffer::spare_capacity;
 use super::DataFile;
 use super::ahead::{Extent, Fetches, Need, Object};
 use crate::error::{io_failure, malformed, refusal};
-use crate::store::{Storage, Store};
+use crate::store::{Location, Storage, Store};
 
 pub const MISSING: &str = "FAILED_READ_FILE.FILE_NOT_EXIST";
 /// A file up to this size is read in one call.
@@ -80,6 +80,13 @@ impl OpenFile {
             file.origin = Origin::Memory(file.read(0..listed.size).map_err(|e| file.error(e))?);
         }
         Ok(file.into())
+    }
+
+    /// A file that lies nowhere, of lines that a query has given.
+    pub fn in_memory(content: Bytes) -> Arc<Self> {
+        let location = Location::default().child("a batch of lines");
+        let listed = DataFile { location, size: content.len() as u64, ..DataFile::default() };
+        Arc::new(Self { listed, origin: Origin::Memory(content), failed: OnceLock::new() })
     }
 
     /// In bytes.

@@ -149,14 +149,3 @@ impl ExecutionPlan for ScanExec {
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))
     }
 }
-
-/// Reads the first `width` columns of a source in this process.
-pub async fn read_here(
-    source: &dyn super::ScanSource,
-    width: usize,
-    settings: &firesteel_settings::Settings,
-) -> Result<Vec<arrow::array::RecordBatch>> {
-    let scan = source.plan_scan(&Vec::from_iter(0..width), &[], 1, settings)?;
-    let plan = Arc::new(ScanExec::new(scan.into(), Vec::new(), Vec::new()));
-    Ok(datafusion_physical_plan::collect_partitioned(plan, Arc::default()).await?.concat())
-}

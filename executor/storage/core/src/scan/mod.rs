@@ -22,7 +22,7 @@ use prost::Message;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use exec::{ReadBudget, ReadProgress, ScanExec, read_here};
+pub use exec::{ReadBudget, ReadProgress, ScanExec};
 pub use source::{ScanLeaf, ScanSource};
 
 use self::window::Window;

@@ -38,6 +38,8 @@ pub struct TableSpec {
     pub partitions: Option<BTreeSet<String>>,
     /// A reader's own condition for each partition, in the source's language.
     pub predicates: Vec<String>,
+    /// Where values are looked at, if the columns must be inferred from many.
+    pub executors: Option<Arc<dyn crate::file_table::Executors>>,
 }
 
 impl TableSpec {

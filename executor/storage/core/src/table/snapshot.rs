@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use arrow::datatypes::Fields;
+use bytes::Bytes;
 use datafusion_common::Result;
 use firesteel_errors::SparkError;
 use firesteel_settings::Settings;
 
 use super::{RowOperation, TableWrite};
 use crate::ScanSource;
+use crate::file_table::Framing;
 
 /// A table as one load found it. Later writes do not change what it says.
 pub trait Snapshot: Send + Sync {
@@ -23,6 +25,12 @@ pub trait Snapshot: Send + Sync {
 
     /// What scans read. It may take long, as for a list of files, so the driver keeps the answer.
     fn rows(&self) -> Result<Rows>;
+
+    /// The spec of a [`LineParser`](crate::file_table::LineParser) that reads lines as this table
+    /// reads its files.
+    fn line_parser(&self, _framing: Framing) -> Result<Bytes> {
+        Err(lacks("reading a DataFrame of lines"))
+    }
 
     /// Of a versioned table: a text that is equal for two snapshots only if their rows are.
     fn version(&self) -> Option<String> {

@@ -1,14 +1,18 @@
 //! The names and types of a table's columns, found from its files.
 
 use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
 
 use arrow::datatypes::Field;
 use datafusion_common::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::Layout;
 use super::records::Records;
 use crate::Decoding;
-use firesteel_storage::file_table::Survey;
+use firesteel_storage::file_table::{Inference, Survey};
 use firesteel_storage::files::{DataFile, OpenFile};
 use firesteel_storage::guess::Guess;
 
@@ -41,20 +45,9 @@ pub fn survey(survey: Survey) -> Result<(Decoding, Vec<Field>)> {
         return Ok((decoding, fields));
     }
     let names = head.as_ref().map(Head::names).unwrap_or_default();
-    let guess = |file: &_, range| {
-        let (mut records, mut guesses) =
-            (Records::of_data(file, range, &layout)?, vec![Guess::Nothing; names.len()]);
-        while records.advance()? {
-            for (column, guess) in
-                guesses.iter_mut().enumerate().filter(|(_, guess)| **guess != Guess::String)
-            {
-                let texts = records.column(column).flatten().filter(|text| !text.is_empty());
-                *guess = texts.fold(*guess, |guess, text| guess.with_field(text, &records.options));
-            }
-        }
-        Ok(guesses)
-    };
-    let found = if infers_types { survey.each_split(&decoding, guess)? } else { Vec::new() };
+    let inference = CsvInference { layout: layout.clone(), width: names.len() };
+    let found: Vec<Vec<Guess>> =
+        if infers_types { survey.infer(&decoding, inference)? } else { Vec::new() };
     let field = |(column, name): (usize, &String)| {
         Field::new(
             name,
@@ -66,6 +59,30 @@ pub fn survey(survey: Survey) -> Result<(Decoding, Vec<Field>)> {
         )
     };
     Ok((decoding, names.iter().enumerate().map(field).collect()))
+}
+
+/// Its findings have a guess for each column.
+#[derive(Serialize, Deserialize)]
+struct CsvInference {
+    layout: Layout,
+    width: usize,
+}
+
+#[typetag::serde]
+impl Inference for CsvInference {
+    fn infer(&self, file: &Arc<OpenFile>, range: Range<u64>) -> Result<Value> {
+        let mut records = Records::of_data(file, range, &self.layout)?;
+        let mut guesses = vec![Guess::Nothing; self.width];
+        while records.advance()? {
+            for (column, guess) in
+                guesses.iter_mut().enumerate().filter(|(_, guess)| **guess != Guess::String)
+            {
+                let texts = records.column(column).flatten().filter(|text| !text.is_empty());
+                *guess = texts.fold(*guess, |guess, text| guess.with_field(text, &records.options));
+            }
+        }
+        Ok(json!(guesses))
+    }
 }
 
 /// The first records of a file.

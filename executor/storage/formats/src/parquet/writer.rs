@@ -28,8 +28,11 @@ use firesteel_storage::nested::{map_leaves, with_leaves};
 use firesteel_storage::options::Options;
 use firesteel_storage::write::{Encode, Encoder, Encoding};
 
-/// What each column of a row group takes before it has any rows.
-const COLUMN_BYTES: usize = 64 << 10;
+/// What each column of a row group takes before it has any rows, and what a dictionary adds.
+const COLUMN_BYTES: usize = 4 << 10;
+const DICTIONARY_BYTES: usize = 60 << 10;
+/// With more columns, their dictionaries and page indexes would leave no memory for rows.
+const MAX_INDEXED_COLUMNS: usize = 800;
 const GROUP_BYTES: &str = "parquet.block.size";
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
@@ -172,6 +175,14 @@ impl WriteOptions {
             .with_coerce_types(true)
             .convert(&encoded)
             .map_err(failure)?;
+        let mut column_bytes = COLUMN_BYTES + DICTIONARY_BYTES;
+        if layout.num_columns() > MAX_INDEXED_COLUMNS {
+            column_bytes = COLUMN_BYTES;
+            properties = properties
+                .set_dictionary_enabled(false)
+                .set_statistics_enabled(EnabledStatistics::Chunk)
+                .set_offset_index_disabled(true);
+        }
         for leaf in layout.columns().iter().filter(|leaf| stands_for_int96(leaf)) {
             properties = properties
                 .set_column_dictionary_enabled(leaf.path().clone(), false)
@@ -185,7 +196,7 @@ impl WriteOptions {
             .with_properties(properties.build());
         let encoder =
             ArrowWriter::try_new_with_options(Vec::new(), encoded, options).map_err(failure)?;
-        Ok(Writer { encoder, fields, times: self.times, int96_leaves })
+        Ok(Writer { encoder, fields, times: self.times, int96_leaves, column_bytes })
     }
 }
 
@@ -199,6 +210,7 @@ pub struct Writer {
     times: TimeEncoding,
     /// For each leaf, whether the footer must call it `INT96`.
     int96_leaves: Vec<bool>,
+    column_bytes: usize,
 }
 
 impl Encode for Writer {
@@ -211,7 +223,7 @@ impl Encode for Writer {
 
     fn held(&self) -> usize {
         let columns = if self.encoder.in_progress_rows() > 0 { self.fields.len() } else { 0 };
-        self.encoder.memory_size() + columns * COLUMN_BYTES
+        self.encoder.memory_size() + columns * self.column_bytes
     }
 
     fn flush(&mut self, out: &mut Vec<u8>) -> Result<()> {

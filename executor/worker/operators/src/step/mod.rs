@@ -29,6 +29,7 @@ use datafusion_execution::{SendableRecordBatchStream, TaskContext};
 use datafusion_physical_plan::ExecutionPlan;
 use firesteel_stage::block::{self, used_bytes};
 use firesteel_stage::{Batches, Step, StepExec, merged_into};
+use firesteel_storage::file_table::LineParser;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use self::range_join::RangeJoin;
@@ -56,6 +57,11 @@ pub(crate) fn run(exec: &StepExec, partition: usize, context: Arc<TaskContext>) 
         }
         Step::Expand(expand) => expand::batches(expand, input_rows(context)?, schema),
         Step::Explode(explode) => explode::batches(explode, input_rows(context)?, schema),
+        Step::Parse(spec) => {
+            let parser = LineParser::new(spec)?;
+            let rows = input_rows(context)?.map(move |lines| parser.parse(&lines?, &schema));
+            rows.map_ok(|batches| stream::iter(batches).map(Ok)).try_flatten().boxed()
+        }
         Step::Sample(stride) => sample(input_rows(context)?, *stride as usize),
         Step::Draw(draw) => numbering::draw(draw, input_rows(context)?, partition, schema)?,
         Step::Number(offsets) => {
