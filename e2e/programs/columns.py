@@ -88,7 +88,8 @@ for place in range(70):
 numbered = wide.withColumns({"n": sf.expr("rank() OVER (ORDER BY c69 DESC)"), "m": sf.lit(1)})
 doubled = numbered.withColumn("x", sf.explode(sf.array("n", "m")))
 print(doubled.columns[:2], doubled.columns[-4:], sorted(row[-3:] for row in doubled.collect()))
-print(wide.join(numbered, wide.c0 == numbered.n).select(wide.id, numbered.n).sort("n").collect())
+pairs = wide.alias("w").join(numbered.alias("n"), sf.col("w.c0") == sf.col("n.n"))
+print(sorted(pairs.select("w.id", "n.id").collect()))
 print(numbered.schema["c5"], numbered.drop("c5").where("c5 = 6").select("id").collect())
 try:
     wide.withColumn("total", sf.sum("id"))
