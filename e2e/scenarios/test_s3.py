@@ -185,3 +185,25 @@ def test_a_filter_on_a_delta_table_opens_only_the_files_that_its_statistics_allo
         relay.watch = sent.append
         assert command.python(source, s3.settings(relay.port)) == "100\n"
     assert len(set(re.findall(rb"GET (\S+\.parquet)", b"".join(sent)))) == 2
+
+
+def test_a_lookup_and_a_field_of_a_struct_fetch_a_small_part_of_a_file(
+    command: Command, s3: S3
+) -> None:
+    path = f"s3a://{s3.new_bucket()}/t"
+    text = "sha2(string(id), 256)"
+    rows = f"SELECT id, struct(id % 5 k, {text} text) s FROM range(0, 400000, 1, 1)"
+    command.python(f"spark.sql('{rows}').write.parquet('{path}')", s3.settings())
+
+    def fetched(query: str, answer: int) -> int:
+        sent: list[bytes] = []
+        with proxy.before(s3.port) as relay:
+            relay.watch = sent.append
+            source = f"print(spark.read.parquet('{path}').{query}.first()[0])"
+            assert command.python(source, s3.settings(relay.port)) == f"{answer}\n"
+        ranges = set(re.findall(rb"range: bytes=(\d+)-(\d+)", b"".join(sent)))
+        return sum(int(last) - int(first) for first, last in ranges)
+
+    whole = fetched("selectExpr('max(length(s.text))')", 64)
+    assert fetched("selectExpr('sum(s.k)')", 800_000) < whole / 20
+    assert fetched("where('id = 234567').selectExpr('length(s.text)')", 64) < whole / 4

@@ -60,7 +60,7 @@ impl<'a> Query<'a> {
         async move {
             let subqueries = self.run_subqueries(plan, subplans).await?;
             let Lowered { node, names } =
-                Lowering::new(subqueries, self.run_tables(plan).await?, subplans).lower(plan)?;
+                Lowering::run(plan, subqueries, self.run_tables(plan).await?, subplans)?;
             let labels =
                 plan.schema().columns().iter().map(|column| column.flat_name()).collect_vec();
             let rows = self.plan(&node, &Hints::default()).await?;

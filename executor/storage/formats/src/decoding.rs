@@ -5,7 +5,7 @@ use firesteel_storage::files::ahead::{Extent, Need};
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::datatypes::Schema;
+use arrow::datatypes::{Field, Schema};
 use datafusion_common::Result;
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +46,11 @@ impl file_table::Decoding for Decoding {
         let footers;
         (*files, footers) = parquet::Footers::read(files, access, options)?;
         Ok(Some(Box::new(footers)))
+    }
+
+    fn only_fields(&self, columns: Vec<Field>) -> Option<Arc<dyn file_table::Decoding>> {
+        let Self::Parquet(options) = self else { return None };
+        Some(Arc::new(Self::Parquet(options.only_fields(columns))))
     }
 
     fn can_cut(&self, file: &DataFile) -> bool {

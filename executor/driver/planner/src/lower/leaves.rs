@@ -5,10 +5,11 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch, new_null_array};
 use arrow::compute::{cast, concat};
 use arrow::datatypes::{Field, Schema};
-use datafusion_common::{DFSchema, Result};
+use datafusion_common::{DFSchema, Result, not_impl_err};
 use datafusion_expr::{Expr, LogicalPlan, TableScan};
 use firesteel_sql::plan::RangeTable;
 use firesteel_stage::block::with_columns;
+use firesteel_storage::ScanLeaf;
 use itertools::Itertools;
 
 use super::{Lowered, Lowering, Scope, filtered, unsupported};
@@ -50,12 +51,11 @@ impl Lowering<'_> {
             }
             Some(range) => Op::Range(*range, scope.names[0].clone()),
             None => {
-                let source =
-                    firesteel_storage::ScanLeaf::source_of(scan).cloned().ok_or_else(|| {
-                        datafusion_common::not_impl_datafusion_err!(
-                            "executors cannot read this table"
-                        )
-                    })?;
+                let Some(source) = ScanLeaf::source_of(scan) else {
+                    return not_impl_err!("executors cannot read this table");
+                };
+                let narrower = source.only_fields(self.used_fields.narrowed(scan));
+                let source = narrower.unwrap_or_else(|| Arc::clone(source));
                 Op::Scan(Scan { source, names: scope.names.clone(), filters: Vec::new() })
             }
         };

@@ -1,6 +1,7 @@
 //! Turns an optimised logical plan into the planner's tree.
 
 mod custom;
+mod fields;
 mod joins;
 mod leaves;
 
@@ -18,6 +19,7 @@ use datafusion_expr::{
 use firesteel_sql::plan::{Custom, Expand};
 use itertools::Itertools;
 
+use self::fields::UsedFields;
 use crate::common_subplan::CommonSubplans;
 use crate::fragment::Fragment;
 use crate::tree::{Name, Node, Op, Order, Unary, Window};
@@ -35,21 +37,25 @@ pub(crate) struct Lowering<'a> {
     subplans: &'a CommonSubplans,
     subqueries: HashMap<Subquery, ScalarValue>,
     tables: HashMap<TableReference, Fragment>,
+    used_fields: UsedFields,
     named: usize,
 }
 
 impl<'a> Lowering<'a> {
-    /// Takes the value of each scalar subquery in the plan, and the rows of each table that has run.
-    pub(crate) fn new(
+    /// Lowers a plan, given the value of each of its scalar subqueries and the rows of each table
+    /// that has run.
+    pub(crate) fn run(
+        plan: &LogicalPlan,
         subqueries: HashMap<Subquery, ScalarValue>,
         tables: HashMap<TableReference, Fragment>,
         subplans: &'a CommonSubplans,
-    ) -> Self {
-        Self { subplans, subqueries, tables, named: 0 }
+    ) -> Result<Lowered> {
+        let used_fields = UsedFields::of(plan)?;
+        Self { subplans, subqueries, tables, used_fields, named: 0 }.lower(plan)
     }
 
     #[recursive::recursive]
-    pub(crate) fn lower(&mut self, plan: &LogicalPlan) -> Result<Lowered> {
+    fn lower(&mut self, plan: &LogicalPlan) -> Result<Lowered> {
         let Lowered { mut node, names } = match (plan, plan.inputs().as_slice()) {
             (LogicalPlan::Join(join), _) => self.join(join)?,
             (LogicalPlan::Union(union), inputs) => {

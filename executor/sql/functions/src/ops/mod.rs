@@ -8,7 +8,7 @@ mod temporal;
 
 use arrow::datatypes::DataType;
 use datafusion_common::Result;
-pub use nested::{field, field_at, subscript};
+pub use nested::{as_field, field, field_at, subscript};
 pub use predicate::{
     UnknownAsFalse, between, case, condition, in_list, is_not_null, is_null, like, normalize,
     only_row,

@@ -98,6 +98,17 @@ pub fn field_at(context: &Context, base: Typed, index: usize) -> Result<Typed> {
     Ok(Typed { shape, ..value })
 }
 
+/// The base and the index of an expression that [`field_at`] has made.
+pub fn as_field(expr: &Expr) -> Option<(&Expr, usize)> {
+    let Expr::ScalarFunction(call) = expr else { return None };
+    match (call.name(), &call.args[..]) {
+        ("field", [base, Expr::Literal(ScalarValue::Int32(Some(index)), _)]) => {
+            Some((base, *index as usize))
+        }
+        _ => None,
+    }
+}
+
 /// `base[index]`: an array's element, counted from 0, or a map's value. An index out of bounds is
 /// an error in ANSI mode, and otherwise null. A missing key is always null.
 pub fn subscript(context: &Context, base: Typed, index: Typed) -> Result<Typed> {

@@ -14,7 +14,7 @@ use super::Survey;
 use crate::Options;
 use crate::files::{Access, DataFile, OpenFile};
 use crate::options::OptionRules;
-use crate::scan::pruning::Knowledge;
+use crate::scan::pruning::{ColumnTest, Knowledge};
 use crate::scan::rows::Needed;
 use crate::scan::window::SplitReader;
 use crate::write::Encoding;
@@ -62,7 +62,7 @@ pub trait Decoding: Send + Sync + Debug {
     fn guess_rows(&self, file: &DataFile) -> u64;
 
     /// Whether its files have row groups with statistics, and are read by column. The ranges that it
-    /// is given then count row groups, not bytes.
+    /// is given then count rows, not bytes.
     fn has_row_groups(&self) -> bool;
 
     /// Reads the files' footers, if it has row groups. Leaves out the files that `access` pardons.
@@ -71,6 +71,10 @@ pub trait Decoding: Send + Sync + Debug {
         files: &mut Vec<DataFile>,
         access: &Access,
     ) -> Result<Option<Box<dyn RowGroups>>>;
+
+    /// The same decoding, but for reading of these columns only the struct fields that they have
+    /// here. `None` if the format cannot leave the others unread.
+    fn only_fields(&self, columns: Vec<Field>) -> Option<Arc<dyn Decoding>>;
 
     /// On an executor: the bytes that reading a range is known to take before the file is opened.
     /// `planned` is what [`RowGroups::ranges`] has said of that.
@@ -94,8 +98,8 @@ pub trait RowGroups: Send + Sync {
     /// What is known of a column's values in each.
     fn knowledge(&self, column: &Field) -> Knowledge;
 
-    /// A range for each, weighed by the columns that are read.
-    fn ranges(&self, read: &[(FieldRef, Need)]) -> Result<Vec<FileRange>>;
+    /// A range for each that may have rows to give, weighed by the columns that are read.
+    fn ranges(&self, read: &GroupsToRead) -> Result<Vec<FileRange>>;
 
     /// About how many bytes a column of values that vary in size holds in all.
     fn decoded_bytes(&self, column: &Field) -> u64;
@@ -104,15 +108,29 @@ pub trait RowGroups: Send + Sync {
     fn check_ids(&self, columns: &[FieldRef]) -> Result<()>;
 }
 
-/// The row groups of a file whose footer the driver has not read: however many it has.
-pub const ALL_ROW_GROUPS: Range<u64> = 0..u64::MAX;
+/// What a scan wants of a table's row groups.
+pub struct GroupsToRead<'a> {
+    /// The table's files.
+    pub files: &'a [DataFile],
+    /// How they are reached.
+    pub access: &'a Access,
+    /// For each row group, whether its statistics leave it.
+    pub survives: &'a [bool],
+    /// The columns that are read.
+    pub columns: &'a [(FieldRef, Need)],
+    /// Filters on some of them, for indexes to judge.
+    pub tests: &'a [ColumnTest],
+}
+
+/// The rows of a file whose footer the driver has not read: however many it has.
+pub const ALL_ROWS: Range<u64> = 0..u64::MAX;
 
 /// A part of one file.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FileRange {
     /// The file's place in its list.
     pub file: usize,
-    /// Row groups, or else bytes.
+    /// Rows if the file has row groups, or else bytes.
     pub range: Range<u64>,
     /// How much reading it takes.
     pub bytes: u64,

@@ -30,7 +30,7 @@ use crate::scan::{Scan, ScanSource, metadata};
 use crate::schema::{check_unique_names, position};
 use crate::store::Location;
 use crate::table::TableSpec;
-pub use format::{ALL_ROW_GROUPS, Decoding, FileFormat, FileRange, RowGroups};
+pub use format::{ALL_ROWS, Decoding, FileFormat, FileRange, GroupsToRead, RowGroups};
 pub use inference::{Executors, Inference};
 pub use lines::{Framing, LineParser};
 use parts::Parts;
@@ -262,6 +262,15 @@ impl ScanSource for FileTable {
 
     fn only_files(&self, paths: &HashSet<String>) -> Result<Arc<dyn ScanSource>> {
         Ok(Arc::new(self.only(|file| paths.contains(&file.location.uri(1)))))
+    }
+
+    fn only_fields(&self, mut columns: Vec<Field>) -> Option<Arc<dyn ScanSource>> {
+        columns.retain(|column| position(self.columns(), column.name()).is_some());
+        if columns.is_empty() {
+            return None;
+        }
+        let decoding = self.decoding.only_fields(columns)?;
+        Some(Arc::new(Self { decoding, parts: Arc::default(), ..self.clone() }))
     }
 
     fn narrowed(&self, filters: &[Arc<dyn PhysicalExpr>]) -> Result<Option<Arc<dyn ScanSource>>> {

@@ -10,11 +10,11 @@ use datafusion_physical_expr::PhysicalExpr;
 use firesteel_settings::Settings;
 
 use super::opener::FileOpener;
-use super::{ALL_ROW_GROUPS, FileRange, FileTable, RowGroups};
+use super::{ALL_ROWS, FileRange, FileTable, GroupsToRead, RowGroups};
 use crate::files::ahead::Need;
 use crate::files::{DataFile, SMALL_FILE};
 use crate::scan::predicate::columns_read;
-use crate::scan::pruning::{Knowledge, survivors};
+use crate::scan::pruning::{ColumnTest, Knowledge, survivors};
 use crate::scan::{Scan, ScanHeader, Split, packing};
 
 /// What a value that varies in size takes in memory beside its own bytes.
@@ -93,25 +93,7 @@ impl Parts {
         let rows = parts.clone().map(|part| self.rows.value(part)).sum();
         let splits: Vec<_> = match &self.footers {
             Some(footers) => {
-                let mut read = columns_read(projection, filters);
-                read.retain(|index| table.folder_columns.is_in_files(*index));
-                let tested = columns_read(&[], filters);
-                let column = |index: usize| {
-                    let is_sure = tested.is_empty() || tested.contains(&index);
-                    let need = if is_sure { Need::Always } else { Need::IfRowsPass };
-                    (Arc::clone(&table.schema.fields()[index]), need)
-                };
-                let opened = footers.ranges(&read.into_iter().map(column).collect::<Vec<_>>())?;
-                let unopened =
-                    self.files.len() - (self.rows.len() - self.opened_parts)..self.files.len();
-                let whole = |file: usize| FileRange {
-                    file,
-                    range: ALL_ROW_GROUPS,
-                    bytes: self.files[file].size,
-                    extents: Vec::new(),
-                };
-                let all = opened.into_iter().chain(unopened.map(whole)).zip(&survives);
-                all.filter_map(|(range, survives)| survives.then_some(range)).collect()
+                self.row_ranges(footers.as_ref(), table, projection, filters, &survives)?
             }
             None => {
                 let bytes: u64 = parts.clone().map(|file| self.files[file].size).sum();
@@ -150,6 +132,41 @@ impl Parts {
             opener: Box::new(opener),
         };
         Ok(Scan::new(header, partitions.collect::<Result<_>>()?))
+    }
+
+    /// What is to be read of the row groups and the unopened files that statistics have left.
+    fn row_ranges(
+        &self,
+        footers: &dyn RowGroups,
+        table: &FileTable,
+        projection: &[usize],
+        filters: &[Arc<dyn PhysicalExpr>],
+        survives: &[bool],
+    ) -> Result<Vec<FileRange>> {
+        let is_stored = |index: &usize| table.folder_columns.is_in_files(*index);
+        let tested = columns_read(&[], filters);
+        let column = |index: usize| {
+            let is_sure = tested.is_empty() || tested.contains(&index);
+            let need = if is_sure { Need::Always } else { Need::IfRowsPass };
+            (Arc::clone(&table.schema.fields()[index]), need)
+        };
+        let read = columns_read(projection, filters).into_iter().filter(is_stored);
+        let (survives, unopened) = survives.split_at(self.opened_parts);
+        let mut ranges = footers.ranges(&GroupsToRead {
+            files: &self.files,
+            access: &table.access,
+            survives,
+            columns: &read.map(column).collect::<Vec<_>>(),
+            tests: &ColumnTest::among(filters, &table.schema, is_stored)?,
+        })?;
+        let unopened = (self.files.len() - unopened.len()..).zip(unopened);
+        ranges.extend(unopened.filter(|(_, survives)| **survives).map(|(file, _)| FileRange {
+            file,
+            range: ALL_ROWS,
+            bytes: self.files[file].size,
+            extents: Vec::new(),
+        }));
+        Ok(ranges)
     }
 
     pub fn statistics(&self, table: &FileTable) -> &Statistics {

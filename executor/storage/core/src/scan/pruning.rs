@@ -1,16 +1,17 @@
 //! Ruling out parts of a table on the driver, by statistics and by folder names.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, UInt64Array, new_null_array};
 use arrow::compute::concat;
-use arrow::datatypes::Schema;
+use arrow::datatypes::{FieldRef, Schema};
 use datafusion_common::{Column, Result, ScalarValue};
-use datafusion_physical_expr::{PhysicalExpr, split_conjunction};
+use datafusion_physical_expr::utils::{Guarantee, LiteralGuarantee};
+use datafusion_physical_expr::{PhysicalExpr, conjunction, split_conjunction};
 use datafusion_pruning::{PruningPredicateBuilder, PruningStatistics};
 
-use super::predicate::Predicate;
+use super::predicate::{Predicate, columns_read};
 
 /// What is known of one column in each part of a table: a row group, or a whole text file.
 #[derive(Debug, Clone)]
@@ -67,6 +68,48 @@ pub fn survivors(
         }
     }
     Ok(survives)
+}
+
+/// The filters of a scan that read one column and no other.
+pub struct ColumnTest {
+    /// The column, as the table has it.
+    pub column: FieldRef,
+    /// If set, no row passes unless it has one of these values.
+    pub values: Option<Vec<ScalarValue>>,
+    predicate: Predicate,
+}
+
+impl ColumnTest {
+    /// A test for each of the columns of `table`, at the places that `is_wanted`, that has such filters.
+    pub fn among(
+        filters: &[Arc<dyn PhysicalExpr>],
+        table: &Schema,
+        is_wanted: impl Fn(&usize) -> bool,
+    ) -> Result<Vec<Self>> {
+        let mut by_column: BTreeMap<usize, Vec<_>> = BTreeMap::new();
+        for filter in filters.iter().flat_map(split_conjunction) {
+            if let [place] = columns_read(&[], [filter])[..]
+                && is_wanted(&place)
+            {
+                by_column.entry(place).or_default().push(Arc::clone(filter));
+            }
+        }
+        let test = |(place, filters): (usize, Vec<_>)| {
+            let predicate = Predicate::new(&conjunction(filters), table)?;
+            let guarantees = LiteralGuarantee::analyze(&predicate.expr).into_iter();
+            let mut lists = guarantees.filter(|found| found.guarantee == Guarantee::In);
+            let values = lists.next().map(|list| list.literals.into_iter().collect());
+            Ok(Self { column: Arc::clone(&table.fields()[place]), values, predicate })
+        };
+        by_column.into_iter().map(test).collect()
+    }
+
+    /// For each part of the column, of which `rows` gives the size, whether a row of it may pass.
+    pub fn survivors(&self, known: Knowledge, rows: &UInt64Array) -> Result<Vec<bool>> {
+        let mut columns = vec![Knowledge::Nothing; self.predicate.columns[0]];
+        columns.push(known);
+        judge(&self.predicate, &Parts { columns: &columns, rows })
+    }
 }
 
 fn judge(predicate: &Predicate, parts: &Parts) -> Result<Vec<bool>> {

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{Field, SchemaRef};
 use datafusion_common::{Result, Statistics, internal_err};
 use datafusion_expr::{Expr, TableProviderFilterPushDown, TableScan, TableSource};
 use datafusion_physical_expr::PhysicalExpr;
@@ -41,6 +41,12 @@ pub trait ScanSource: Send + Sync {
     /// asks this before it asks for statistics.
     fn narrowed(&self, _filters: &[Arc<dyn PhysicalExpr>]) -> Result<Option<Arc<dyn ScanSource>>> {
         Ok(None)
+    }
+
+    /// A source that reads of these columns only the struct fields that they have here, and may
+    /// leave the others null. `None` if that would save nothing.
+    fn only_fields(&self, _columns: Vec<Field>) -> Option<Arc<dyn ScanSource>> {
+        None
     }
 
     /// For a table whose rows can change: only the rows with these values of `file_path`.

@@ -14,6 +14,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::footer::Footer;
+use super::indexes::page_locations;
 use crate::conform::Times;
 use firesteel_storage::files::OpenFile;
 
@@ -27,7 +28,9 @@ pub struct RowGroup {
     pub footer: Arc<Footer>,
     pub times: Times,
     pub index: usize,
-    /// How many of its rows are decoded at a time.
+    /// Those of its rows that are read.
+    pub rows: Range<usize>,
+    /// How many of them are decoded at a time.
     pub window_rows: usize,
 }
 
@@ -39,7 +42,10 @@ impl RowGroup {
     pub fn pages(&self, leaf: usize) -> Result<Box<dyn PageReader>> {
         let chunk = self.facts().column(leaf);
         let bytes = Arc::new(ChunkBytes::new(Arc::clone(&self.file), byte_range(chunk)?));
-        Ok(Box::new(SerializedPageReader::new(bytes, chunk, self.num_rows(), None)?))
+        // With these, a page that is skipped is not even fetched.
+        let is_part = self.rows.len() < self.num_rows();
+        let locations = is_part.then(|| page_locations(&self.file, self.facts(), chunk)).flatten();
+        Ok(Box::new(SerializedPageReader::new(bytes, chunk, self.num_rows(), locations)?))
     }
 }
 

@@ -4,6 +4,7 @@ use bytes::Buf;
 use firesteel_storage::files::ahead::{Extent, Need};
 use parquet::file::reader::ChunkReader;
 use std::collections::HashMap;
+use std::iter::once;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
@@ -37,6 +38,8 @@ pub struct Footer {
     pub fields: Fields,
     /// The column chunks that hold each of them.
     pub leaves: Vec<Range<usize>>,
+    /// The number of each row group's first row, and then the count of all rows.
+    pub first_rows: Vec<u64>,
 }
 
 #[derive(Default)]
@@ -137,7 +140,12 @@ impl Footer {
             Some(*start - same_root.len()..*start)
         });
         let (fields, leaves) = (decoded_fields(schema)?, leaves.collect());
-        Ok(Self { location: file.listed.location.clone(), range, metadata, fields, leaves })
+        let ends = metadata.row_groups().iter().scan(0, |end, group| {
+            *end += group.num_rows() as u64;
+            Some(*end)
+        });
+        let (location, first_rows) = (file.listed.location.clone(), once(0).chain(ends).collect());
+        Ok(Self { location, range, metadata, fields, leaves, first_rows })
     }
 
     /// The value that its writer noted under a key. A key without one gives the empty string.

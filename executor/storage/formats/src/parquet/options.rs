@@ -10,6 +10,7 @@ use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use serde::{Deserialize, Serialize};
 
 use super::footer::Footer;
+use super::leaves::used_leaves;
 use crate::calendar::{self, Calendar, HYBRID_INT96_KEY, HYBRID_KEY, RebaseMode, VERSION_KEY};
 use crate::conform::Times;
 use firesteel_storage::Options;
@@ -27,6 +28,9 @@ pub struct ReadOptions {
     #[serde(with = "firesteel_storage::schema::as_ipc")]
     identified: SchemaRef,
     ignores_missing_ids: bool,
+    /// The columns of which only some struct fields are read, each with only those.
+    #[serde(with = "firesteel_storage::schema::as_ipc")]
+    narrowed: SchemaRef,
 }
 
 impl ReadOptions {
@@ -45,6 +49,7 @@ impl ReadOptions {
             int96_zone: flag(known::INT96_CONVERSION)?.then_some(session_zone),
             identified: Arc::new(Schema::empty()),
             ignores_missing_ids: flag(known::PARQUET_IGNORES_MISSING_IDS)?,
+            narrowed: Arc::new(Schema::empty()),
         })
     }
 
@@ -52,6 +57,22 @@ impl ReadOptions {
     pub fn with_ids(self, columns: &[Field]) -> Self {
         let identified = columns.iter().filter(|column| has_key(column, FIELD_ID)).cloned();
         Self { identified: Arc::new(Schema::new(identified.collect::<Vec<_>>())), ..self }
+    }
+
+    /// Reads of these columns only the struct fields that they have here, unless ids find those.
+    pub fn only_fields(&self, mut columns: Vec<Field>) -> Self {
+        columns.retain(|column| self.identified.field_with_name(column.name()).is_err());
+        Self { narrowed: Arc::new(Schema::new(columns)), ..self.clone() }
+    }
+
+    /// The column chunks of a file that are read for one of the table's columns.
+    pub(super) fn leaves(&self, footer: &Footer, column: &Field) -> Result<Vec<usize>> {
+        let Some(place) = self.find(footer, column)? else { return Ok(Vec::new()) };
+        let (stored, all) = (footer.fields[place].data_type(), footer.leaves[place].clone());
+        Ok(match self.narrowed.fields().find(column.name()) {
+            Some((_, used)) => used_leaves(stored, used.data_type(), all),
+            None => all.collect(),
+        })
     }
 
     /// A column of the table as files are searched for it.

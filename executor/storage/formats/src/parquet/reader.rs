@@ -1,7 +1,7 @@
 //! Reading row groups window by window. A column is not touched until a window needs it.
 
 use firesteel_storage::batch::rows_per_batch;
-use firesteel_storage::file_table::ALL_ROW_GROUPS;
+use firesteel_storage::file_table::ALL_ROWS;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -30,7 +30,9 @@ const MAX_DECODED_GAP: usize = 3;
 
 pub struct Reader {
     group: RowGroup,
-    groups: Range<usize>,
+    /// The rows of the file that are read.
+    split: Range<u64>,
+    next_group: usize,
     /// The current window within `group`.
     rows: Range<usize>,
     /// By place in the table.
@@ -40,6 +42,8 @@ pub struct Reader {
 struct ColumnReader {
     /// Its place in the file, unless the file lacks it or the scan does not need it.
     source: Option<usize>,
+    /// The column chunks that are read for it.
+    leaves: Vec<usize>,
     wanted: DataType,
     /// The same with the ids by which the fields within it are found, if it has such.
     sought: Option<DataType>,
@@ -60,21 +64,20 @@ enum Decoder {
 impl Reader {
     pub fn new(
         file: Arc<OpenFile>,
-        groups: Range<u64>,
+        split: Range<u64>,
         options: &ReadOptions,
         table: &Schema,
         needed: &[usize],
     ) -> Result<Self> {
         let footer = Footer::of(&file)?;
-        let groups = match groups == ALL_ROW_GROUPS {
-            true => 0..footer.metadata.num_row_groups(),
-            false => groups.start as usize..groups.end as usize,
-        };
-        if groups.end > footer.metadata.num_row_groups() {
+        let row_count = footer.first_rows.last().copied().unwrap_or(0);
+        let split = if split == ALL_ROWS { 0..row_count } else { split };
+        if split.end > row_count {
             return Err(file.error("it has changed since it was listed"));
         }
         let unread = |wanted: DataType| ColumnReader {
             source: None,
+            leaves: Vec::new(),
             wanted,
             sought: None,
             has_bad_text: false,
@@ -85,26 +88,49 @@ impl Reader {
         for &index in needed {
             let (column, field) = (&mut columns[index], table.field(index));
             column.source = options.find(&footer, field)?;
+            column.leaves = options.leaves(&footer, field)?;
             column.sought = Some(options.sought(field).data_type().clone())
                 .filter(|sought| *sought != column.wanted);
         }
+        let next_group = footer.first_rows[1..].partition_point(|end| *end <= split.start);
         let group = RowGroup {
             times: options.times(&footer),
             file,
             footer,
-            index: groups.start,
+            index: next_group,
+            rows: 0..0,
             window_rows: WINDOW_ROWS,
         };
-        Ok(Self { group, groups, rows: 0..0, columns })
+        Ok(Self { group, split, next_group, rows: 0..0, columns })
     }
-}
 
-impl Reader {
+    /// Moves to the start of the next row group that the split reaches into, if there is one.
+    fn enter_next_group(&mut self) -> bool {
+        let (split, starts) = (&self.split, &self.group.footer.first_rows[self.next_group..]);
+        let &[first, end, ..] = starts else { return false };
+        if first >= split.end {
+            return false;
+        }
+        let within = |row: u64| (row.clamp(first, end) - first) as usize;
+        self.group.rows = within(split.start)..within(split.end);
+        self.rows = self.group.rows.start..self.group.rows.start;
+        self.group.index = self.next_group;
+        self.next_group += 1;
+        self.columns.iter_mut().for_each(|column| column.decoder = None);
+        self.group.file.enter_group(self.group.index as u64);
+        self.group.window_rows = rows_per_batch(self.row_bytes());
+        true
+    }
+
+    /// The number in the file of a row of the current group.
+    fn row_in_file(&self, row: usize) -> u64 {
+        self.group.footer.first_rows[self.group.index] + row as u64
+    }
+
     /// About what a row of the current group takes once the needed columns are decoded.
     fn row_bytes(&self) -> usize {
-        let sources = self.columns.iter().filter_map(|column| column.source);
-        let leaves = sources.flat_map(|source| self.group.footer.leaves[source].clone());
-        let bytes = leaves.map(|leaf| {
+        let leaves = self.columns.iter().flat_map(|column| &column.leaves);
+        let bytes = leaves.map(|&leaf| {
             let chunk = self.group.facts().column(leaf);
             let stored =
                 chunk.unencoded_byte_array_data_bytes().unwrap_or(chunk.uncompressed_size());
@@ -116,29 +142,18 @@ impl Reader {
 
 impl SplitReader for Reader {
     fn first_row(&self) -> Option<u64> {
-        let earlier = &self.group.footer.metadata.row_groups()[..self.group.index];
-        Some(
-            earlier.iter().map(|group| group.num_rows() as u64).sum::<u64>()
-                + self.rows.start as u64,
-        )
+        Some(self.row_in_file(self.rows.start))
     }
 
     fn advance(&mut self) -> Result<Option<usize>> {
-        while self.group.index < self.groups.end {
-            let start = self.rows.end;
-            if start == 0 {
-                self.group.file.enter_group(self.group.index as u64);
-                self.group.window_rows = rows_per_batch(self.row_bytes());
+        while self.rows.end == self.group.rows.end {
+            if !self.enter_next_group() {
+                return Ok(None);
             }
-            self.rows = start..self.group.num_rows().min(start + self.group.window_rows);
-            if !self.rows.is_empty() {
-                return Ok(Some(self.rows.len()));
-            }
-            self.group.index += 1;
-            self.rows = 0..0;
-            self.columns.iter_mut().for_each(|column| column.decoder = None);
         }
-        Ok(None)
+        let start = self.rows.end;
+        self.rows = start..self.group.rows.end.min(start + self.group.window_rows);
+        Ok(Some(self.rows.len()))
     }
 
     fn column(&mut self, index: usize) -> Result<Column> {
@@ -151,11 +166,8 @@ impl SplitReader for Reader {
     }
 
     fn progress(&self) -> f64 {
-        let within = match self.rows.end {
-            0 => 0.0,
-            rows => rows as f64 / self.group.num_rows() as f64,
-        };
-        ((self.group.index - self.groups.start) as f64 + within) / self.groups.len().max(1) as f64
+        let Range { start, end } = self.split;
+        self.row_in_file(self.rows.end).saturating_sub(start) as f64 / (end - start).max(1) as f64
     }
 }
 
@@ -168,18 +180,16 @@ impl ColumnReader {
             Some(Decoder::General { next_row, .. })
                 if rows.start > next_row + MAX_DECODED_GAP * group.window_rows =>
             {
-                Decoder::general(group, source, rows.start, self.has_bad_text)?
+                self.general(group, source, rows.start)?
             }
             Some(decoder) => decoder,
-            None if self.has_bad_text => Decoder::general(group, source, rows.start, true)?,
-            None => Decoder::open(group, source, &self.wanted, rows.start)?,
+            None => self.open(group, source, rows.start)?,
         };
         match self.decoder.insert(decoder) {
             Decoder::Keys(keys) => match keys.read(rows.clone())? {
                 Some(column) => Ok(column),
                 None => {
-                    self.decoder =
-                        Some(Decoder::general(group, source, rows.start, self.has_bad_text)?);
+                    self.decoder = Some(self.general(group, source, rows.start)?);
                     self.read(group, rows)
                 }
             },
@@ -205,45 +215,45 @@ impl ColumnReader {
             }
         }
     }
-}
 
-impl Decoder {
     fn open(
+        &self,
         group: &RowGroup,
         source: usize,
-        wanted: &DataType,
         first_row: usize,
-    ) -> Result<Self, ParquetError> {
+    ) -> Result<Decoder, ParquetError> {
         let (field, leaf) = (&group.footer.fields[source], group.footer.leaves[source].start);
         if !field.data_type().is_nested()
+            && !self.has_bad_text
             && holds_only_keys(group.facts().column(leaf))
-            && let Some(keys) = KeyReader::open(group, leaf, field, wanted)?
+            && let Some(keys) = KeyReader::open(group, leaf, field, &self.wanted)?
         {
-            return Ok(Self::Keys(keys));
+            return Ok(Decoder::Keys(keys));
         }
-        Self::general(group, source, first_row, false)
+        self.general(group, source, first_row)
     }
 
-    /// With `as_bytes`, it gives bytes where the column has strings.
+    /// For a column with bad text, it gives every leaf, and bytes in place of strings.
     fn general(
+        &self,
         group: &RowGroup,
         source: usize,
         first_row: usize,
-        as_bytes: bool,
-    ) -> Result<Self, ParquetError> {
+    ) -> Result<Decoder, ParquetError> {
         let Footer { metadata, fields, leaves, .. } = group.footer.as_ref();
         let schema = metadata.file_metadata().schema_descr();
-        let mask = ProjectionMask::leaves(schema, leaves[source].clone());
-        let levels = if as_bytes {
+        let levels = if self.has_bad_text {
+            let mask = ProjectionMask::leaves(schema, leaves[source].clone());
             let bytes =
                 |leaf: &DataType| if *leaf == types::STRING { types::BINARY } else { leaf.clone() };
             let row = with_leaves(&DataType::Struct(fields.clone()), &bytes);
             let schema = SchemaDescriptor::new(without_text(&schema.root_schema_ptr())?);
             parquet_to_arrow_field_levels(&schema, mask, Some(&types::parts(&row).into()))?
         } else {
+            let mask = ProjectionMask::leaves(schema, self.leaves.iter().copied());
             parquet_to_arrow_field_levels(schema, mask, Some(fields))?
         };
-        let rest = std::iter::once(first_row..group.num_rows());
+        let rest = std::iter::once(first_row..group.rows.end);
         let rest = RowSelection::from_consecutive_ranges(rest, group.num_rows());
         let batches = ParquetRecordBatchReader::try_new_with_row_groups(
             &levels,
@@ -251,6 +261,6 @@ impl Decoder {
             group.window_rows.min(group.num_rows()),
             Some(rest),
         )?;
-        Ok(Self::General { batches, next_row: first_row })
+        Ok(Decoder::General { batches, next_row: first_row })
     }
 }

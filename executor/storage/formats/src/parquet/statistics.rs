@@ -1,4 +1,4 @@
-//! What footers say of a column's values in each row group.
+//! What footers say of a column's values in each row group, and column indexes in each page.
 
 use std::sync::Arc;
 
@@ -9,6 +9,7 @@ use firesteel_functions::types;
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::basic::{SortOrder, Type as Physical};
 use parquet::errors::Result;
+use parquet::file::metadata::page_index::PageIndexProvider;
 
 use super::footer::Footer;
 use super::options::ReadOptions;
@@ -30,10 +31,39 @@ pub fn knowledge(footers: &[Arc<Footer>], field: &Field, options: &ReadOptions) 
     joined().unwrap_or(Knowledge::Nothing)
 }
 
-/// The least values, the greatest values and the counts of nulls.
 fn of_file(footer: &Footer, field: &Field, options: &ReadOptions) -> Result<[ArrayRef; 3]> {
     let groups = footer.metadata.row_groups();
-    let unknown = |data_type| new_null_array(data_type, groups.len());
+    bounds(footer, field, options, groups.len(), |column| {
+        let nulls = column.row_group_null_counts(groups)?;
+        Ok((column.row_group_mins(groups)?, column.row_group_maxes(groups)?, nulls))
+    })
+}
+
+/// For the pages of the one column chunk whose column index `index` gives.
+pub fn of_pages(
+    footer: &Footer,
+    field: &Field,
+    options: &ReadOptions,
+    index: &dyn PageIndexProvider,
+) -> Result<Knowledge> {
+    let pages = index.num_data_pages(0, 0).unwrap_or(0);
+    let [min, max, nulls] = bounds(footer, field, options, pages, |column| {
+        let nulls = column.data_page_null_counts(index, &[0])?;
+        Ok((column.data_page_mins(index, &[0])?, column.data_page_maxes(index, &[0])?, nulls))
+    })?;
+    Ok(Knowledge::Bounds { min, max, nulls: nulls.to_data().into() })
+}
+
+/// The least values, the greatest values and the counts of nulls of so many `parts`, as the table
+/// has them. `read` gives them as they are stored.
+fn bounds(
+    footer: &Footer,
+    field: &Field,
+    options: &ReadOptions,
+    parts: usize,
+    read: impl Fn(&StatisticsConverter) -> Result<(ArrayRef, ArrayRef, UInt64Array)>,
+) -> Result<[ArrayRef; 3]> {
+    let unknown = |data_type| new_null_array(data_type, parts);
     let (bound, count) = (field.data_type(), &DataType::UInt64);
     let Some(place) =
         options.find(footer, field).ok().flatten().filter(|&place| has_true_bounds(footer, place))
@@ -44,7 +74,7 @@ fn of_file(footer: &Footer, field: &Field, options: &ReadOptions) -> Result<[Arr
     let (leaf, stored) = (footer.leaves[place].start, &footer.fields[place]);
     let converter = StatisticsConverter::from_column_index(leaf, stored, schema)?
         .with_missing_null_counts_as_zero(false);
-    let nulls: UInt64Array = converter.row_group_null_counts(groups)?;
+    let (min, max, nulls) = read(&converter)?;
     let convert = |values: ArrayRef| match bound {
         // A bound that is not UTF-8 says nothing of the strings that its row group is read as.
         &types::STRING if !values.data_type().is_null() => {
@@ -52,8 +82,7 @@ fn of_file(footer: &Footer, field: &Field, options: &ReadOptions) -> Result<[Arr
         }
         _ => conform(&values, bound, &Times::default()),
     };
-    let mut bounds =
-        [convert(converter.row_group_mins(groups)?)?, convert(converter.row_group_maxes(groups)?)?];
+    let mut bounds = [convert(min)?, convert(max)?];
     if bound.is_temporal() && options.times(footer).calendar != Calendar::Gregorian {
         let ancient = may_be_rebased(&bounds[0])?;
         bounds = [nullif(&bounds[0], &ancient)?, nullif(&bounds[1], &ancient)?];

@@ -1,7 +1,5 @@
 //! What the driver knows of a table of Parquet files.
 
-use super::chunk::byte_range;
-use firesteel_storage::files::ahead::{Extent, Need};
 use std::sync::Arc;
 
 use arrow::datatypes::{Field, FieldRef, Fields};
@@ -13,11 +11,11 @@ use parquet::file::metadata::ColumnChunkMetaData;
 
 use super::footer::Footer;
 use super::options::{Inference, ReadOptions};
-use super::statistics;
+use super::{ranges, statistics};
 use crate::Decoding;
 use firesteel_storage::error::{invalid_setting, refusal};
 use firesteel_storage::file_table::Survey;
-use firesteel_storage::file_table::{FileRange, RowGroups};
+use firesteel_storage::file_table::{FileRange, GroupsToRead, RowGroups};
 use firesteel_storage::files::{Access, DataFile};
 use firesteel_storage::scan::pruning::Knowledge;
 use firesteel_storage::schema::position;
@@ -91,40 +89,8 @@ impl RowGroups for Footers {
         statistics::knowledge(&self.all, field, &self.options)
     }
 
-    fn ranges(&self, read: &[(FieldRef, Need)]) -> Result<Vec<FileRange>> {
-        let mut splits = Vec::new();
-        for (file, footer) in self.all.iter().enumerate() {
-            let mut leaves = Vec::new();
-            for (field, need) in read {
-                leaves.extend(
-                    self.options
-                        .find(footer, field)?
-                        .into_iter()
-                        .flat_map(|at| footer.leaves[at].clone())
-                        .map(|leaf| (leaf, *need)),
-                );
-            }
-            for (index, group) in (0..).zip(footer.metadata.row_groups()) {
-                let stored: i64 =
-                    leaves.iter().map(|(leaf, _)| group.column(*leaf).compressed_size()).sum();
-                // A row costs time however well it is compressed.
-                let bytes = stored.max(group.num_rows()) as u64;
-                let mut extents = Vec::new();
-                if footer.location.bucket().is_some() {
-                    let chunk = |(leaf, need): &(usize, Need)| {
-                        Some((byte_range(group.column(*leaf)).ok()?, *need))
-                    };
-                    extents.push(Extent {
-                        group: index,
-                        range: footer.range.clone(),
-                        need: Need::Once,
-                    });
-                    extents.extend(Extent::of_group(index, leaves.iter().filter_map(chunk)));
-                }
-                splits.push(FileRange { file, range: index..index + 1, bytes, extents });
-            }
-        }
-        Ok(splits)
+    fn ranges(&self, read: &GroupsToRead) -> Result<Vec<FileRange>> {
+        ranges::plan(&self.all, &self.options, read)
     }
 
     fn decoded_bytes(&self, field: &Field) -> u64 {
@@ -133,9 +99,10 @@ impl RowGroups for Footers {
                 as u64
         };
         let of_file = |footer: &Arc<Footer>| {
-            let leaves = footer.leaves[self.options.find(footer, field).ok()??].clone();
+            let leaves = self.options.leaves(footer, field).ok()?;
             let groups = footer.metadata.row_groups().iter();
-            Some(groups.flat_map(|group| &group.columns()[leaves.clone()]).map(bytes).sum::<u64>())
+            let chunks = groups.flat_map(|group| leaves.iter().map(|leaf| group.column(*leaf)));
+            Some(chunks.map(bytes).sum::<u64>())
         };
         self.all.iter().filter_map(of_file).sum()
     }

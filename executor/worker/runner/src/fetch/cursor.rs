@@ -13,6 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 use tonic::Status;
 use tonic::transport::Channel;
 
+use super::compression::decompress;
 use crate::patience::patiently;
 use crate::store::{LargeBlocks, Store};
 
@@ -95,6 +96,7 @@ impl Cursor {
             (Holder::Peer(..), None) => Err("it was not asked for".into()),
         };
         let mut page = page.map_err(|reason| self.unreadable(reason))?;
+        decompress(&mut page).map_err(|reason| self.unreadable(reason))?;
         page.unreadable.take().map_or(Ok(page), Err)
     }
 

@@ -1,5 +1,6 @@
 //! Reading shuffle output, wherever it is held, and serving it to peers.
 
+mod compression;
 mod cursor;
 mod read;
 mod server;

@@ -10,6 +10,7 @@ use futures::stream::BoxStream;
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
 
+use super::compression::compress;
 use crate::cache::Cache;
 use crate::store::{LargeBlocks, Store};
 
@@ -39,8 +40,15 @@ impl Blocks for Server {
     }
 
     async fn fetch(&self, request: Request<PageRequest>) -> Result<Response<Page>, Status> {
+        let crosses_network = request.remote_addr().is_some_and(|peer| !peer.ip().is_loopback());
         let (store, request) = (Arc::clone(&self.0), request.into_inner());
-        let page = tokio::task::spawn_blocking(move || store.page(&request, LargeBlocks::Split));
+        let page = tokio::task::spawn_blocking(move || {
+            let mut page = store.page(&request, LargeBlocks::Split);
+            if crosses_network {
+                compress(&mut page);
+            }
+            page
+        });
         page.await.map(Response::new).map_err(|error| Status::internal(error.to_string()))
     }
 }
