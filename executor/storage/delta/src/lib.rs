@@ -20,6 +20,7 @@ use std::sync::Arc;
 use arrow::datatypes::{Field, Fields, Schema};
 use datafusion_common::{DataFusionError, Result};
 use delta_kernel::engine::arrow_conversion::TryIntoArrow;
+use delta_kernel::history_manager::error::LogHistoryError;
 use delta_kernel::history_manager::{HistoryCommitType, latest_version_as_of};
 use delta_kernel::scan::state::ScanFile;
 use delta_kernel::table_features::ColumnMappingMode;
@@ -119,6 +120,11 @@ impl Log {
         let (latest, failure) = (self.existing()?, |cause| self.failure(cause));
         let number = match (number, time) {
             (None, None) => return Ok(latest),
+            (Some(number), None) if number > latest.number() => {
+                let (root, last) = (&self.root, latest.number());
+                let message = format!("{root} has no version {number}. Its last is {last}.");
+                return Err(refusal("DELTA_VERSION_NOT_FOUND", message));
+            }
             (Some(number), None) => number,
             (None, Some(time)) => {
                 let millis = time.div_euclid(1000);
@@ -136,7 +142,18 @@ impl Log {
                     millis,
                     HistoryCommitType::Recreatable,
                 )
-                .map_err(failure)?
+                .map_err(|cause| match &cause {
+                    KernelError::LogHistory(why)
+                        if matches!(**why, LogHistoryError::TimestampOutOfRange { .. }) =>
+                    {
+                        let message = format!(
+                            "The time is before the first version that {} keeps.",
+                            self.root
+                        );
+                        refusal("DELTA_TIMESTAMP_EARLIER_THAN_COMMIT_RETENTION", message)
+                    }
+                    _ => failure(cause),
+                })?
                 .version
             }
             _ => {

@@ -271,7 +271,7 @@ impl Merge<'_> {
             let source = self.source.as_ref().filter(|_| matches!(action, Action::Copy));
             return Ok(source.map(|(_, alias, _)| stored(name(&[alias, column]), field)));
         };
-        let mut new = None;
+        let (mut new, mut earlier) = (None, Vec::<&[String]>::new());
         for (written, value) in assignments {
             let path =
                 &written[usize::from(written.len() > 1 && same_name(&written[0], self.alias))..];
@@ -281,28 +281,25 @@ impl Merge<'_> {
                     format!("The table has no column `{}`.", path[0]),
                 ));
             }
-            new = match (same_name(&path[0], column), &path[1..], new) {
-                (false, _, new) => new,
-                (_, [], None) => Some(stored(value.clone(), field)),
-                (_, [], _) => {
-                    return Err(SparkError::new(
-                        "COLUMN_ASSIGNED_TWICE",
-                        format!("`{column}` is given two values."),
-                    ));
-                }
-                (_, fields, new) => {
+            if !same_name(&path[0], column) {
+                continue;
+            }
+            let overlaps = |other: &[String]| other.iter().zip(path).all(|(a, b)| same_name(a, b));
+            if let Some(other) = earlier.iter().find(|other| overlaps(other)) {
+                let twice = std::cmp::max_by_key(*other, path, |path| path.len()).join(".");
+                let message = format!("`{twice}` is given two values.");
+                return Err(SparkError::new("COLUMN_ASSIGNED_TWICE", message));
+            }
+            earlier.push(path);
+            new = Some(match &path[1..] {
+                [] => stored(value.clone(), field),
+                fields => {
                     let base = new.unwrap_or_else(|| old.clone()).into();
                     let (path, part) = nested_field(field, fields)?;
-                    Some(
-                        ExpressionKind::UpdateField {
-                            base,
-                            path,
-                            value: Some(stored(value.clone(), part).into()),
-                        }
-                        .into(),
-                    )
+                    let value = Some(stored(value.clone(), part).into());
+                    ExpressionKind::UpdateField { base, path, value }.into()
                 }
-            };
+            });
         }
         Ok(new)
     }

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use arrow::array::AsArray;
 use arrow::datatypes::Fields;
 use datafusion_common::DataFusionError;
-use firesteel_sql::tree::{DataSource, Expression, FrameOperation, Relation, RelationKind};
+use firesteel_sql::tree::{
+    DataSource, Expression, ExpressionKind, FrameOperation, Relation, RelationKind,
+};
 use firesteel_sql::{Frame, Position, Result, compose, parse_expression};
 use firesteel_storage::table::{RewrittenFiles, Rows, TableWrite};
 
@@ -61,9 +63,9 @@ impl Run<'_> {
         let kept =
             self.conformed(&others, write.columns().unwrap_or(&columns), Rules::UNCHANGED)?;
         let mismatch = self.format(table)?.condition(MISMATCH).unwrap_or(MISMATCH);
-        let message = format!("[{mismatch}] A row does not meet the condition of replaceWhere.");
-        let parts = [condition.clone(), Expression::literal(message.as_str())];
-        let check = compose("CASE WHEN :a THEN true ELSE raise_error(:b) END", parts)?;
+        let message = "A row does not meet the condition of replaceWhere.";
+        let failure = ExpressionKind::Failure { condition: mismatch, message }.into();
+        let check = compose("CASE WHEN :a THEN true ELSE :b END", [condition.clone(), failure])?;
         let checked = rows.relation().then(FrameOperation::Filter(check));
         let all = self.analyse(Relation::union(vec![kept.relation(), checked]))?;
         let is_affected_by =

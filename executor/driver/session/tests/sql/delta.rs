@@ -24,10 +24,11 @@ fn each_change_is_a_version_that_can_be_read_again() {
             summary(session, "INSERT INTO t REPLACE WHERE id > 2 VALUES (4, NULL, NULL, 'd')"),
             "2b 4d"
         );
-        session.assert_fails(
-            "INSERT INTO t REPLACE WHERE id > 2 VALUES (1, NULL, NULL, 'e')",
-            "REPLACE_WHERE_MISMATCH",
-        );
+        let outside = "INSERT INTO t REPLACE WHERE id > 2 VALUES (1, NULL, NULL, 'e')";
+        assert!(session.try_rows(outside).unwrap_err().is("DELTA_REPLACE_WHERE_MISMATCH"));
+        for twice in ["at.x = 1, at.X = 2", "at = NULL, at.x = 1", "at.x = 1, at = NULL"] {
+            session.assert_fails(&format!("UPDATE t SET {twice}"), "DELTA_CONFLICT_SET_COLUMN");
+        }
         session.assert_fails("INSERT INTO t (name) VALUES ('e')", "takes no NULL");
         assert_eq!(
             summary(
@@ -46,6 +47,8 @@ fn each_change_is_a_version_that_can_be_read_again() {
         );
         session
             .assert_fails("SELECT * FROM t TIMESTAMP AS OF '2999-01-01'", "after the last version");
+        session.assert_fails("SELECT * FROM t TIMESTAMP AS OF '2000-01-01'", "before the first");
+        session.assert_fails("SELECT * FROM t VERSION AS OF 99", "no version 99. Its last is 8");
         assert_eq!(session.rows("DESCRIBE HISTORY t").len(), 9);
     });
 }

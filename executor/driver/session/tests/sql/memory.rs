@@ -86,6 +86,7 @@ fn a_window_partition_that_does_not_fit_gives_the_same_values() {
     let view = "CREATE TEMPORARY VIEW t AS SELECT id, if(id < 9 OR id > 149990, id, 9) AS k,
         id DIV 10000 AS tie, if(id % 7 = 0 OR id < 20000, NULL, id) AS v FROM range(0, 150000, 1, 1)";
     let whole = "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING";
+    let rest = "ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING";
     let by_id = "PARTITION BY k ORDER BY id";
     let windows = [
         vec!["sum(v) OVER ()".to_owned(), "count(v) OVER ()".into(), "max(v) OVER ()".into()],
@@ -96,12 +97,26 @@ fn a_window_partition_that_does_not_fit_gives_the_same_values() {
         ["first_value(v) IGNORE NULLS", "last_value(v)", "nth_value(v, 30000) IGNORE NULLS"]
             .map(|call| format!("{call} OVER ({by_id} {whole})"))
             .into(),
+        ["sum(v)", "count(k) FILTER (WHERE v > 9)"]
+            .map(|call| format!("{call} OVER (PARTITION BY tie ORDER BY id {rest})"))
+            .into(),
     ];
     let queries = windows.map(|calls| {
         let digest = format!("xxhash64(id, {}) AS digest", calls.join(", "));
         format!("SELECT count(*), bit_xor(digest) FROM (SELECT {digest} FROM t)")
     });
     assert_same_in_any_memory("4m", view, &queries);
+}
+
+#[test]
+fn a_function_that_needs_its_whole_partition_holds_only_the_columns_that_it_reads() {
+    with_session("spark.executor.memory=4m", |session| {
+        let rows = "SELECT id, concat(repeat('x', 3000), id) AS text FROM range(0, 9000, 1, 9)";
+        let sum = "sum(id) OVER (ORDER BY id ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)";
+        let query =
+            format!("SELECT min(length(text)), max(s) FROM (SELECT text, {sum} s FROM ({rows}))");
+        assert_eq!(session.rows(&query), ["3001 | 40495500"]);
+    });
 }
 
 #[test]
@@ -154,6 +169,16 @@ fn a_range_join_of_billions_of_pairs_tests_only_those_that_are_near() {
         let spans = "(SELECT id * 2 AS lo, id * 2 + 2 AS hi FROM range(100000))";
         let join = format!("range(200000) JOIN {spans} ON id BETWEEN lo AND hi");
         assert_eq!(session.rows(&format!("SELECT count(*) FROM {join}")), ["299999"]);
+        // Bounds that can overflow are computed only where the earlier condition leaves a doubt.
+        for kind in ["INNER", "LEFT"] {
+            let on = "a.id BETWEEN b.id * 2 AND b.id * 2 + 2 AND a.id + b.id >= 0";
+            let join = format!("range(200000) a {kind} JOIN range(100000) b ON {on}");
+            assert_eq!(session.rows(&format!("SELECT count(*) FROM {join}")), ["299999"]);
+        }
+        let times = "(SELECT timestamp_seconds(id * 60) AS at FROM range(100000))";
+        let on = "a.at BETWEEN b.at AND b.at + INTERVAL 2 MINUTES";
+        let count = format!("SELECT count(*) FROM {times} a JOIN {times} b ON {on}");
+        assert_eq!(session.rows(&count), ["299997"]);
     });
 }
 

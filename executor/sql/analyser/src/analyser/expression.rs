@@ -145,6 +145,9 @@ impl Analyser<'_> {
             ExpressionKind::Assigned(assignment) => {
                 Ok(Term::new(self.assigned(assignment, names)?, assignment.path.clone()))
             }
+            ExpressionKind::Failure { condition, message } => {
+                Ok(Term::new(ops::failure(condition, message)?, condition.to_string()))
+            }
             ExpressionKind::UpdateField { base, path, value } => {
                 let (base, value) = (
                     self.expression(base, names)?,

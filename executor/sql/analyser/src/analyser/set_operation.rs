@@ -9,6 +9,18 @@ use super::{Analyser, Resolved, build};
 use crate::Result;
 use crate::tree::{Relation, SetOperator};
 
+/// Whether two types are equal but for what their structs call their fields.
+fn differ_only_in_names(left: &DataType, right: &DataType) -> bool {
+    let (ours, theirs) = (types::parts(left), types::parts(right));
+    let mut pairs = ours.iter().zip(theirs);
+    left == right
+        || !ours.is_empty()
+            && ours.len() == theirs.len()
+            && std::mem::discriminant(left) == std::mem::discriminant(right)
+            && pairs
+                .all(|(ours, theirs)| differ_only_in_names(ours.data_type(), theirs.data_type()))
+}
+
 impl Analyser<'_> {
     pub(super) fn set_operation(
         &mut self,
@@ -22,7 +34,7 @@ impl Analyser<'_> {
             left[0].attributes.iter().map(|column| column.data_type.clone()).collect();
         for input in &inputs[1..] {
             let right = self.relation(input)?.visible()?;
-            let wider = self.widen(&types, &right.attributes, input)?;
+            let wider = self.widen(operator, &types, &right.attributes, input)?;
             // Each operation casts its own two inputs: a later one sees the earlier one's result.
             if left.len() > 1 && wider != types {
                 left = vec![self.union(left, &types, keeps_rows)?];
@@ -41,6 +53,7 @@ impl Analyser<'_> {
 
     fn widen(
         &self,
+        operator: SetOperator,
         types: &[DataType],
         columns: &[Attribute],
         input: &Relation,
@@ -54,6 +67,9 @@ impl Analyser<'_> {
             return Err(input.at.error("NUM_COLUMNS_MISMATCH", message));
         }
         let widen = |(known, column): (&DataType, &Attribute)| {
+            if operator == SetOperator::Union && differ_only_in_names(known, &column.data_type) {
+                return Ok(known.clone());
+            }
             common_type(&self.context, &[known.clone(), column.data_type.clone()]).ok_or_else(
                 || {
                     let (here, before) = (types::sql(&column.data_type), types::sql(known));

@@ -56,6 +56,13 @@ pub enum ExpressionKind {
     },
     /// A value that is made to fit a table's column.
     Assigned(Box<Assignment>),
+    /// A condition that raises an error wherever it is evaluated.
+    Failure {
+        /// The error's condition.
+        condition: &'static str,
+        /// The error's message.
+        message: &'static str,
+    },
     /// `(a, b) -> body`, as an argument of a function such as `transform`.
     Lambda {
         /// The names of its parameters.

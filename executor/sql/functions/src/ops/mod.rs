@@ -10,8 +10,8 @@ use arrow::datatypes::DataType;
 use datafusion_common::Result;
 pub use nested::{as_field, field, field_at, subscript};
 pub use predicate::{
-    UnknownAsFalse, between, case, condition, in_list, is_not_null, is_null, like, normalize,
-    only_row,
+    UnknownAsFalse, between, case, condition, failure, in_list, is_not_null, is_null, like,
+    normalize, only_row,
 };
 pub(crate) use predicate::{normalized, with_one_nan};
 pub(crate) use temporal::moved;

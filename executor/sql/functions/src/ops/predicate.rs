@@ -14,7 +14,7 @@ use crate::error::refuse;
 use crate::kernel::{Lists, keys, map_children, place};
 use crate::registry::{Family, computed, total};
 use crate::types::{self, STRING};
-use crate::{Context, Typed, coerce};
+use crate::{Context, SparkError, Typed, coerce};
 
 pub const FAMILY: Family = (
     "Conditions",
@@ -37,6 +37,12 @@ pub const FAMILY: Family = (
             }
         })
         .sees_nulls(),
+        computed("failure", |input| {
+            let (condition, message) = (input.reader::<&str>(0)?, input.reader::<&str>(1)?);
+            let [condition, message] = [condition, message].map(|text| text.get(0).unwrap_or(""));
+            Err(SparkError::new(condition.to_owned(), message).into())
+        })
+        .volatile(),
         computed("like_pattern", |input| {
             input.map2(|pattern, escape: &str| like_pattern(pattern, escape))
         }),
@@ -140,6 +146,12 @@ pub fn in_list(context: &Context, value: Typed, list: Vec<Typed>) -> Result<Type
 /// A scalar subquery's `value`, which raises an error where its count of `rows` is above one.
 pub fn only_row(value: Typed, rows: Typed) -> Typed {
     wrapped("only_row", value, Some(rows))
+}
+
+/// A boolean that raises this error wherever it is evaluated.
+pub fn failure(condition: &str, message: &str) -> Result<Typed> {
+    let arguments = [condition, message].map(Typed::literal);
+    Context::default().rules().kernel("failure", arguments, DataType::Boolean)
 }
 
 /// The answer of `IN (query)` as Spark gives it: false where it is unknown. Unlike `IS TRUE`, it

@@ -87,3 +87,14 @@ SELECT * FROM VALUES 1, struct();
 
 SHOW COLUMNS CLEAR CACHE;
 --> error PARSE_SYNTAX_ERROR
+
+SELECT array(named_struct('x', 1, 'y', 2)) v UNION ALL SELECT array(named_struct('y', 3, 'q', 4)) ORDER BY v;
+--> v: array<struct<x:int,y:int>> (ordered)
+--> [{1, 2}]
+--> [{3, 4}]
+
+SELECT named_struct('x', 1) v UNION ALL SELECT named_struct('p', 3L);
+--> error INCOMPATIBLE_COLUMN_TYPE
+
+SELECT named_struct('x', 1) v EXCEPT SELECT named_struct('p', 3);
+--> error INCOMPATIBLE_COLUMN_TYPE

@@ -27,19 +27,17 @@ pub(super) struct Bounds {
 
 /// Conditions that hold wherever `condition` does.
 fn implied(condition: &Expr) -> Vec<&Expr> {
-    let mut all = Vec::new();
-    for part in split_conjunction(condition) {
-        // One that may fail stands under `CASE WHEN … THEN false ELSE`.
-        let is_false = |(_, then): &(Expr, Expr)| {
-            then.downcast_ref::<Literal>()
-                .is_some_and(|literal| *literal.value() == ScalarValue::from(false))
+    fn unguarded(part: &Expr) -> Vec<&Expr> {
+        // One that may fail stands in a `CASE` whose other results are not true.
+        let Some(case) = part.downcast_ref::<CaseExpr>() else { return vec![part] };
+        let is_not_true = |result: &Expr| {
+            let constant = result.downcast_ref::<Literal>().map(Literal::value);
+            constant.is_some_and(|value| value.is_null() || *value == ScalarValue::from(false))
         };
-        let guard = part
-            .downcast_ref::<CaseExpr>()
-            .filter(|case| case.when_then_expr().iter().all(is_false));
-        all.extend(guard.and_then(CaseExpr::else_expr).map_or_else(|| vec![part], implied));
+        let results = case.when_then_expr().iter().map(|(_, then)| then).chain(case.else_expr());
+        results.filter(|result| !is_not_true(result)).exactly_one().map_or(Vec::new(), implied)
     }
-    all
+    split_conjunction(condition).into_iter().flat_map(unguarded).collect()
 }
 
 impl Bounds {

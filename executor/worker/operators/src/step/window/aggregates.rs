@@ -14,6 +14,7 @@ use arrow::datatypes::{
 };
 use datafusion_common::Result;
 use datafusion_expr::EmitTo;
+use datafusion_physical_expr::PhysicalExpr;
 use datafusion_physical_expr::aggregate::AggregateFunctionExpr;
 use datafusion_physical_expr::window::{
     AggregateWindowExpr, PlainAggregateWindowExpr, SlidingAggregateWindowExpr,
@@ -59,15 +60,21 @@ pub(super) fn evaluate(window: &dyn WindowExpr, chunk: &Chunk) -> Result<Option<
 
 /// The aggregate that the window function applies, unless it is none or has a `FILTER`.
 pub(super) fn unfiltered(window: &dyn WindowExpr) -> Option<&AggregateFunctionExpr> {
+    call_and_filter(window).and_then(|(call, filter)| filter.is_none().then_some(call))
+}
+
+/// The aggregate that the window function applies and its `FILTER`, unless it is none.
+pub(super) fn call_and_filter(
+    window: &dyn WindowExpr,
+) -> Option<(&AggregateFunctionExpr, Option<&Arc<dyn PhysicalExpr>>)> {
     let window = window.as_any();
-    let (call, filter) = match window.downcast_ref::<PlainAggregateWindowExpr>() {
+    Some(match window.downcast_ref::<PlainAggregateWindowExpr>() {
         Some(aggregate) => (aggregate.get_aggregate_expr(), aggregate.filter_expr()),
         None => {
             let aggregate = window.downcast_ref::<SlidingAggregateWindowExpr>()?;
             (aggregate.get_aggregate_expr(), aggregate.filter_expr())
         }
-    };
-    filter.is_none().then_some(call)
+    })
 }
 
 /// For each row and for the end, how many rows before it are not null.

@@ -10,6 +10,7 @@ use arrow::array::{ArrayRef, BooleanBufferBuilder, RecordBatch};
 use arrow::compute::concat_batches;
 use datafusion_common::{Result, ScalarValue};
 use datafusion_execution::TaskContext;
+use datafusion_execution::memory_pool::MemoryReservation;
 use datafusion_expr::Accumulator;
 use datafusion_physical_plan::windows::BoundedWindowAggExec;
 use datafusion_physical_plan::{ExecutionPlan, InputOrderMode, WindowExpr};
@@ -18,13 +19,14 @@ use firesteel_stage::block::with_columns;
 use futures::StreamExt;
 use itertools::Itertools;
 
+use super::held::Held;
 use super::positions::{self, from_one, shares, tile};
 use super::{aggregates, chunk};
 use crate::step::replay::replay_ordered;
 use crate::step::spool::Spool;
 
 /// How a function gets its values.
-pub(super) enum Method {
+enum Method {
     /// DataFusion computes it from a few rows at a time.
     Streamed,
     /// An aggregate of the whole partition.
@@ -39,11 +41,22 @@ pub(super) enum Method {
     Tiles(usize),
     PercentRank,
     CumeDist,
+    /// It needs the whole partition at once.
+    Held(Held),
+    /// The value for each row.
+    Computed {
+        values: ArrayRef,
+        _memory: MemoryReservation,
+    },
 }
 
 impl Method {
-    /// `None` if the function needs its partition in memory.
-    pub(super) fn of(window: &dyn WindowExpr) -> Result<Option<Self>> {
+    fn of(window: &dyn WindowExpr, context: &TaskContext) -> Result<Self> {
+        Ok(Self::in_little_memory(window)?
+            .unwrap_or_else(|| Self::Held(Held::new(window, context))))
+    }
+
+    fn in_little_memory(window: &dyn WindowExpr) -> Result<Option<Self>> {
         let frame = window.get_window_frame();
         let is_whole = frame.start_bound.is_unbounded() && frame.end_bound.is_unbounded();
         if let Some(call) = aggregates::unfiltered(window).filter(|_| is_whole) {
@@ -76,6 +89,7 @@ impl Method {
     fn see(&mut self, window: &dyn WindowExpr, rows: &RecordBatch) -> Result<()> {
         match self {
             Self::Whole(accumulator) => accumulator.update_batch(&window.evaluate_args(rows)?)?,
+            Self::Held(held) => held.see(rows)?,
             Self::Picked { after, skips_nulls, value, is_found: is_found @ false } => {
                 let values = window.evaluate_args(rows)?.swap_remove(0);
                 let nulls = values.logical_nulls().filter(|_| *skips_nulls);
@@ -98,12 +112,18 @@ impl Method {
     }
 
     /// Between the passes.
-    fn settle(&mut self) -> Result<()> {
-        if let Self::Whole(accumulator) = self {
-            let value = accumulator.evaluate()?;
-            *self = Self::Picked { after: None, skips_nulls: false, value, is_found: true };
-        }
-        Ok(())
+    fn settle(self, window: &dyn WindowExpr) -> Result<Self> {
+        Ok(match self {
+            Self::Whole(mut accumulator) => {
+                let value = accumulator.evaluate()?;
+                Self::Picked { after: None, skips_nulls: false, value, is_found: true }
+            }
+            Self::Held(held) => {
+                let (values, _memory) = held.evaluate(window)?;
+                Self::Computed { values, _memory }
+            }
+            other => other,
+        })
     }
 }
 
@@ -128,15 +148,16 @@ impl Peers {
     }
 }
 
-/// The rows of one partition, with the columns of `plan`'s functions. `methods` has one for each.
+/// The rows of one partition, with the columns of `plan`'s functions.
 pub(super) async fn batches(
     plan: &Arc<dyn ExecutionPlan>,
     functions: &[Arc<dyn WindowExpr>],
-    mut methods: Vec<Method>,
     rows: BoxStream<'_, Result<RecordBatch>>,
     context: &Arc<TaskContext>,
 ) -> Result<Batches> {
     let input = plan.children()[0];
+    let mut methods: Vec<_> =
+        functions.iter().map(|window| Method::of(&**window, context)).try_collect()?;
     let mut peers = Peers { starts: BooleanBufferBuilder::new(0), last_row: None };
     let see = |rows: &RecordBatch| {
         peers.see(&*functions[0], rows)?;
@@ -146,7 +167,9 @@ pub(super) async fn batches(
             .try_for_each(|(method, window)| method.see(&**window, rows))
     };
     let mut rows = Spool::write(rows, input.schema(), context, see).await?.read()?;
-    methods.iter_mut().try_for_each(Method::settle)?;
+    let settled =
+        methods.into_iter().zip(functions).map(|(method, window)| method.settle(&**window));
+    let methods: Vec<_> = settled.try_collect()?;
 
     let streamed =
         functions.iter().zip(&methods).filter(|(_, method)| matches!(method, Method::Streamed));
@@ -175,7 +198,8 @@ pub(super) async fn batches(
             (batch.columns()[..width].to_vec(), batch.columns()[width..].iter());
         for method in &methods {
             let column: Option<ArrayRef> = match method {
-                Method::Streamed | Method::Whole(_) => streamed.next().cloned(),
+                Method::Streamed | Method::Whole(_) | Method::Held(_) => streamed.next().cloned(),
+                Method::Computed { values, .. } => Some(values.slice(numbers.start, numbers.len())),
                 Method::Picked { value, .. } => Some(value.to_array_of_size(batch.num_rows())?),
                 Method::Tiles(tiles) => {
                     Some(from_one(numbers.clone().map(|row| tile(row, all, *tiles))))

@@ -5,6 +5,7 @@
 
 mod aggregates;
 mod chunk;
+mod held;
 mod large;
 mod positions;
 
@@ -27,7 +28,6 @@ use itertools::Itertools;
 use super::replay::replay_ordered;
 use crate::engine::TaskScope;
 use chunk::Chunk;
-use large::Method;
 
 /// The functions' work takes several times their rows, so these get only a part of a task's share.
 const CHUNKS_PER_SHARE: usize = 8;
@@ -40,7 +40,7 @@ struct Windows {
     unread: Batches,
     /// The start of a partition whose end has not been seen.
     open: Option<RecordBatch>,
-    /// A partition that is larger is streamed or goes to disk, if its functions allow that.
+    /// A partition that is larger is streamed or goes to disk.
     max_open_bytes: usize,
     memory: MemoryReservation,
 }
@@ -66,26 +66,18 @@ pub(super) fn batches(
 
 impl Windows {
     async fn next(mut self) -> Result<Option<(Batches, Self)>> {
-        let (mut whole, mut may_leave_memory) = (Vec::from_iter(self.open.take()), true);
+        let mut whole = Vec::from_iter(self.open.take());
         self.memory.free();
         while let Some(batch) = self.next_of_partition(whole.last().cloned()).await? {
             // The rows, and their copy in one batch.
             self.memory.grow(2 * used_bytes(&batch));
             whole.push(batch);
-            if self.open.is_none()
-                && may_leave_memory
-                && self.memory.size() > 2 * self.max_open_bytes
-            {
-                if self.plan.is::<BoundedWindowAggExec>() {
-                    return Ok(Some((self.stream_rest(whole)?, self)));
-                }
-                let methods = self.functions.iter().map(|function| Method::of(&**function));
-                match methods.collect::<Result<Option<_>>>()? {
-                    Some(methods) => {
-                        return Ok(Some((self.through_disk(whole, methods).await?, self)));
-                    }
-                    None => may_leave_memory = false,
-                }
+            if self.open.is_none() && self.memory.size() > 2 * self.max_open_bytes {
+                let rows = match self.plan.is::<BoundedWindowAggExec>() {
+                    true => self.stream_rest(whole)?,
+                    false => self.through_disk(whole).await?,
+                };
+                return Ok(Some((rows, self)));
             }
         }
         let rows = concat_batches(&self.plan.children()[0].schema(), &whole)?;
@@ -130,11 +122,7 @@ impl Windows {
     }
 
     /// The partition that starts with the rows `first`.
-    async fn through_disk(
-        &mut self,
-        first: Vec<RecordBatch>,
-        methods: Vec<Method>,
-    ) -> Result<Batches> {
+    async fn through_disk(&mut self, first: Vec<RecordBatch>) -> Result<Batches> {
         let (window, last) = (&*self.functions[0], first.last().cloned());
         let rest = stream::try_unfold((&mut self.unread, last), async |(unread, last)| {
             let Some(last) = last else { return Ok(None) };
@@ -148,10 +136,8 @@ impl Windows {
             Ok(Some((batch.slice(0, end), (unread, None))))
         });
         let rows = stream::iter(first).map(Ok).chain(rest).boxed();
-        let batches =
-            large::batches(&self.plan, &self.functions, methods, rows, &self.context).await;
         self.memory.free();
-        batches
+        large::batches(&self.plan, &self.functions, rows, &self.context).await
     }
 
     fn evaluate(&self, rows: RecordBatch) -> Result<RecordBatch> {
