@@ -229,7 +229,6 @@ def test_an_archive_of_modules_may_be_renamed(command: Command) -> None:
     [
         ("America/New_York", "America/New_York", 2),
         (":Asia/Tokyo", "Asia/Tokyo", 12),
-        ("UTC+3", "GMT-03:00", 0),
     ],
 )
 def test_the_sessions_zone_is_the_machines_until_it_is_set(
@@ -252,3 +251,11 @@ show()
 """
     done = submit(command, source, "--master", "local-cluster[1,1,1024]")
     assert done.stdout == f"{zone} 21 21\nUTC {hour} {hour}\n{zone} 21 21\n", done.stderr
+
+
+def test_a_machines_fixed_offset_is_named_as_in_java(
+    command: Command, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setenv("TZ", "UTC+3")
+    query = "SELECT current_timezone(), hour(timestamp_seconds(0))"
+    assert command.python(f"print(*spark.sql('{query}').first())", {}) == "GMT-03:00 21\n"

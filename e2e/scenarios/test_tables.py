@@ -85,7 +85,9 @@ def test_what_a_release_stored_opens_whole(command: Command, archive: Path) -> N
     assert "open whole" in command.run("submit", STORED / "tables.py", "check")
     (log,) = Path("logs").iterdir()
     command.run("report", log, "--output", "report.html")
-    assert "CREATE TABLE shop.in_delta" in Path("report.html").read_text()
+    report, events = Path("report.html").read_text(), next(log.glob("events_*")).read_text()
+    assert report.count('id="job-') == events.count("SparkListenerJobEnd") > 0
+    assert report.count('<rect class="succeeded"') == events.count("SparkListenerTaskEnd")
 
 
 def test_an_inserts_own_option_may_keep_partitions(command: Command) -> None:
