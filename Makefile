@@ -78,6 +78,8 @@ images:
 bench: release tools
 	python -m e2e.bench dist/firesteel $(BENCH_FLAGS)
 	python -m e2e.bench.distant dist/firesteel
+	python -m e2e.bench.executors dist/firesteel
+	python -m e2e.bench.memory dist/firesteel
 	cargo bench --locked --workspace --bench scale
 
 cluster: build

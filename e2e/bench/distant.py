@@ -2,20 +2,20 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from urllib.request import urlopen
 
 from e2e.harness import kube, servers
 from e2e.ports import free_port
-from e2e.workloads import cache, load, peers
+from e2e.workloads import cache, load
 
-from .suites import MASTER, PROGRAMS, Outcomes
+from .suites import Outcomes, require_same_answers, submit
 
 SMALL_EXECUTORS = {"spark.master": "local-cluster[2,1,1024]", "spark.executor.memoryOverhead": "0"}
 
@@ -24,14 +24,7 @@ parser.add_argument("firesteel", type=Path, help="an optimised build of the comm
 parser.add_argument("--workloads", nargs="+", default=["tpch-10", "files"])
 parser.add_argument("--jobs", default="", metavar="REGEX", help="run only the jobs that match")
 arguments = parser.parse_args()
-
-
-def run(settings: Mapping[str, str], program: str, *words: str | Path) -> Outcomes:
-    flags = [f"--conf={key}={value}" for key, value in {"spark.master": MASTER, **settings}.items()]
-    environment = os.environ | {"PYTHONPATH": str(peers.ROOT), "BENCH_JOBS": arguments.jobs}
-    line = [arguments.firesteel, "submit", *flags, PROGRAMS / program, *words]
-    printed = subprocess.check_output(line, env=environment).splitlines()
-    return {outcome.pop("name"): outcome for outcome in map(json.loads, printed)}
+run = partial(submit, arguments.firesteel, arguments.jobs)
 
 
 @contextmanager
@@ -60,11 +53,7 @@ def distant(data: Path, milliseconds: int) -> Iterator[dict[str, str]]:
 
 
 def compare(title: str, local: Outcomes, remote: Outcomes) -> None:
-    for job, outcome in remote.items():
-        if error := outcome.get("error") or local[job].get("error"):
-            sys.exit(f"{job}: {error}")
-        if outcome["answer"] != local[job]["answer"]:
-            sys.exit(f"{job}: the answers differ")
+    require_same_answers(local, remote)
     times = {job: (local[job]["seconds"], remote[job]["seconds"]) for job in remote}
     times[title] = sum(near for near, _ in times.values()), sum(far for _, far in times.values())
     for job, (near, far) in times.items():

@@ -3,8 +3,9 @@
 import json
 import os
 import subprocess
+import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -65,6 +66,25 @@ class Suite:
 
 def read(log: Path) -> Outcomes:
     return {line.pop("name"): line for line in map(json.loads, log.read_text().splitlines())}
+
+
+def submit(
+    firesteel: Path, only: str, settings: Mapping[str, str], program: str, *words: str | Path
+) -> Outcomes:
+    """Runs the jobs of a program whose names match `only`, on Firesteel with these settings."""
+    flags = [f"--conf={key}={value}" for key, value in {"spark.master": MASTER, **settings}.items()]
+    environment = os.environ | {"PYTHONPATH": str(peers.ROOT), "BENCH_JOBS": only}
+    line = [firesteel, "submit", *flags, PROGRAMS / program, *words]
+    printed = subprocess.check_output(line, env=environment).splitlines()
+    return {outcome.pop("name"): outcome for outcome in map(json.loads, printed)}
+
+
+def require_same_answers(first: Outcomes, second: Outcomes) -> None:
+    for job, outcome in second.items():
+        if error := outcome.get("error") or first[job].get("error"):
+            sys.exit(f"{job}: {error}")
+        if outcome["answer"] != first[job]["answer"]:
+            sys.exit(f"{job}: the answers differ")
 
 
 def _queries(title: str, workload: str) -> Suite:
