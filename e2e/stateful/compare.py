@@ -14,6 +14,8 @@ from .world import UNREAD
 ACCEPTED = [
     # Old files go only after the new ones are written, so a query may read what it replaces.
     ("UNSUPPORTED_OVERWRITE", r"INSERT OVERWRITE (\S+) SELECT \* FROM \1\""),
+    # A folder that does not exist yet has no partition to recover. Spark's error has no name.
+    (None, r"MSCK REPAIR TABLE|RECOVER PARTITIONS"),
 ]
 
 

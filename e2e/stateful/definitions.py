@@ -81,7 +81,8 @@ def _view_query(world: World, key: str) -> tuple[str, list[Column]]:
     source = world.pick(lambda found: found is not world.relations.get(key), astray=0.03)
     found = world.find(source) if source else None
     # Spark lets some temporary views read themselves, and then cannot read them.
-    if not source or world.chance(0.1) or (source == key and key in world.relations):
+    is_unreadable = (source == key and key in world.relations) or source in world.renamed_views
+    if not source or world.chance(0.1) or is_unreadable:
         chosen = columns.choose(world.random, "parquet")
         return world.rows(chosen), chosen
     if not found or ("." in key and "." not in world.resolve(source)):
@@ -154,6 +155,8 @@ def rename(world: World) -> None:
     new_key = key[: key.find(".") + 1] + new
     world.sql(f"ALTER {word} {name} RENAME TO {new_key if '.' in name else new}", "none")
     found = world.relations.get(key)
+    if "." not in key:
+        world.renamed_views.add(new)
     if found and new_key not in world.relations and (word == "TABLE" or is_view(found)):
         world.add(new_key, world.relations.pop(key))
 

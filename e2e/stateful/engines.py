@@ -23,7 +23,7 @@ Answer = dict[str, Any]
 IN_SECOND = "  # in the second application"
 
 # Raise it when an answer gets another form or meaning, so that Spark is asked again.
-_ANSWER_VERSION = 2
+_ANSWER_VERSION = 3
 
 
 class Engine:
@@ -41,12 +41,12 @@ class Engine:
         self._clean_up()
         while len(self._applications) <= any(step.endswith(IN_SECOND) for step in steps):
             self._applications.append(self._start())
-        for step in steps:
+        for place, step in enumerate(steps):
             application = self._applications[step.endswith(IN_SECOND)]
             if self._firesteel:
                 answer = application.call("run", step)
             else:
-                answer = hints.run_on_spark(application, step)
+                answer = hints.run_on_spark(application, steps[:place], step)
             state = {} if step.endswith(UNREAD) else application.call("observe")
             if "shown" in answer:
                 state["shown"] = answer.pop("shown")

@@ -49,7 +49,7 @@ def cache(world: World) -> None:
         return
     world.has_cached = True
     found, view = world.find(name), world.random.choice(VIEW_NAMES)
-    if found and world.chance(0.15):
+    if found and world.chance(0.15) and name not in world.renamed_views:
         world.sql(f"CACHE TABLE {view} AS SELECT * FROM {name}")
         world.relations.setdefault(view, Relation("view", found.columns))
         return

@@ -54,6 +54,8 @@ class World:
         # Whether each held DataFrame is cached.
         self.held: dict[str, bool] = {}
         self.has_cached = False
+        # Spark knows these temporary views by their old names, and cannot read a view over one.
+        self.renamed_views: set[str] = set()
         # The relation that the next steps are likeliest to aim at.
         self.focus = ""
         self._next_key = 1

@@ -65,7 +65,9 @@ def main() -> None:
 
     from pyspark.sql import SparkSession
 
-    spark = SparkSession.builder.getOrCreate()
+    # Tables that an earlier recording left would change the answers.
+    warehouse = tempfile.TemporaryDirectory()
+    spark = SparkSession.builder.config("spark.sql.warehouse.dir", warehouse.name).getOrCreate()
     spark.sparkContext.setLogLevel("OFF")
     for file in map(Path, sys.argv[1:]) if sys.argv[1:] else sorted(CASES.glob("*.sql")):
         with tempfile.TemporaryDirectory() as here:

@@ -116,8 +116,9 @@ impl Run<'_> {
         query: Relation,
         columns: Vec<String>,
     ) -> Result<Definition> {
+        let is_temporary = !matches!(ident, Ident::Catalog(_));
         let (view, bindings) =
-            self.noting_names(|| QueryView::new(query, columns, self, self.context))?;
+            self.noting_names(|| QueryView::new(query, columns, is_temporary, self, self.context))?;
         let is_table = |ident: &Ident| match ident {
             Ident::Catalog(ident) => Ok(self.load(ident)?.is_some_and(|it| it.table().is_some())),
             _ => Ok::<_, SparkError>(false),

@@ -110,6 +110,17 @@ impl StorePolicy {
         Violation::Overflow.check(&context, stored, is_lost, &message)
     }
 
+    /// Whether each part of `from` may go to the part of `to` at its place.
+    pub fn allows_by_position(self, from: &DataType, to: &DataType) -> bool {
+        let (given, wanted) = (types::parts(from), types::parts(to));
+        if given.is_empty() || discriminant(from) != discriminant(to) {
+            return self.allows(from, to);
+        }
+        let mut pairs = given.iter().zip(wanted);
+        given.len() == wanted.len()
+            && pairs.all(|(from, to)| self.allows_by_position(from.data_type(), to.data_type()))
+    }
+
     fn allows(self, from: &DataType, to: &DataType) -> bool {
         let is_interval = |data_type| IntervalType::of(data_type).is_some();
         let is_printed =
@@ -129,17 +140,6 @@ impl StorePolicy {
             }
         }
     }
-}
-
-/// Whether [`StorePolicy::Ansi`] lets each part of `from` go to the part of `to` at its place.
-pub fn can_store(from: &DataType, to: &DataType) -> bool {
-    let (given, wanted) = (types::parts(from), types::parts(to));
-    if given.is_empty() || discriminant(from) != discriminant(to) {
-        return StorePolicy::Ansi.allows(from, to);
-    }
-    let mut pairs = given.iter().zip(wanted);
-    given.len() == wanted.len()
-        && pairs.all(|(from, to)| can_store(from.data_type(), to.data_type()))
 }
 
 /// Whether both are numeric, and each value of `from` is exactly one of `to`.

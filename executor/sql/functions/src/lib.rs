@@ -41,7 +41,7 @@ pub mod types;
 mod window;
 mod zone;
 
-pub use assignment::{StorePolicy, Violation, can_store};
+pub use assignment::{StorePolicy, Violation};
 pub use cast::{cast, cast_array, coerce, try_cast};
 pub use coercion::{common_type, common_type_without_strings};
 pub use context::Context;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, FieldRef};
 use datafusion_common::ScalarValue;
 use firesteel_functions::types::same_name;
-use firesteel_functions::{can_store, types};
+use firesteel_functions::{StorePolicy, types};
 use firesteel_sql::tree::{Expression, ExpressionKind, Relation};
 use firesteel_sql::{Frame, Result, SparkError, compose};
 use itertools::Itertools;
@@ -166,7 +166,7 @@ impl Translator<'_> {
                         format!("The column `{name}` can be null, and the schema forbids that."),
                     ));
                 }
-                if !can_store(from, to.data_type()) {
+                if !StorePolicy::Ansi.allows_by_position(from, to.data_type()) {
                     let message = format!(
                         "The column `{name}` is of the type {}, not {}.",
                         types::sql(from),

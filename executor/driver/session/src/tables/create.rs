@@ -187,6 +187,10 @@ impl Run<'_> {
         mut definition: TableDefinition,
         rows: Option<&Arc<Frame>>,
     ) -> Result<()> {
+        if definition.is_external && definition.files.paths.is_empty() {
+            let message = "CREATE EXTERNAL TABLE needs a LOCATION.";
+            return Err(SparkError::new("CREATE_EXTERNAL_TABLE_WITHOUT_LOCATION", message));
+        }
         self.require_database(&ident.namespace)?;
         let replaced = old.as_ref().and_then(Entry::table);
         let mut table = self.locate(ident, replaced.map(|table| &**table), &mut definition)?;

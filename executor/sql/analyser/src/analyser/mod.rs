@@ -111,6 +111,8 @@ pub struct QueryView {
     /// The columns as the query named them.
     schema: SchemaRef,
     names: Vec<String>,
+    /// If so, a column whose type has changed is cast back only where that loses nothing.
+    is_temporary: bool,
 }
 
 struct Analyser<'a> {

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use arrow::datatypes::DataType;
 use datafusion_common::{ScalarValue, TableReference};
 use datafusion_expr::{Expr, LogicalPlan, TableScanBuilder, TableSource, Values};
-use firesteel_functions::types::same_name;
+use firesteel_functions::types::{self, same_name};
 use firesteel_functions::{
-    Context, Shape, Typed, cast, chars, coerce, common_type, common_type_without_strings,
+    Context, Shape, StorePolicy, Typed, cast, chars, coerce, common_type_without_strings,
 };
 use itertools::Itertools;
 
@@ -41,6 +41,7 @@ impl QueryView {
     pub fn new(
         query: Relation,
         mut names: Vec<String>,
+        is_temporary: bool,
         catalog: &dyn Catalog,
         context: Context,
     ) -> Result<Self> {
@@ -57,7 +58,7 @@ impl QueryView {
             let message = format!("The view has more than one column named `{repeated}`.");
             return Err(SparkError::new("COLUMN_ALREADY_EXISTS", message));
         }
-        Ok(Self { query, context, namespace: analyser.namespace, schema, names })
+        Ok(Self { query, context, namespace: analyser.namespace, schema, names, is_temporary })
     }
 
     /// The view with only these temporary views in sight, so that a later one hides none of its tables.
@@ -94,7 +95,7 @@ impl Analyser<'_> {
         for (option, value) in options {
             let value = self.expression(value, Names::of(&[], "AS OF"))?.value;
             let Some(ScalarValue::Utf8View(Some(text))) =
-                cast(&self.context, value, &firesteel_functions::types::STRING)?.constant()?
+                cast(&self.context, value, &types::STRING)?.constant()?
             else {
                 return Err(SparkError::new(
                     "INVALID_TIME_TRAVEL_SPEC",
@@ -140,23 +141,30 @@ impl Analyser<'_> {
         self.views.pop();
         (self.environment, self.context) = (environment, context);
 
-        // A view that this one uses may have been replaced since.
-        let Resolved { plan, attributes: mut available } = resolved?;
+        // What the view reads may have been replaced since. As in Spark, each column is found by its
+        // name, and cast in ANSI mode to the type that it had.
+        let Resolved { plan, attributes } = resolved?;
+        let mut by_name =
+            attributes.into_iter().rev().into_group_map_by(|it| it.name.to_lowercase());
         let mut items = Vec::new();
         for (field, new_name) in view.schema.fields().iter().zip(&view.names) {
-            let (old_name, to) = (field.name(), field.data_type());
-            let fits = |column: &Attribute| {
-                same_name(&column.name, old_name)
-                    && common_type(&context, &[column.data_type.clone(), to.clone()]).as_ref()
-                        == Some(to)
-            };
-            let Some(index) = available.iter().position(fits) else {
+            let old_name = field.name();
+            let Some(column) = by_name.get_mut(&old_name.to_lowercase()).and_then(Vec::pop) else {
                 let message = format!(
-                    "The query of the view `{name}` no longer gives the column `{old_name}` with its type."
+                    "The query of the view `{name}` no longer gives the column `{old_name}`."
                 );
                 return Err(SparkError::new("INCOMPATIBLE_VIEW_SCHEMA_CHANGE", message));
             };
-            items.push((new_name.clone(), coerce(&context, available.remove(index).value(), to)?));
+            let (from, to) = (&column.data_type, field.data_type());
+            if view.is_temporary && !StorePolicy::Strict.allows_by_position(from, to) {
+                let (from, to) = (types::sql(from), types::sql(to));
+                let message = format!(
+                    "The column `{old_name}` of the view `{name}` is {to}, and its query now gives {from}. Create the view again."
+                );
+                return Err(SparkError::new("CANNOT_UP_CAST_DATATYPE", message));
+            }
+            let value = cast(&Context { ansi: true, ..context }, column.value(), to)?;
+            items.push((new_name.clone(), value));
         }
         self.named_projection(plan, items)
     }
@@ -200,7 +208,7 @@ impl Analyser<'_> {
         if self.shows_files { Ok(rows) } else { rows.visible() }
     }
 
-    /// The one that there is.
+    /// The table function `collations`, which lists the only collation, `UTF8_BINARY`.
     pub(super) fn collations(&mut self) -> Result<Resolved> {
         const COLUMNS: [(&str, Option<&str>); 9] = [
             ("CATALOG", Some("SYSTEM")),

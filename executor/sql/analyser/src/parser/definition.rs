@@ -278,12 +278,8 @@ impl Parser<'_> {
         if paths.len() > 1 {
             return Err(at.error(SYNTAX_ERROR, "Give LOCATION or the option path, not both."));
         }
-        if is_external && paths.is_empty() {
-            let message = "CREATE EXTERNAL TABLE needs a LOCATION.";
-            return Err(at.error("CREATE_EXTERNAL_TABLE_WITHOUT_LOCATION", message));
-        }
         table.files = DataSource { format, paths, options };
-        Ok(TableDefinition { schema: fields.map(Into::into), ..table })
+        Ok(TableDefinition { schema: fields.map(Into::into), is_external, ..table })
     }
 
     /// A table pads or checks `CHAR` and `VARCHAR`, so its column's metadata keeps their length.

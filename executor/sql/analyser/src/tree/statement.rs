@@ -244,6 +244,8 @@ pub struct TableDefinition {
     pub schema: Option<Fields>,
     /// With no path, the table is managed. The format is empty if the program names none.
     pub files: DataSource,
+    /// `CREATE EXTERNAL TABLE`, which needs a path.
+    pub is_external: bool,
     /// These columns go last.
     pub partitioned_by: Vec<String>,
     /// Gives the first rows.

@@ -255,3 +255,66 @@ INSERT OVERWRITE DIRECTORY '${here}/path' USING parquet SELECT 2 AS n;
 SELECT * FROM by_path;
 --> n: int
 --> 2
+
+CREATE TABLE taken (a INT) USING parquet;
+
+CREATE EXTERNAL TABLE taken (a INT) USING parquet;
+--> error TABLE_OR_VIEW_ALREADY_EXISTS
+
+CREATE EXTERNAL TABLE IF NOT EXISTS taken (a INT) USING parquet;
+
+-- A view casts what it reads to the types that it was created with: a temporary one, only without loss.
+CREATE TEMPORARY VIEW changing AS SELECT 1 AS n, named_struct('a', 1, 'b', 2) AS s;
+
+CREATE TEMPORARY VIEW steady AS SELECT * FROM changing;
+
+CREATE OR REPLACE TEMPORARY VIEW changing AS SELECT named_struct('b', 3, 'a', 4L) AS s, '5' AS N, 6 AS more;
+
+SELECT * FROM steady;
+--> error CANNOT_UP_CAST_DATATYPE
+
+CREATE OR REPLACE TEMPORARY VIEW changing AS SELECT 5000000000 AS n, named_struct('a', 1, 'b', 2) AS s;
+
+SELECT * FROM steady;
+--> error CANNOT_UP_CAST_DATATYPE
+
+CREATE OR REPLACE TEMPORARY VIEW changing AS SELECT array(1) AS n, named_struct('a', 1, 'b', 2) AS s;
+
+SELECT * FROM steady;
+--> error CANNOT_UP_CAST_DATATYPE
+
+CREATE OR REPLACE TEMPORARY VIEW changing AS SELECT 1 AS n;
+
+SELECT * FROM steady;
+--> error INCOMPATIBLE_VIEW_SCHEMA_CHANGE
+
+CREATE OR REPLACE TEMPORARY VIEW changing AS SELECT named_struct('b', 3Y, 'a', 4) AS s, 5S AS N, 6 AS more;
+
+SELECT * FROM steady;
+--> n: int | s: struct<a:int,b:int>
+--> 5 | {3, 4}
+
+CREATE VIEW lasting_below AS SELECT 1 AS n, named_struct('a', 1, 'b', 2) AS s;
+
+CREATE VIEW lasting AS SELECT * FROM lasting_below;
+
+CREATE OR REPLACE VIEW lasting_below AS SELECT named_struct('b', 3, 'a', 4L) AS s, '5' AS N;
+
+SELECT * FROM lasting;
+--> n: int | s: struct<a:int,b:int>
+--> 5 | {3, 4}
+
+CREATE OR REPLACE VIEW lasting_below AS SELECT 5000000000 AS n, named_struct('a', 1, 'b', 2) AS s;
+
+SELECT * FROM lasting;
+--> error CAST_OVERFLOW
+
+CREATE OR REPLACE VIEW lasting_below AS SELECT array(1) AS n, named_struct('a', 1, 'b', 2) AS s;
+
+SELECT * FROM lasting;
+--> error DATATYPE_MISMATCH
+
+DROP VIEW lasting_below;
+
+ALTER VIEW lasting RENAME TO unreadable;
+--> error TABLE_OR_VIEW_NOT_FOUND
