@@ -66,3 +66,8 @@ described.write.saveAsTable("described")
 print(spark.table("described").schema["a"].metadata == described.schema["a"].metadata)
 spark.createDataFrame([(Vectors.dense(1, 2),)], ["features"]).write.saveAsTable("vectors")
 print(rows("vectors"))
+
+sql("CREATE VIEW beneath AS SELECT 1 AS a")
+sql("CREATE VIEW orphan AS SELECT * FROM beneath")
+sql("DROP VIEW beneath")
+attempt("overwriting an unreadable view", lambda: one.write.saveAsTable("orphan", mode="overwrite"))

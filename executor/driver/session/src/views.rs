@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use firesteel_sql::tree::{IfExists, Lifetime, ObjectKind, Relation, ViewDefinition};
+use firesteel_sql::tree::{IfExists, Lifetime, ObjectKind, Relation, RelationKind, ViewDefinition};
 use firesteel_sql::{Frame, QueryView, Result, SparkError};
 
 use crate::Run;
 use crate::names::Definition;
 use crate::names::{Binding, Ident};
-use firesteel_catalog::{Entry, TableMetadata, already_exists};
+use firesteel_catalog::{Entry, TableIdent, TableMetadata, already_exists};
 
 /// By name, in lower case.
 pub(crate) type TemporaryViews = BTreeMap<String, TemporaryView>;
@@ -95,6 +95,12 @@ impl Run<'_> {
         check_altered(name, ObjectKind::View, &old)?;
         let definition = self.query_view(&ident, IfExists::Replace, query, Vec::new())?;
         self.store_view(name, &ident, IfExists::Replace, definition)
+    }
+
+    /// Fails if the view's query no longer holds. As in Spark, such a view is neither renamed nor
+    /// overwritten by a table.
+    pub(crate) fn require_readable(&self, view: &TableIdent) -> Result<()> {
+        self.analyse(RelationKind::Table(view.parts()).into()).map(drop)
     }
 
     /// Gives a DataFrame a name.

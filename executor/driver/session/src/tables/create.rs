@@ -139,7 +139,12 @@ impl Run<'_> {
             {
                 Err(crate::views::expects_table("This write", name))
             }
-            (old, ..) => self.create(ident, old, mode, definition.clone(), rows.as_ref()),
+            (old, ..) => {
+                if let Some(Entry::View(_)) = old {
+                    self.require_readable(ident)?;
+                }
+                self.create(ident, old, mode, definition.clone(), rows.as_ref())
+            }
         })
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use firesteel_sql::tree::{DataSource, Insert, Lifetime, ObjectKind, Partition, RelationKind};
+use firesteel_sql::tree::{DataSource, Insert, Lifetime, ObjectKind, Partition};
 use firesteel_sql::{Result, SparkError};
 use firesteel_storage::{FileWrite, Location};
 
@@ -68,9 +68,8 @@ impl Run<'_> {
     /// A table that was cached is cached under its new name.
     pub(crate) fn rename(&self, name: &[String], kind: ObjectKind, to: &[String]) -> Result<()> {
         let (ident, definition) = self.find(name)?;
-        if let (Ident::Catalog(_), ObjectKind::View, None) = (&ident, kind, definition.table()) {
-            // As in Spark, a view that can no longer be read keeps its name.
-            self.analyse(RelationKind::Table(name.to_vec()).into())?;
+        if let (Ident::Catalog(view), ObjectKind::View, None) = (&ident, kind, definition.table()) {
+            self.require_readable(view)?;
         }
         let level = self.cached_table(&ident)?.and_then(|it| self.session.storage_level(&it.frame));
         let new_name = match (&ident, to) {

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, FieldRef};
 use datafusion_common::{ScalarValue, TableReference};
 use datafusion_expr::{Expr, LogicalPlan, TableScanBuilder, TableSource, Values};
 use firesteel_functions::types::{self, same_name};
 use firesteel_functions::{
     Context, Shape, StorePolicy, Typed, cast, chars, coerce, common_type_without_strings,
 };
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
 use super::expression::Names;
 use super::relation::check_partitions;
@@ -65,6 +65,41 @@ impl QueryView {
     pub fn seeing(mut self, temporary_views: BTreeSet<String>) -> Self {
         self.namespace.temporary_views = Some(temporary_views.into());
         self
+    }
+
+    /// The names and values of the view's columns, from those that its query gives now. As in Spark,
+    /// each is found by its name, and cast in ANSI mode to the type that it had.
+    fn columns_among(
+        &self,
+        given: Vec<Attribute>,
+        view: &str,
+        context: &Context,
+    ) -> Result<Vec<(String, Typed)>> {
+        let mut by_name = given.into_iter().rev().into_group_map_by(|it| it.name.to_lowercase());
+        let find = |field: &FieldRef| {
+            let name = field.name();
+            by_name.get_mut(&name.to_lowercase()).and_then(Vec::pop).ok_or_else(|| {
+                let message =
+                    format!("The query of the view `{view}` no longer gives the column `{name}`.");
+                SparkError::new("INCOMPATIBLE_VIEW_SCHEMA_CHANGE", message)
+            })
+        };
+        let found: Vec<_> = self.schema.fields().iter().map(find).try_collect()?;
+        let mut columns = Vec::new();
+        for (column, field, name) in izip!(found, self.schema.fields(), &self.names) {
+            let (from, to) = (&column.data_type, field.data_type());
+            if self.is_temporary && !StorePolicy::Strict.allows_by_position(from, to) {
+                let (from, to) = (types::sql(from), types::sql(to));
+                let message = format!(
+                    "The column `{name}` of the view `{view}` is {to}, and its query now gives \
+                     {from}. Create the view again."
+                );
+                return Err(SparkError::new("CANNOT_UP_CAST_DATATYPE", message));
+            }
+            let value = cast(&Context { ansi: true, ..*context }, column.value(), to)?;
+            columns.push((name.clone(), value));
+        }
+        Ok(columns)
     }
 }
 
@@ -141,31 +176,8 @@ impl Analyser<'_> {
         self.views.pop();
         (self.environment, self.context) = (environment, context);
 
-        // What the view reads may have been replaced since. As in Spark, each column is found by its
-        // name, and cast in ANSI mode to the type that it had.
         let Resolved { plan, attributes } = resolved?;
-        let mut by_name =
-            attributes.into_iter().rev().into_group_map_by(|it| it.name.to_lowercase());
-        let mut items = Vec::new();
-        for (field, new_name) in view.schema.fields().iter().zip(&view.names) {
-            let old_name = field.name();
-            let Some(column) = by_name.get_mut(&old_name.to_lowercase()).and_then(Vec::pop) else {
-                let message = format!(
-                    "The query of the view `{name}` no longer gives the column `{old_name}`."
-                );
-                return Err(SparkError::new("INCOMPATIBLE_VIEW_SCHEMA_CHANGE", message));
-            };
-            let (from, to) = (&column.data_type, field.data_type());
-            if view.is_temporary && !StorePolicy::Strict.allows_by_position(from, to) {
-                let (from, to) = (types::sql(from), types::sql(to));
-                let message = format!(
-                    "The column `{old_name}` of the view `{name}` is {to}, and its query now gives {from}. Create the view again."
-                );
-                return Err(SparkError::new("CANNOT_UP_CAST_DATATYPE", message));
-            }
-            let value = cast(&Context { ansi: true, ..context }, column.value(), to)?;
-            items.push((new_name.clone(), value));
-        }
+        let items = view.columns_among(attributes, name, &context)?;
         self.named_projection(plan, items)
     }
 
@@ -231,7 +243,7 @@ impl Analyser<'_> {
         // DataFusion takes two scans of one name for the same.
         let scan =
             TableScanBuilder::new(TableReference::bare(self.column_name(name)), source).build()?;
-        let item = |(qualifier, field): (_, &arrow::datatypes::FieldRef)| {
+        let item = |(qualifier, field): (_, &FieldRef)| {
             let column = Expr::Column((qualifier, field).into());
             (
                 field.name().clone(),
