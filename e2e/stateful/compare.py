@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 from .application import Ended
 from .engines import Answer, Engine, digest, sparks_answers
+from .hints import FROM_ITSELF
 from .world import UNREAD
 
 # Where Firesteel may succeed although Spark refuses: Spark's condition, and a pattern of the step.
 # Only the error is waived. The rows and files after the step must still be Spark's.
 ACCEPTED = [
     # Old files go only after the new ones are written, so a query may read what it replaces.
-    ("UNSUPPORTED_OVERWRITE", r"INSERT OVERWRITE (\S+) SELECT \* FROM \1\""),
+    ("UNSUPPORTED_OVERWRITE", FROM_ITSELF.pattern),
     # A folder that does not exist yet has no partition to recover. Spark's error has no name.
     (None, r"MSCK REPAIR TABLE|RECOVER PARTITIONS"),
 ]

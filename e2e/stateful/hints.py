@@ -5,7 +5,7 @@ import re
 from .application import Application
 
 _INFERRED_TABLE = re.compile(r"TABLE [^(]* USING parquet LOCATION '\S+'\"")
-_FROM_ITSELF = re.compile(r'INSERT OVERWRITE (\S+) SELECT \* FROM \1"')
+FROM_ITSELF = re.compile(r'INSERT OVERWRITE (\S+) SELECT \* FROM \1"')
 _LISTS_PARTITIONS = re.compile(r"(?:REPAIR TABLE|ALTER TABLE(?=.* PARTITION)) ([\w.]+)")
 
 # The property of a table in which Firesteel counts every folder, as it has no list of partitions.
@@ -19,7 +19,7 @@ def run_on_spark(spark: Application, earlier: list[str], step: str) -> dict[str,
     answer: dict[str, object] = spark.call("run", step)
     while completed := _with_layout(step, str(answer.get("message"))):
         step, answer = completed, spark.call("run", completed)
-    if answer.get("error") == "UNSUPPORTED_OVERWRITE" and (table := _FROM_ITSELF.search(step)):
+    if answer.get("error") == "UNSUPPORTED_OVERWRITE" and (table := FROM_ITSELF.search(step)):
         # Firesteel does write, which leaves a file even if the table has no rows.
         rows = f'spark.table("{table[1]}").localCheckpoint()'
         spark.call("run", f'{rows}.write.insertInto("{table[1]}", overwrite=True)')
